@@ -1,0 +1,22 @@
+"""Finds catheters and guidewires in 3D ultrasound. Research software, not a medical device."""
+
+from .errors import CatheterSegError, InputError, ModelError
+from .io.results import write_result
+from .io.volumes import read_volume
+from .pipeline import segment
+from .result import Instrument, Result
+from .version import __version__
+from .volume import Volume
+
+__all__ = [
+    "CatheterSegError",
+    "InputError",
+    "Instrument",
+    "ModelError",
+    "Result",
+    "Volume",
+    "__version__",
+    "read_volume",
+    "segment",
+    "write_result",
+]

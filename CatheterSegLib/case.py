@@ -1,0 +1,18 @@
+"""A volume with its truth."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from .volume import Volume
+
+
+@dataclass(frozen=True, eq=False)
+class Case:
+    """What is known about the instruments in `volume`. `None` means "not annotated"."""
+
+    volume: Volume
+    mask: np.ndarray | None
+    """On the volume's grid: 0 background, n the nth instrument."""
+    centrelines_ras: tuple[np.ndarray, ...] | None
+    """One (n, 3) array for each instrument, tip first."""

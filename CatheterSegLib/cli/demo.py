@@ -1,0 +1,43 @@
+"""Segment a simulated volume, print the measurements, and draw the result."""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+from time import perf_counter
+
+from ..evaluation.metrics import score_case
+from ..io.results import check_replaceable, write_result
+from ..io.volumes import write_volume
+from ..pipeline import segment
+from .console import add_device_option, add_output_option, progress_bar
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add_output_option(parser, default=Path("catheterseg-demo"))
+    parser.add_argument("--seed", type=int, default=0, help="choose another volume")
+    add_device_option(parser)
+
+
+def run(arguments: Namespace) -> int:
+    from ..evaluation.pictures import write_picture
+    from ..simulation import demo_case
+
+    folder, name = arguments.output, f"demo_{arguments.seed}"
+    check_replaceable(folder, name)
+    case = demo_case(arguments.seed, arguments.device)
+    start_s = perf_counter()
+    with progress_bar() as progress:
+        result = segment(case.volume, device=arguments.device, progress=progress)
+    elapsed_s = perf_counter() - start_s
+
+    size = " x ".join(map(str, case.volume.voxels.shape[::-1]))
+    device = result.provenance["settings"]["device"]
+    print(f"Segmented a simulated volume of {size} voxels in {elapsed_s:.1f} s on {device}.")
+    print(result.summary())
+    scores = score_case(result, case)
+    if scores.tip_error_mm is not None:
+        print(f"Against the truth: Dice {scores.dice:.2f}, tip error {scores.tip_error_mm:.1f} mm")
+    write_volume(case.volume, folder / f"{name}.nrrd")
+    write_result(result, folder, name)
+    write_picture(case.volume, result, folder / f"{name}.png")
+    print(f"Picture: {folder / name}.png (the volume and the result are beside it)")
+    return 0

@@ -1,0 +1,60 @@
+"""Geometry of polylines: (n, 3) arrays of points in mm."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.interpolate import CubicSpline
+from scipy.spatial import KDTree
+
+
+def unit(vectors: np.ndarray) -> np.ndarray:
+    """Vectors along the last axis, scaled to length one. A zero vector stays zero."""
+    return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-12)
+
+
+def frame_around(direction: np.ndarray, hint: np.ndarray) -> np.ndarray:
+    """Right-handed orthonormal rows: `direction`, the part of `hint` across it, and a third."""
+    first = unit(direction)
+    third = unit(np.cross(first, hint))
+    return np.array([first, np.cross(third, first), third])
+
+
+def principal_frame(curve: np.ndarray) -> np.ndarray:
+    """Rows: along the curve, the way it bends, and the normal of its best-fit plane."""
+    return np.linalg.svd(curve - curve.mean(axis=0))[2]
+
+
+def arc_lengths_mm(curve: np.ndarray) -> np.ndarray:
+    """The distance along the curve from its first point to each point."""
+    return np.concatenate([[0.0], np.linalg.norm(np.diff(curve, axis=0), axis=1).cumsum()])
+
+
+def length_mm(curve: np.ndarray) -> float:
+    return float(arc_lengths_mm(curve)[-1])
+
+
+def tangents(curve: np.ndarray) -> np.ndarray:
+    return unit(np.gradient(curve, axis=0))
+
+
+def resampled(curve: np.ndarray, step_mm: float) -> np.ndarray:
+    """Even points, at most `step_mm` apart, on the cubic spline through the curve's points."""
+    along_mm, distinct = np.unique(arc_lengths_mm(curve), return_index=True)
+    if len(distinct) == 1:
+        return curve[:1]
+    count = int(np.ceil(along_mm[-1] / step_mm)) + 1
+    spline = CubicSpline(along_mm, curve[distinct], bc_type="natural")
+    return spline(np.linspace(0, along_mm[-1], count))
+
+
+def distances_mm(points: np.ndarray, curve: np.ndarray) -> np.ndarray:
+    """The distance from each point to the curve."""
+    return KDTree(resampled(curve, 0.1)).query(points)[0]
+
+
+def nearest_curve(
+    points: np.ndarray, curves: Sequence[np.ndarray]
+) -> tuple[np.ndarray, np.ndarray]:
+    """For each point, the index of the nearest curve and the distance to it."""
+    distances = np.array([distances_mm(points, curve) for curve in curves])
+    return distances.argmin(axis=0), distances.min(axis=0)

@@ -1,0 +1,61 @@
+"""The sizes that tell one POI-FuseNet from another."""
+
+from dataclasses import dataclass
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Architecture:
+    encoder_widths: tuple[int, ...]
+    """The five blocks of VGG16, in both 2D networks."""
+    bottleneck_widths: tuple[int, ...]
+    """The three convolutions after the last pooling."""
+    slice_decoder_widths: tuple[int, ...]
+    direction_decoder_widths: tuple[int, ...]
+    pyramid_widths: tuple[int, ...]
+    fusion_widths: tuple[int, ...]
+    normalise_encoder: bool
+    """Batch norm helps training from scratch; ImageNet's weights were made without it."""
+    slice_gap: int = 2
+    """d1, in voxels."""
+    direction_gap: int = 3
+    """d2, in voxels."""
+    slice_stride: int = 2
+    """1 / K."""
+    patch_core: int = 32
+    """D, in voxels."""
+    patch_margin: int = 16
+    """S, in voxels: both sides together."""
+
+    @property
+    def patch_size(self) -> int:
+        return self.patch_core + self.patch_margin
+
+    @classmethod
+    def from_json(cls, fields: dict[str, Any]) -> "Architecture":
+        values: dict[str, Any] = {
+            name: tuple(value) if isinstance(value, list) else value
+            for name, value in fields.items()
+        }
+        return cls(**values)
+
+
+PAPER = Architecture(
+    encoder_widths=(64, 128, 256, 512, 512),
+    bottleneck_widths=(1024, 1024, 2),
+    slice_decoder_widths=(128, 128, 64, 32),
+    direction_decoder_widths=(128, 64, 32, 16),
+    pyramid_widths=(32, 64, 128, 256),
+    fusion_widths=(24, 12),
+    normalise_encoder=False,
+)
+
+COMPACT = Architecture(
+    encoder_widths=(8, 16, 32, 48, 48),
+    bottleneck_widths=(48, 48, 16),
+    slice_decoder_widths=(32, 32, 24, 16),
+    direction_decoder_widths=(32, 32, 16, 8),
+    pyramid_widths=(8, 16, 32, 64),
+    fusion_widths=(8, 8),
+    normalise_encoder=True,
+)

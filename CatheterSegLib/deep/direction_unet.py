@@ -1,0 +1,44 @@
+"""The Direction-fused UNet (section 2.2): one 2D network run along all three axes of a patch."""
+
+import torch
+from torch import Tensor, nn
+
+from .architecture import Architecture
+from .layers import ConvBlock, cropped_like, logit_head, slice_triplets
+from .vgg import VggEncoder
+
+# The last step quadruples the size, so it passes over the encoder's second block.
+_UPSAMPLING = (2, 2, 2, 4)
+_SKIPS_USED = (0, 1, 2, 4)
+
+
+class DirectionFusedUNet(nn.Module):
+    def __init__(self, architecture: Architecture) -> None:
+        super().__init__()
+        widths = architecture.direction_decoder_widths
+        inputs = (architecture.bottleneck_widths[-1], *widths[:-1])
+        skips = [architecture.encoder_widths[::-1][level] for level in _SKIPS_USED]
+        self.gap = architecture.direction_gap
+        self.encoder = VggEncoder(architecture)
+        self.ups = nn.ModuleList(
+            nn.ConvTranspose2d(i, skip, factor, factor)
+            for i, skip, factor in zip(inputs, skips, _UPSAMPLING, strict=True)
+        )
+        self.convs = nn.ModuleList(
+            ConvBlock(2, skip, width) for skip, width in zip(skips, widths, strict=True)
+        )
+        self.head = logit_head(3, widths[-1])
+
+    def forward(self, patches: Tensor) -> tuple[Tensor, list[Tensor]]:
+        """Features and logits for cubes `[n, 1, k, j, i]`."""
+        triplets = torch.cat([slice_triplets(patches[:, 0], axis, self.gap) for axis in range(3)])
+        planes = self._decode(triplets).movedim(1, -1).unflatten(0, (3, len(patches), -1))
+        across_k, across_j, across_i = planes.unbind()
+        fused = (across_k + across_j.movedim(1, 2) + across_i.movedim(1, 3)).movedim(-1, 1)
+        return fused, [self.head(fused)]
+
+    def _decode(self, triplets: Tensor) -> Tensor:
+        features, skips = self.encoder(triplets)
+        for up, conv, level in zip(self.ups, self.convs, _SKIPS_USED, strict=True):
+            features = conv(skips[level] + cropped_like(up(features), skips[level]))
+        return features

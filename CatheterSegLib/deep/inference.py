@@ -1,0 +1,88 @@
+"""Scoring a volume: coarsely everywhere, then finely in the patches of interest."""
+
+import numpy as np
+import torch
+from scipy.special import logit
+from torch import Tensor
+from torch.nn import functional
+
+from ..errors import ModelError
+from ..io.models import Model
+from ..progress import Progress, silent
+from ..tensors import choose_device, to_array, to_tensor
+from .architecture import Architecture
+from .layers import ConvBlock, slice_triplets, use_channels_last
+from .networks import PoiFuseNet, SliceUNet
+from .poi import Patch, continuations, select_patches
+
+# Voxels a batch. On a CPU, small batches stay in the cache.
+_BATCH_VOXELS = {"cpu": 120_000, "cuda": 1_000_000}
+
+
+class PoiFuseNetScorer:
+    def __init__(self, model: Model, device: str = "auto") -> None:
+        try:
+            network = PoiFuseNet(Architecture.from_json(model.architecture))
+            network.load_arrays(model.arrays)
+        except (AttributeError, RuntimeError, TypeError, ValueError) as error:
+            raise ModelError("The model's weights do not fit its architecture.") from error
+        for module in list(network.eval().modules()):
+            if isinstance(module, ConvBlock):
+                module.fold_norm()
+        use_channels_last(network)
+        self.device = str(choose_device(device))
+        self._network = network.to(self.device)
+        self._threshold_logit = float(logit(model.threshold))
+
+    @torch.inference_mode()
+    def score(self, voxels: np.ndarray, progress: Progress = silent) -> np.ndarray:
+        """Scores from 0 to 1 for a working grid. Instruments score above 0.5."""
+        architecture = self._network.architecture
+        core, trim = architecture.patch_core, architecture.patch_margin // 2
+        image = to_tensor(voxels, self.device)
+        progress(0.1, "Scanning slices")
+        coarse = coarse_scores(self._network.coarse, image, architecture)
+
+        # Padded with black, so that patches tile it: `[patch k, patch j, patch i, k, j, i]`.
+        padding = [side for n in voxels.shape[::-1] for side in (trim, trim + -n % core)]
+        patches = functional.pad(image, padding)
+        for axis in range(3):
+            patches = patches.unfold(axis, architecture.patch_size, core)
+        unseen = set(np.ndindex(patches.shape[:3]))
+        waiting = select_patches(coarse, core)
+        scores = np.zeros(core * np.array(patches.shape[:3]), np.float32)
+        done = 0
+        while waiting := waiting & unseen:
+            progress(0.35 + 0.55 * done / (done + len(waiting)), "Segmenting patches")
+            batch = sorted(waiting)[: _batch_size(image, architecture.patch_size**3)]
+            logits = self._network.fine(torch.stack([patches[p] for p in batch])[:, None], trim)[0]
+            cubes = to_array((logits[:, 0] - self._threshold_logit).sigmoid())
+            for patch, cube in zip(batch, cubes, strict=True):
+                scores[_core_of(patch, core)] = cube
+                waiting |= continuations(patch, cube > 0.5)
+            unseen -= set(batch)
+            done += len(batch)
+        return scores[tuple(map(slice, voxels.shape))]
+
+
+@torch.inference_mode()
+def coarse_scores(network: SliceUNet, image: Tensor, architecture: Architecture) -> np.ndarray:
+    """Half-resolution scores, averaged over slices across elevation and across the lateral axis."""
+    half_shape = [(n + 1) // 2 for n in image.shape]
+    directions = []
+    for axis in (1, 2):
+        triplets = slice_triplets(
+            image[None], axis, architecture.slice_gap, architecture.slice_stride
+        )
+        batches = triplets.split(_batch_size(image, triplets[0, 0].numel()))
+        scores = torch.cat([network(batch)[0][:, 0] for batch in batches]).sigmoid()
+        directions.append(functional.interpolate(scores.movedim(0, axis)[None, None], half_shape))
+    return to_array(torch.cat(directions).mean(0)[0])
+
+
+def _batch_size(image: Tensor, voxels_each: int) -> int:
+    return max(1, _BATCH_VOXELS["cuda" if image.is_cuda else "cpu"] // voxels_each)
+
+
+def _core_of(patch: Patch, core: int) -> tuple[slice, ...]:
+    return tuple(slice(index * core, (index + 1) * core) for index in patch)

@@ -1,0 +1,78 @@
+"""Building blocks shared by the networks."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+from torch.nn.utils.fusion import fuse_conv_bn_eval
+
+# Instruments are rare. Starting there spares training its first few hundred steps.
+_PRIOR_LOGIT = -4.0
+# On fewer channels torch's CPU batch norm costs more than all the rest of the network.
+_NARROWEST_NORMALISED = 16
+
+
+class ConvBlock(nn.Module):
+    """Convolution, batch norm and ReLU, in `dims` dimensions."""
+
+    def __init__(
+        self, dims: int, inputs: int, outputs: int, *, kernel: int = 3, normalise: bool = True
+    ) -> None:
+        super().__init__()
+        normalise = normalise and outputs >= _NARROWEST_NORMALISED
+        conv, norm = (nn.Conv2d, nn.BatchNorm2d) if dims == 2 else (nn.Conv3d, nn.BatchNorm3d)
+        self.conv = conv(inputs, outputs, kernel, padding=kernel // 2, bias=not normalise)
+        self.norm: nn.Module = norm(outputs) if normalise else nn.Identity()
+        if not normalise:
+            nn.init.kaiming_normal_(self.conv.weight)
+            self.conv.bias = nn.Parameter(torch.full([outputs], 0.05))
+
+    def forward(self, features: Tensor) -> Tensor:
+        return self.norm(self.conv(features)).relu_()
+
+    def fold_norm(self) -> None:
+        """Merge the norm into the convolution. The block is faster, and no longer trainable."""
+        if isinstance(self.norm, nn.BatchNorm2d | nn.BatchNorm3d):
+            self.conv, self.norm = fuse_conv_bn_eval(self.conv, self.norm), nn.Identity()
+
+
+def conv_stack(dims: int, inputs: int, *widths: int, normalise: bool = True) -> nn.Sequential:
+    pairs = zip((inputs, *widths), widths, strict=False)
+    return nn.Sequential(*(ConvBlock(dims, *pair, normalise=normalise) for pair in pairs))
+
+
+def logit_head(dims: int, inputs: int) -> nn.Conv2d | nn.Conv3d:
+    head = nn.Conv2d(inputs, 1, 1) if dims == 2 else nn.Conv3d(inputs, 1, 1)
+    head.bias = nn.Parameter(torch.tensor([_PRIOR_LOGIT]))
+    return head
+
+
+def standardised(grey: Tensor) -> Tensor:
+    """Grey levels of 0 to 1, on the scale that ImageNet's weights expect."""
+    return (grey - 0.449) / 0.226
+
+
+def cropped_like(features: Tensor, skip: Tensor) -> Tensor:
+    """Pooling rounds odd sizes up, so upsampled features can overhang their skip connection."""
+    rows, columns = (skip.shape[axis] - features.shape[axis] for axis in (-2, -1))
+    # Negative padding, because the gradient of a slice loses the channels-last layout.
+    return functional.pad(features, (0, columns, 0, rows)) if rows or columns else features
+
+
+def slice_triplets(volumes: Tensor, axis: int, gap: int, stride: int = 1) -> Tensor:
+    """Every `stride`th plane across `axis` of `[batch, k, j, i]`, with those `gap` either side.
+
+    Returns channels-last images `[batch * plane, 3, height, width]`. Edge planes are repeated.
+    """
+    planes = volumes.movedim(axis + 1, 1)
+    last = planes.shape[1] - 1
+    centres = torch.arange(0, last + 1, stride, device=volumes.device)
+    channels = [planes[:, (centres + offset).clamp(0, last)] for offset in (-gap, 0, gap)]
+    return torch.stack(channels, dim=-1).flatten(0, 1).movedim(-1, 1)
+
+
+def use_channels_last(network: nn.Module) -> None:
+    """`Module.to(memory_format=...)` cannot handle 2D and 3D convolutions in one network."""
+    formats = {4: torch.channels_last, 5: torch.channels_last_3d}
+    for weight in network.parameters():
+        if weight.ndim in formats:
+            weight.data = weight.data.to(memory_format=formats[weight.ndim])

@@ -1,0 +1,55 @@
+"""The FuseNet, the whole POI-FuseNet, and its weights as plain arrays."""
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from ..tensors import to_array, to_tensor
+from .architecture import Architecture
+from .direction_unet import DirectionFusedUNet
+from .layers import conv_stack, logit_head, use_channels_last
+from .pyramid_unet import PyramidUNet
+from .slice_unet import SliceUNet
+
+
+class FuseNet(nn.Module):
+    """Segments a patch from the features of its two branches (section 2.2)."""
+
+    def __init__(self, architecture: Architecture) -> None:
+        super().__init__()
+        self.direction = DirectionFusedUNet(architecture)
+        self.pyramid = PyramidUNet(architecture)
+        inputs = architecture.direction_decoder_widths[-1] + architecture.pyramid_widths[0]
+        self.fusion = conv_stack(3, inputs, *architecture.fusion_widths)
+        self.head = logit_head(3, architecture.fusion_widths[-1])
+
+    def forward(self, patches: Tensor, trim: int = 0) -> list[Tensor]:
+        """Logits for cubes `[n, 1, k, j, i]`: fused, then DF-UNet's, then the Pyramid-UNet's.
+
+        The fused logits leave out `trim` voxels at each face, which saves computing them.
+        """
+        direction_features, direction_logits = self.direction(patches)
+        pyramid_features, pyramid_logits = self.pyramid(patches)
+        halo = min(trim, len(self.fusion))
+        features = [trimmed(f, trim - halo) for f in (direction_features, pyramid_features)]
+        fused = self.head(self.fusion(torch.cat(features, dim=1)))
+        return [trimmed(fused, halo), *direction_logits, *pyramid_logits]
+
+
+class PoiFuseNet(nn.Module):
+    def __init__(self, architecture: Architecture) -> None:
+        super().__init__()
+        self.architecture = architecture
+        self.coarse = SliceUNet(architecture)
+        self.fine = FuseNet(architecture)
+        use_channels_last(self)
+
+    def arrays(self) -> dict[str, np.ndarray]:
+        return {name: to_array(tensor) for name, tensor in self.state_dict().items()}
+
+    def load_arrays(self, arrays: dict[str, np.ndarray]) -> None:
+        self.load_state_dict({name: to_tensor(array) for name, array in arrays.items()})
+
+
+def trimmed(cubes: Tensor, trim: int) -> Tensor:
+    return cubes[..., trim:-trim, trim:-trim, trim:-trim] if trim else cubes

@@ -1,0 +1,31 @@
+"""Patch-of-interest selection (section 2.1). A patch is named by its place in a grid of cubes."""
+
+import numpy as np
+from scipy import ndimage
+
+Patch = tuple[int, int, int]
+
+# The paper keeps the two largest regions, because each of its volumes held one instrument.
+MOST_REGIONS = 8
+SMALLEST_REGION_VOXELS = 24
+
+
+def select_patches(coarse_scores: np.ndarray, core: int) -> set[Patch]:
+    """The patches that the largest regions touch. `coarse_scores` is at half resolution."""
+    marked = coarse_scores > 0.5
+    regions = ndimage.label(marked, np.ones((3, 3, 3)))[0][marked]
+    sizes = 8 * np.bincount(regions)
+    largest = np.argsort(-sizes, kind="stable")[:MOST_REGIONS]
+    kept = np.isin(regions, largest[sizes[largest] >= SMALLEST_REGION_VOXELS])
+    return {(k, j, i) for k, j, i in (2 * np.argwhere(marked)[kept] // core).tolist()}
+
+
+def continuations(patch: Patch, marked: np.ndarray) -> set[Patch]:
+    """The neighbours into which the instrument voxels `marked` in `patch` run on."""
+    neighbours = set()
+    for axis, step in enumerate(np.eye(3, dtype=int)):
+        for face, sign in ((0, -1), (-1, 1)):
+            if marked.take(face, axis).any():
+                k, j, i = (patch + sign * step).tolist()
+                neighbours.add((k, j, i))
+    return neighbours

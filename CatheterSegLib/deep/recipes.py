@@ -1,0 +1,74 @@
+"""The presets: an architecture with the staged schedule that trains it (section 3.2)."""
+
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from ..errors import InputError
+from .architecture import COMPACT, PAPER, Architecture
+
+Part = Literal["slices", "direction", "pyramid", "fusion", "context"]
+LossName = Literal["dice", "dice+entropy", "hybrid", "restoration"]
+
+
+@dataclass(frozen=True)
+class Stage:
+    part: Part
+    """What learns: one of the three UNets, the whole FuseNet, or the contextual encoder."""
+    loss: LossName
+    steps: int
+    batch: int
+    size: int
+    """The side of a slice or patch, in voxels."""
+    learning_rate: float
+
+
+@dataclass(frozen=True)
+class Recipe:
+    architecture: Architecture
+    voxel_mm: float
+    stages: tuple[Stage, ...]
+    cases: int
+    """How many volumes are simulated. One in 25 is held out to set the threshold."""
+    imagenet: bool
+    """Start both 2D encoders from VGG16. Otherwise the DF-UNet starts from the Slice UNet."""
+    seed: int = 0
+
+    def scaled(self, effort: float) -> "Recipe":
+        """The same schedule with `effort` times the steps."""
+        if not 0 < effort < float("inf"):
+            raise InputError(f"The effort must be above 0, not {effort}.")
+        stages = tuple(replace(s, steps=max(1, round(s.steps * effort))) for s in self.stages)
+        return replace(self, stages=stages)
+
+
+RECIPES = {
+    "compact": Recipe(
+        architecture=COMPACT,
+        voxel_mm=0.8,
+        cases=1500,
+        imagenet=False,
+        stages=(
+            Stage("slices", "dice+entropy", steps=7000, batch=32, size=80, learning_rate=3e-3),
+            Stage("direction", "dice+entropy", steps=3000, batch=8, size=32, learning_rate=3e-3),
+            Stage("pyramid", "dice+entropy", steps=6000, batch=8, size=32, learning_rate=3e-3),
+            Stage("fusion", "dice+entropy", steps=600, batch=8, size=32, learning_rate=1.5e-3),
+            Stage("context", "restoration", steps=1000, batch=8, size=32, learning_rate=3e-3),
+            Stage("fusion", "hybrid", steps=800, batch=4, size=48, learning_rate=4e-4),
+        ),
+    ),
+    # The paper's losses, batches and rates. It counts epochs of its own data, so steps are ours.
+    "paper": Recipe(
+        architecture=PAPER,
+        voxel_mm=0.6,
+        cases=1500,
+        imagenet=True,
+        stages=(
+            Stage("slices", "dice", steps=30_000, batch=16, size=128, learning_rate=1e-5),
+            Stage("direction", "dice", steps=30_000, batch=4, size=48, learning_rate=1e-4),
+            Stage("pyramid", "dice", steps=15_000, batch=8, size=48, learning_rate=1e-3),
+            Stage("fusion", "dice", steps=10_000, batch=4, size=48, learning_rate=1e-5),
+            Stage("context", "restoration", steps=3000, batch=8, size=48, learning_rate=1e-3),
+            Stage("fusion", "hybrid", steps=10_000, batch=4, size=48, learning_rate=1e-5),
+        ),
+    ),
+}

@@ -1,0 +1,1 @@
+"""Judging results, by numbers and by eye."""

@@ -1,0 +1,1 @@
+"""From voxel scores to instruments. Shared by every method."""

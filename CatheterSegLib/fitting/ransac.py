@@ -1,0 +1,77 @@
+"""Sparse-plus-dense RANSAC with a three-point spline (Yang et al. 2019, section 2.3.2)."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from ..curves import unit
+from .sparse import Cloud
+
+Fitter = Callable[[Cloud, Cloud, np.random.Generator], np.ndarray | None]
+"""From the dense and the sparse cloud to the likeliest curve, or `None` if they hold no curve."""
+
+TRIALS = 600
+INLIER_MM = 2.5
+# The paper's 10 voxels, at its mean voxel size. Refinement follows tighter bends afterwards.
+GREATEST_BULGE_MM = 6.0
+_FINALISTS = 12
+_SAMPLES = 32
+
+
+def spd_ransac(dense: Cloud, sparse: Cloud, rng: np.random.Generator) -> np.ndarray | None:
+    """Draw control points from the sparse cloud, and keep the spline with most dense inliers."""
+    if len(sparse) < 3:
+        return None
+    sparse = sparse.thinned(400)
+    controls_mm = _in_order(sparse.points_mm[_draw_triples(sparse, rng)])
+    spans_mm = np.linalg.norm(np.diff(controls_mm, axis=1), axis=2)
+    chords = unit(controls_mm[:, 2] - controls_mm[:, 0])
+    bulges_mm = np.linalg.norm(np.cross(controls_mm[:, 1] - controls_mm[:, 0], chords), axis=1)
+    plausible = (spans_mm.min(axis=1) > 0) & (bulges_mm <= GREATEST_BULGE_MM)
+    if not plausible.any():
+        return None
+    splines_mm = three_point_splines(controls_mm[plausible])
+    # The sparse cloud ranks the trials almost as the dense one does, at a fraction of the cost.
+    finalists_mm = splines_mm[np.argsort(-_support(splines_mm, sparse), kind="stable")[:_FINALISTS]]
+    return finalists_mm[_support(finalists_mm, dense.thinned(8000)).argmax()]
+
+
+def three_point_splines(controls_mm: np.ndarray) -> np.ndarray:
+    """Natural cubic splines by chord length: `[n, 3, xyz]` to `[n, samples, xyz]`."""
+    first, middle, last = (controls_mm[:, [index]] for index in range(3))
+    before = np.linalg.norm(middle - first, axis=2, keepdims=True)
+    after = np.linalg.norm(last - middle, axis=2, keepdims=True)
+    bend = 3 * ((last - middle) / after - (middle - first) / before) / (before + after)
+
+    along = np.linspace(0, 1, _SAMPLES)[:, None] * (before + after)
+    is_before = along < before
+    end, span = np.where(is_before, first, last), np.where(is_before, before, after)
+    inward = np.where(is_before, along, before + after - along) / span
+    return end + inward * (middle - end) + (inward**3 - inward) * span**2 * bend / 6
+
+
+def _draw_triples(sparse: Cloud, rng: np.random.Generator) -> np.ndarray:
+    """A point and two others, mostly near it, so that clutter far away does not waste trials."""
+    firsts = rng.choice(len(sparse), TRIALS, p=sparse.weights / sparse.weights.sum())
+    apart_mm = np.linalg.norm(sparse.points_mm[firsts, None] - sparse.points_mm, axis=2)
+    lateness = rng.exponential(size=apart_mm.shape) * np.exp(apart_mm / 15) / sparse.weights
+    lateness[np.arange(TRIALS), firsts] = np.inf
+    return np.column_stack([firsts, np.argpartition(lateness, 1, axis=1)[:, :2]])
+
+
+def _in_order(triples_mm: np.ndarray) -> np.ndarray:
+    """Each triple, sorted along its first principal component."""
+    offsets = triples_mm - triples_mm.mean(axis=1, keepdims=True)
+    principal = np.linalg.eigh(offsets.transpose(0, 2, 1) @ offsets)[1][:, :, -1:]
+    return np.take_along_axis(triples_mm, np.argsort(offsets @ principal, axis=1), axis=1)
+
+
+def _support(splines_mm: np.ndarray, cloud: Cloud) -> np.ndarray:
+    """The weight of each spline's inliers, times the share of it that has any.
+
+    The second factor is ours: without it, the best spline joins unrelated blobs.
+    """
+    samples, points = splines_mm.astype(np.float32), cloud.points_mm.astype(np.float32)
+    room = samples @ (2 * points.T) - (points**2).sum(axis=1)
+    is_near = room > (samples**2).sum(axis=2, keepdims=True) - INLIER_MM**2
+    return (is_near.any(axis=1) @ cloud.weights) * is_near.any(axis=2).mean(axis=1)

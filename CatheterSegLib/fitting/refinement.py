@@ -1,0 +1,109 @@
+"""Pulls a rough curve onto the voxels around it, across gaps and out to the true ends."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.ndimage import gaussian_filter1d
+from scipy.spatial import KDTree
+
+from ..curves import arc_lengths_mm, length_mm, resampled, unit
+from .sparse import Cloud
+
+STEP_MM = 1.0
+TUBE_RADIUS_MM = 3.5
+LONGEST_GAP_MM = 14.0
+# A piece beyond a gap is joined if it is longer than this share of the gap.
+GAP_COST = 0.3
+# An echo reaches past the device's end, which lies where the cross-section has this share left.
+END_SHARE = 0.55
+_STIFFNESS = 40.0
+_MOST_ROUNDS = 20
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    curve_mm: np.ndarray
+    voxels: Cloud
+    """The part of the dense cloud that it explains."""
+    station: np.ndarray
+    """For each of those voxels, the nearest point of the curve."""
+
+    @property
+    def seen_mm(self) -> float:
+        """The length without the gaps."""
+        return length_mm(self.curve_mm) * len(np.unique(self.station)) / len(self.curve_mm)
+
+
+def refine(curve_mm: np.ndarray, dense: Cloud) -> Fit | None:
+    """Alternate between claiming voxels and smoothing their centres, until the length settles."""
+    for round_number in range(_MOST_ROUNDS):
+        reach_mm = _extended(resampled(curve_mm, STEP_MM))
+        weights, centres_mm = _cross_sections(_claim(reach_mm, dense))
+        run = _best_run(weights)
+        if np.count_nonzero(weights[run]) < 4:
+            return None
+        before_mm, curve_mm = length_mm(curve_mm), _smoothed(centres_mm[run], weights[run])
+        if round_number >= 2 and abs(length_mm(curve_mm) - before_mm) < STEP_MM:
+            break
+    return _claim(_trimmed(curve_mm, weights[run]), dense)
+
+
+def _extended(curve_mm: np.ndarray) -> np.ndarray:
+    """The curve, carried straight on at both ends."""
+    ahead_mm = np.arange(STEP_MM, LONGEST_GAP_MM + TUBE_RADIUS_MM, STEP_MM)[:, None]
+    head, tail = (line[0] + ahead_mm * heading(line) for line in (curve_mm, curve_mm[::-1]))
+    return np.concatenate([head[::-1], curve_mm, tail])
+
+
+def heading(curve_mm: np.ndarray) -> np.ndarray:
+    """The direction in which a curve points, out of its first end."""
+    return unit(curve_mm[0] - curve_mm[:5][-1])
+
+
+def _claim(curve_mm: np.ndarray, dense: Cloud) -> Fit:
+    away_mm, station = KDTree(curve_mm).query(dense.points_mm, distance_upper_bound=TUBE_RADIUS_MM)
+    return Fit(curve_mm, dense[np.isfinite(away_mm)], station[np.isfinite(away_mm)])
+
+
+def _cross_sections(fit: Fit) -> tuple[np.ndarray, np.ndarray]:
+    """The weight and the centre of the voxels at each point of the curve."""
+    count, voxels = len(fit.curve_mm), fit.voxels
+    weights = np.bincount(fit.station, voxels.weights, count)
+    moments = [
+        np.bincount(fit.station, voxels.weights * axis, count) for axis in voxels.points_mm.T
+    ]
+    return weights, np.column_stack(moments) / np.maximum(weights, 1e-9)[:, None]
+
+
+def _best_run(weights: np.ndarray) -> slice:
+    """The stretch with the most filled points, less the cost of its gaps."""
+    if not weights.any():
+        return slice(0)
+    filled = (weights / np.median(weights[weights > 0]) * 2).clip(max=1)
+    total = np.concatenate([[0], np.where(weights > 0, filled, -GAP_COST).cumsum()])
+    stop = int((total - np.minimum.accumulate(total)).argmax())
+    return slice(int(total[:stop].argmin()), stop)
+
+
+def _smoothed(centres_mm: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Weighted least squares with a penalty on bending, which also carries it over gaps."""
+    trust = (weights / np.median(weights[weights > 0])).clip(max=1)
+    bending = np.diff(np.eye(len(weights)), 2, axis=0)
+    return np.linalg.solve(
+        np.diag(trust) + _STIFFNESS * bending.T @ bending, trust[:, None] * centres_mm
+    )
+
+
+def _trimmed(curve_mm: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """The curve without the blur at its ends."""
+    along_mm, profile = arc_lengths_mm(curve_mm), gaussian_filter1d(weights, 0.6, mode="constant")
+    start_mm = _rise_mm(along_mm, profile)
+    stop_mm = _rise_mm(along_mm[::-1], profile[::-1])
+    kept_mm = np.linspace(start_mm, stop_mm, 2 + int(abs(stop_mm - start_mm) / STEP_MM))
+    return np.column_stack([np.interp(kept_mm, along_mm, axis) for axis in curve_mm.T])
+
+
+def _rise_mm(along_mm: np.ndarray, profile: np.ndarray) -> float:
+    """Where the profile first reaches `END_SHARE` of its height near that end."""
+    rising = np.maximum.accumulate(profile[:4])
+    return float(np.interp(END_SHARE * rising[-1], rising, along_mm[:4]))

@@ -1,0 +1,64 @@
+"""The dense and sparse volumes of Yang et al. 2019 (section 2.3.1), as weighted points."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import ndimage
+
+
+@dataclass(frozen=True, eq=False)
+class Cloud:
+    points_mm: np.ndarray
+    weights: np.ndarray
+
+    def __len__(self) -> int:
+        return len(self.weights)
+
+    def __getitem__(self, chosen: np.ndarray | slice) -> "Cloud":
+        return Cloud(self.points_mm[chosen], self.weights[chosen])
+
+    def thinned(self, most: int) -> "Cloud":
+        return self[:: 1 + len(self) // (most + 1)]
+
+
+def dense_and_sparse(scores: np.ndarray, voxel_mm: float) -> tuple[Cloud, Cloud]:
+    """The voxels that score above 0.5, and the centres of their cross-sections (Algorithm 1).
+
+    A centre weighs as much as the voxels that it stands for.
+    """
+    index_kji = np.argwhere(scores > 0.5)
+    dense = Cloud(index_kji * voxel_mm, scores[tuple(index_kji.T)].astype(float))
+    if not len(dense):
+        return dense, dense
+    neighbours = np.ones((3, 3, 3), bool)
+    clusters = _components(index_kji, neighbours)
+    dominant_axis = _dominant_axes(dense.points_mm, clusters)[clusters]
+
+    sections = np.zeros(len(dense), int)
+    for axis in np.unique(dominant_axis):
+        in_plane = neighbours & (np.indices((3, 3, 3))[axis] == 1)
+        sliced = dominant_axis == axis
+        sections[sliced] = 3 * _components(index_kji[sliced], in_plane) + axis
+    sections = np.unique(sections, return_inverse=True)[1]
+    return dense, Cloud(_means(dense.points_mm, sections), np.bincount(sections, dense.weights))
+
+
+def _components(index_kji: np.ndarray, neighbours: np.ndarray) -> np.ndarray:
+    """For each voxel, the number (from 0) of its connected component."""
+    local_kji = index_kji - index_kji.min(axis=0)
+    box = np.zeros(local_kji.max(axis=0) + 1, bool)
+    box[tuple(local_kji.T)] = True
+    return ndimage.label(box, neighbours)[0][tuple(local_kji.T)] - 1
+
+
+def _dominant_axes(points: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    """For each group, the array axis nearest to its first principal component."""
+    offsets = points - _means(points, groups)[groups]
+    products = (offsets[:, :, None] * offsets[:, None, :]).reshape(-1, 9)
+    components = np.linalg.eigh(_means(products, groups).reshape(-1, 3, 3))[1]
+    return np.abs(components[:, :, -1]).argmax(axis=1)
+
+
+def _means(rows: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    sums = np.column_stack([np.bincount(groups, column) for column in rows.T])
+    return sums / np.bincount(groups)[:, None]

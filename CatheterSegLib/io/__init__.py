@@ -1,0 +1,1 @@
+"""Reading and writing. Files hold LPS coordinates; everything in memory is RAS."""

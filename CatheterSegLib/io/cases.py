@@ -1,0 +1,60 @@
+"""The case layout: `NAME.nrrd`, with its truth in `NAME.seg.nrrd`, `NAME.mrk.json` or both."""
+
+from pathlib import Path
+
+import numpy as np
+
+from ..case import Case
+from ..errors import InputError
+from .markups import read_curves, write_curves
+from .segmentations import write_segmentation
+from .volumes import VOLUME_SUFFIXES, read_volume, write_volume
+
+MASK_SUFFIX = ".seg.nrrd"
+CURVES_SUFFIX = ".mrk.json"
+
+
+def case_name(volume_path: Path) -> str:
+    is_compressed = volume_path.suffix.lower() == ".gz"
+    return Path(volume_path.stem).stem if is_compressed else volume_path.stem
+
+
+def is_mask_file(path: Path) -> bool:
+    return path.name.lower().endswith(MASK_SUFFIX)
+
+
+def volumes_in(folder: Path) -> list[Path]:
+    return sorted(
+        path
+        for path in folder.iterdir()
+        if path.name.lower().endswith(VOLUME_SUFFIXES)
+        and not (is_mask_file(path) or path.name.startswith("."))
+    )
+
+
+def read_case(volume_path: Path) -> Case:
+    volume = read_volume(volume_path)
+    mask_path, curves_path = truth_paths(volume_path.parent, case_name(volume_path))
+    mask = None
+    if mask_path.exists():
+        labels = read_volume(mask_path).resampled_like(volume, nearest=True)
+        mask = labels.voxels.astype(np.uint8)
+    return Case(volume, mask, read_curves(curves_path) if curves_path.exists() else None)
+
+
+def write_case(case: Case, folder: Path, name: str) -> None:
+    """Write a new case. The volume comes last, so it is never seen without its truth."""
+    volume_path = folder / f"{name}.nrrd"
+    mask_path, curves_path = truth_paths(folder, name)
+    for path in (volume_path, mask_path, curves_path):
+        if path.exists():
+            raise InputError(f"{path} already exists. Choose another folder or another seed.")
+    if case.mask is not None:
+        write_segmentation(case.volume.with_voxels(case.mask), int(case.mask.max()), mask_path)
+    if case.centrelines_ras is not None:
+        write_curves(case.centrelines_ras, curves_path)
+    write_volume(case.volume, volume_path)
+
+
+def truth_paths(folder: Path, name: str) -> tuple[Path, Path]:
+    return folder / f"{name}{MASK_SUFFIX}", folder / f"{name}{CURVES_SUFFIX}"

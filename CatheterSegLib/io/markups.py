@@ -1,0 +1,56 @@
+"""Slicer's `.mrk.json`, holding one curve for each instrument with its first point at the tip."""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ..errors import InputError
+from ..result import control_points, instrument_colour, instrument_name
+from .atomic import write_json
+from .coordinates import swap_lps_ras
+
+_SCHEMA = (
+    "https://raw.githubusercontent.com/slicer/slicer/master/Modules/Loadable/Markups/"
+    "Resources/Schema/markups-schema-v1.0.3.json#"
+)
+
+
+def write_curves(centrelines_ras: Sequence[np.ndarray], path: Path) -> None:
+    markups = [_curve(label, line) for label, line in enumerate(centrelines_ras, start=1)]
+    write_json({"@schema": _SCHEMA, "markups": markups}, path)
+
+
+def read_curves(path: Path) -> tuple[np.ndarray, ...]:
+    """The control points of each curve, in RAS."""
+    try:
+        markups = json.loads(path.read_bytes())["markups"]
+        return tuple(_points_ras(markup) for markup in markups if markup["type"] == "Curve")
+    except (KeyError, TypeError, ValueError) as error:
+        raise InputError(f"{path} is not a Slicer markups file, or it is damaged.") from error
+
+
+def _points_ras(markup: dict[str, Any]) -> np.ndarray:
+    points = np.array([point["position"] for point in markup["controlPoints"]], dtype=float)
+    return points if markup.get("coordinateSystem") == "RAS" else swap_lps_ras(points)
+
+
+def _curve(label: int, centreline_ras: np.ndarray) -> dict[str, Any]:
+    positions_lps = swap_lps_ras(control_points(centreline_ras)).round(3).tolist()
+    return {
+        "type": "Curve",
+        "name": instrument_name(label),
+        "coordinateSystem": "LPS",
+        "coordinateUnits": "mm",
+        "controlPoints": [
+            {
+                "label": str(index) if index else "Tip",
+                "position": position,
+                "positionStatus": "defined",
+            }
+            for index, position in enumerate(positions_lps)
+        ],
+        "display": {"selectedColor": instrument_colour(label), "propertiesLabelVisibility": False},
+    }

@@ -1,0 +1,50 @@
+"""Model files: a NumPy `.npz` of plain arrays, one of which is JSON. Reading one runs no code."""
+
+import json
+import zlib
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+from zipfile import BadZipFile
+
+import numpy as np
+
+from ..errors import ModelError
+from .atomic import atomically
+
+FORMAT_VERSION = 1
+_METADATA = "metadata.json"
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    method: str
+    voxel_mm: float
+    """The spacing of the working grid that it was trained on."""
+    threshold: float
+    """The raw score above which a voxel is instrument."""
+    architecture: dict[str, Any]
+    training: dict[str, Any]
+    arrays: dict[str, np.ndarray]
+
+
+def write_model(model: Model, path: Path) -> None:
+    metadata = {name: value for name, value in vars(model).items() if name != "arrays"}
+    text = json.dumps({"format_version": FORMAT_VERSION, **metadata})
+    entries: dict[str, Any] = {_METADATA: np.array(text), **model.arrays}
+    with atomically(path) as draft, draft.open("wb") as file:
+        np.savez(file, **entries)
+
+
+def read_model(path: Path) -> Model:
+    try:
+        with np.lib.npyio.NpzFile(path) as file:
+            arrays = dict(file)
+        metadata = json.loads(arrays.pop(_METADATA).item())
+        if (version := metadata.pop("format_version")) == FORMAT_VERSION:
+            return Model(**metadata, arrays=arrays)
+    except OSError as error:
+        raise ModelError(f"Cannot read the model {path}: {error.strerror}.") from error
+    except (BadZipFile, zlib.error, AttributeError, KeyError, TypeError, ValueError) as error:
+        raise ModelError(f"{path} is not a CatheterSeg model, or it is damaged.") from error
+    raise ModelError(f"{path} is a model of format {version}. Update CatheterSeg to use it.")

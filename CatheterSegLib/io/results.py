@@ -1,0 +1,69 @@
+"""A result on disk: its mask, its curves, and `NAME.json` with the measurements."""
+
+import json
+from contextlib import ExitStack
+from hashlib import sha256
+from pathlib import Path
+
+from ..errors import InputError
+from ..result import Instrument, Result
+from ..volume import Volume
+from .atomic import atomically, write_json
+from .cases import truth_paths
+from .coordinates import swap_lps_ras
+from .markups import write_curves
+from .segmentations import write_segmentation
+
+FORMAT_VERSION = 1
+
+
+def write_result(result: Result, folder: str | Path, name: str) -> None:
+    """Write `NAME.seg.nrrd`, `NAME.mrk.json` and `NAME.json`, replacing only an unedited result."""
+    check_replaceable(Path(folder), name)
+    with ExitStack() as stack:
+        mask, curves, record = (
+            stack.enter_context(atomically(p)) for p in _paths(Path(folder), name)
+        )
+        write_segmentation(Volume(result.mask, result.ijk_to_ras), len(result.instruments), mask)
+        write_curves([instrument.centreline_ras for instrument in result.instruments], curves)
+        content = {
+            "format_version": FORMAT_VERSION,
+            "instruments": [_measurements(n, each) for n, each in enumerate(result.instruments, 1)],
+            **result.provenance,
+            "sha256": {"mask": _digest(mask), "curves": _digest(curves)},
+        }
+        write_json(content, record)
+
+
+def check_replaceable(folder: Path, name: str) -> None:
+    """Results share their names with ground truth, and people correct them. Neither may be lost."""
+    mask, curves, record = _paths(folder, name)
+    try:
+        digests = json.loads(record.read_bytes())["sha256"]
+        ours = {mask: digests["mask"], curves: digests["curves"], record: _digest(record)}
+    except (FileNotFoundError, KeyError, TypeError, ValueError):
+        ours = {}
+    for path in (mask, curves, record):
+        if path.exists() and _digest(path) != ours.get(path):
+            raise InputError(
+                f"{path} is not an unedited CatheterSeg result, so it was left as it is. "
+                "Choose another output folder."
+            )
+
+
+def _paths(folder: Path, name: str) -> tuple[Path, Path, Path]:
+    return *truth_paths(folder, name), folder / f"{name}.json"
+
+
+def _digest(path: Path) -> str:
+    return sha256(path.read_bytes()).hexdigest()
+
+
+def _measurements(label: int, instrument: Instrument) -> dict[str, object]:
+    return {
+        "label": label,
+        "tip_lps": swap_lps_ras(instrument.tip_ras).round(3).tolist(),
+        "length_mm": round(instrument.length_mm, 2),
+        "radius_mm": round(instrument.radius_mm, 2),
+        "confidence": round(instrument.confidence, 3),
+    }

@@ -1,0 +1,65 @@
+"""What `segment` returns."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from . import curves
+
+CONTROL_POINT_STEP_MM = 4.0
+
+_COLOURS = ((1.0, 0.8, 0.1), (0.2, 0.8, 1.0), (1.0, 0.4, 0.7), (0.4, 0.9, 0.4), (1.0, 0.5, 0.2))
+
+
+@dataclass(frozen=True, eq=False)
+class Instrument:
+    centreline_ras: np.ndarray
+    """(n, 3) points in mm, at most 1 mm apart, from the tip to where the shaft is last seen."""
+    radius_mm: float
+    """Of a round tube with the volume of the mask. An echo is wider than the device."""
+    confidence: float
+    """From 0 to 1. It ranks instruments; it is not a calibrated probability."""
+
+    @property
+    def tip_ras(self) -> np.ndarray:
+        return self.centreline_ras[0]
+
+    @property
+    def length_mm(self) -> float:
+        return curves.length_mm(self.centreline_ras)
+
+
+@dataclass(frozen=True, eq=False)
+class Result:
+    mask: np.ndarray
+    """uint8, on the input's grid: 0 background, n the nth instrument."""
+    ijk_to_ras: np.ndarray
+    instruments: tuple[Instrument, ...]
+    """Best first. Empty when none was found."""
+    provenance: dict[str, Any]
+    """The method, model, settings and version that made it."""
+
+    def summary(self) -> str:
+        """The measurements, one line for each instrument."""
+        lines = [
+            "{}: tip at RAS ({:.1f}, {:.1f}, {:.1f}) mm, ".format(instrument_name(n), *each.tip_ras)
+            + f"length {each.length_mm:.1f} mm, echo diameter {2 * each.radius_mm:.1f} mm, "
+            + f"confidence {each.confidence:.2f}"
+            for n, each in enumerate(self.instruments, start=1)
+        ]
+        return "\n".join(lines) or "No instrument found."
+
+
+def instrument_name(label: int) -> str:
+    return f"Instrument {label}"
+
+
+def instrument_colour(label: int) -> tuple[float, float, float]:
+    """RGB from 0 to 1, the same in scenes, files and pictures."""
+    return _COLOURS[(label - 1) % len(_COLOURS)]
+
+
+def control_points(centreline_ras: np.ndarray) -> np.ndarray:
+    """Few enough points to drag by hand, and enough for a spline through them to stay true."""
+    return curves.resampled(centreline_ras, CONTROL_POINT_STEP_MM)

@@ -1,0 +1,1 @@
+"""MRML nodes in and out. Uses `slicer` and `vtk`, never Qt, so it runs on `slicer-core` too."""

@@ -1,0 +1,104 @@
+"""The scanned sector and the way its beams run, judged from the image alone."""
+
+import numpy as np
+from scipy.spatial import ConvexHull, QhullError
+
+from .curves import frame_around, unit
+from .volume import Volume
+
+_OUTLINE_STEP_MM = 1.7
+_PLANE_TOLERANCE_MM = 3.0
+_PARALLEL = np.cos(np.radians(12))
+
+
+class Outline:
+    """The convex hull of all that is not black, and the probe's place if the hull reveals it."""
+
+    def __init__(self, volume: Volume) -> None:
+        self._hull = _hull_of_echo(volume)
+        self._axes_ras = unit(volume.steps_ras)
+        self.apex_ras, side_share = _apex(self._hull, self._axes_ras)
+        # In a crop, a corner of the far end can pass for the apex. It points across the beams.
+        if (
+            self.apex_ras is not None
+            and side_share < 0.5
+            and abs(self._cone_axis(self.apex_ras) @ _sharpest_axis_ras(volume)) < 0.6
+        ):
+            self.apex_ras = None
+        self.beam_ras = (
+            _sharpest_axis_ras(volume) if self.apex_ras is None else self._cone_axis(self.apex_ras)
+        )
+        """From the probe into the image. Without an apex, it may point the opposite way."""
+
+    @property
+    def corners_ras(self) -> np.ndarray:
+        return self._hull.points[self._hull.vertices]
+
+    def depth_mm(self, points_ras: np.ndarray) -> np.ndarray:
+        """How far inside the outline each point is. Negative outside."""
+        normals, offsets = self._hull.equations[:, :3], self._hull.equations[:, 3]
+        return -(points_ras @ normals.T + offsets).max(axis=1)
+
+    def frame_at(self, point_ras: np.ndarray | None = None) -> np.ndarray:
+        """Rows: the beam through a point (by default the middle beam), and two axes across it."""
+        has_fan = point_ras is not None and self.apex_ras is not None
+        beam_ras = unit(np.subtract(point_ras, self.apex_ras)) if has_fan else self.beam_ras
+        # The first axis that is well across the beam; the most nearly square is often a tie.
+        across_ras = self._axes_ras[np.argmax(np.abs(self._axes_ras @ beam_ras) < 0.6)]
+        frame = frame_around(beam_ras, across_ras)
+        frame[2] *= np.sign(np.linalg.det(self._axes_ras))  # a mirrored image, a mirrored frame
+        return frame
+
+    def _cone_axis(self, apex_ras: np.ndarray) -> np.ndarray:
+        return unit(unit(self._hull.points - apex_ras).mean(axis=0))
+
+
+def _hull_of_echo(volume: Volume) -> ConvexHull:
+    stride = np.maximum(_OUTLINE_STEP_MM // volume.spacing_kji_mm, 1).astype(int)
+    lit = volume.voxels[:: stride[0], :: stride[1], :: stride[2]] > 0
+    # The two ends of each row are all that a hull needs.
+    k, j = np.nonzero(lit.any(axis=2))
+    first, last = lit[k, j].argmax(axis=1), lit.shape[2] - 1 - lit[k, j, ::-1].argmax(axis=1)
+    ends_kji = np.concatenate([np.column_stack([k, j, first]), np.column_stack([k, j, last])])
+    try:
+        return ConvexHull(volume.to_ras(ends_kji * stride))
+    except (QhullError, ValueError):  # the echo is flat, or there is none
+        return ConvexHull(volume.corners_ras)
+
+
+def _apex(hull: ConvexHull, array_axes: np.ndarray) -> tuple[np.ndarray | None, float]:
+    """The sides of a sector meet at the probe: that point, and the sides' share of the area."""
+    corners = hull.points[hull.simplices]
+    edges = corners[:, 1:] - corners[:, :1]
+    shares = np.linalg.norm(np.cross(edges[:, 0], edges[:, 1]), axis=1) / 2 / hull.area
+    largest = np.argsort(-shares.round(9), kind="stable")[:400]
+    shares, normals, offsets = (
+        shares[largest],
+        hull.equations[largest, :3],
+        hull.equations[largest, 3],
+    )
+
+    # A crop box has corners too. Its faces are square to the array, or have a parallel opposite.
+    shares = shares * (np.abs(normals @ array_axes.T).max(axis=1) < _PARALLEL)
+    alignment = normals @ normals.T
+    shares *= (alignment < -_PARALLEL) @ shares < 0.15 * ((alignment > _PARALLEL) @ shares)
+    if not shares.any():
+        return None, 0.0
+    triples = np.random.default_rng(0).choice(len(shares), (300, 3), p=shares / shares.sum())
+    triples = triples[np.abs(np.linalg.det(normals[triples])) > 0.2]
+    apexes = np.linalg.solve(normals[triples], -offsets[triples][..., None])[..., 0]
+    support = (np.abs(apexes @ normals.T + offsets) < _PLANE_TOLERANCE_MM) @ shares
+    if support.max(initial=0) < 0.25:
+        return None, 0.0
+    return apexes[support.argmax()], float(support.max())
+
+
+def _sharpest_axis_ras(volume: Volume) -> np.ndarray:
+    """Echo resolves far finer detail along the beam than across it."""
+    detail = []
+    for axis, spacing_mm in enumerate(volume.spacing_kji_mm):
+        rows = np.moveaxis(volume.voxels, axis, 0)[:, ::3, ::3]
+        lag = max(1, round(0.7 / spacing_mm))
+        changes = np.abs(rows[lag:] - rows[:-lag]) * (rows[lag:] > 0) * (rows[:-lag] > 0)
+        detail.append(changes.sum() / rows.size / (lag * spacing_mm))
+    return unit(volume.steps_ras[np.argmax(detail)])

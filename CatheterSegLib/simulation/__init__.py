@@ -1,0 +1,10 @@
+"""Simulated 3D echo with known truth.
+
+`draw_scene` makes every random choice, and `render` turns them into a case. Positions are in the
+probe's frame: mm from the sector's apex, as (depth, elevation, lateral). Echo levels are in dB
+above ordinary tissue.
+"""
+
+from .scene import Scene, demo_case, draw_scene, render, simulate
+
+__all__ = ["Scene", "demo_case", "draw_scene", "render", "simulate"]

@@ -1,0 +1,56 @@
+"""The box that a scanner exports: the whole pyramid, a crop of it, or a block inside it."""
+
+from dataclasses import dataclass
+from typing import Literal, get_args
+
+import numpy as np
+
+from .probe import Probe
+
+View = Literal["pyramid", "cropped", "sectorless"]
+VIEWS: tuple[View, ...] = get_args(View)
+
+
+@dataclass(frozen=True, eq=False)
+class Framing:
+    """A box in the probe's frame, and how its axes are stored."""
+
+    low_mm: np.ndarray
+    high_mm: np.ndarray
+    voxel_mm: float
+    axes: np.ndarray
+    flipped: np.ndarray
+
+    def axes_mm(self) -> list[np.ndarray]:
+        ends = zip(self.low_mm, self.high_mm, strict=True)
+        return [np.arange(low, high, self.voxel_mm) for low, high in ends]
+
+    def holds(self, points_mm: np.ndarray) -> np.ndarray:
+        return ((points_mm >= self.low_mm) & (points_mm <= self.high_mm - self.voxel_mm)).all(-1)
+
+
+def draw_framing(
+    rng: np.random.Generator, probe: Probe, subject_mm: np.ndarray, view: View, voxel_mm: float
+) -> Framing:
+    """Frame the sector. The two closer views keep `subject_mm` near their middle."""
+    half_widths_mm = probe.far_mm * np.sin(probe.half_angles_rad)
+    low_mm, high_mm = np.array([0, *-half_widths_mm]), np.array([probe.far_mm, *half_widths_mm])
+    if view != "pyramid":
+        centre_mm, half_mm = subject_mm + rng.normal(0, 3, 3), rng.uniform(22, 38, 3)
+        if view == "sectorless":
+            centre_mm, half_mm = _block_inside(probe, centre_mm, half_mm)
+        low_mm = np.maximum(low_mm, centre_mm - half_mm)
+        high_mm = np.minimum(high_mm, centre_mm + half_mm)
+    return Framing(low_mm, high_mm, voxel_mm, rng.permutation(3), rng.random(3) < 0.5)
+
+
+def _block_inside(
+    probe: Probe, centre_mm: np.ndarray, half_mm: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Shrink the box, and draw it towards the sector's roomiest spot, until it fits inside."""
+    corners = np.array(list(np.ndindex(2, 2, 2))) * 2 - 1
+    roomiest_mm = np.array([0.72 * probe.far_mm, 0, 0])
+    while not probe.sees(centre_mm + corners * half_mm).all():
+        centre_mm = centre_mm + 0.15 * (roomiest_mm - centre_mm)
+        half_mm = half_mm * 0.96
+    return centre_mm, half_mm

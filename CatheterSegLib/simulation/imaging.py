@@ -1,0 +1,132 @@
+"""From reflectors to grey levels in beam space, and which part of each device can be seen."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import torch
+from scipy.ndimage import gaussian_filter1d
+from torch import Tensor
+
+from .beams import BeamGrid, Strand, to_db, to_power
+from .devices import STEP_MM, Device
+from .shapes import Ripples
+
+SHORTEST_VISIBLE_MM = 8
+# An annotator outlines an echo where it has fallen to this share of its ridge's grey level.
+OUTLINE_SHARE = 0.6
+
+
+@dataclass(frozen=True, eq=False)
+class Scanner:
+    """The controls and the flaws of the machine."""
+
+    dynamic_range_db: float
+    tissue_grey: float
+    """The gain, as ordinary tissue's level before `gamma`: 0 is black and 1 is white."""
+    gamma: float
+    depth_gain_db: float
+    window_db: Ripples
+    """Uneven coupling and rib shadows, by beam direction."""
+    noise_db: float
+    side_lobe_db: float
+    side_lobe_widths: np.ndarray
+    """In beam widths, (elevation, lateral)."""
+    speckle_size: float
+    speckle_share: float
+    """1 for raw speckle; less for compounding and speckle reduction."""
+    smoothing_samples: np.ndarray
+    speckle_seed: int
+
+    @property
+    def black_db(self) -> float:
+        return -self.tissue_grey * self.dynamic_range_db
+
+
+def draw_scanner(rng: np.random.Generator) -> Scanner:
+    polish = rng.choice([0, rng.uniform(0.2, 1)], p=[0.3, 0.7])
+    return Scanner(
+        dynamic_range_db=rng.uniform(36, 62),
+        tissue_grey=rng.uniform(0.3, 0.58) + rng.choice([0, 0.2], p=[0.9, 0.1]),
+        gamma=np.exp(rng.uniform(-0.15, 0.55)),
+        depth_gain_db=rng.uniform(-10, 6),
+        window_db=Ripples.draw(rng, rng.uniform(0.5, 1.2), rng.uniform(0.5, 3.5)),
+        noise_db=rng.uniform(-45, -20),
+        side_lobe_db=rng.uniform(-30, -12),
+        side_lobe_widths=rng.uniform(1.5, 4.5, 2),
+        speckle_size=rng.uniform(0.8, 1.4),
+        speckle_share=1 - 0.8 * polish * rng.uniform(0.4, 1),
+        smoothing_samples=polish * rng.uniform([0.4, 0.3, 0.3], [1.3, 1.0, 1.0]),
+        speckle_seed=int(rng.integers(2**31)),
+    )
+
+
+def form_image(
+    beams: BeamGrid,
+    scanner: Scanner,
+    tissue: Tensor,
+    devices: Sequence[Device],
+    decoys: Sequence[Strand],
+) -> tuple[Tensor, Tensor, list[np.ndarray]]:
+    """Grey levels (0 to 1), a field above `OUTLINE_SHARE` in the mask, and the true centrelines.
+
+    A device that could not be made out is left out of the image too, so that the truth is whole.
+    """
+    gain_db = _gain_db(beams, scanner)
+    tissue_db = to_db(tissue + _side_lobes(beams, scanner, tissue))
+    outline = torch.zeros_like(tissue)
+    shade_db = torch.zeros_like(tissue)
+    strands, centrelines_mm = list(decoys), []
+    for device in devices:
+        echo = device.echo
+        contrast_db = echo.levels_db - beams.values_at(tissue_db, echo.points_mm)
+        above_black_db = (
+            echo.levels_db + beams.values_at(gain_db, echo.points_mm) - scanner.black_db
+        )
+        visible = _visible(contrast_db, above_black_db, scanner)
+        if visible.sum() * STEP_MM < SHORTEST_VISIBLE_MM:
+            continue
+        ridge = Strand(echo.points_mm[visible], np.ones(visible.sum()), echo.radius_mm)
+        beams.paint(outline, ridge, steepness=1 / above_black_db[visible].clip(24, 45))
+        shadow = replace(echo, levels_db=np.full_like(echo.levels_db, device.shadow_db))
+        beams.paint(shade_db, shadow, steepness=device.shadow_db / 12)
+        strands += [echo, *device.artefacts]
+        centrelines_mm.append(device.centreline_mm[: np.flatnonzero(visible)[-1] + 1])
+
+    speckle = _speckle(beams, scanner)
+    tissue = tissue * to_power(-shade_db.cummax(dim=0).values)
+    # A device is a few strong reflectors rather than many weak ones, so it speckles little.
+    power = tissue * speckle + beams.painted(strands) * (0.75 + 0.25 * speckle)
+    power += (_side_lobes(beams, scanner, power) + 10 ** (scanner.noise_db / 10)) * speckle
+
+    grey = (to_db(power) + gain_db - scanner.black_db) / scanner.dynamic_range_db
+    grey = beams.blurred(grey.clamp(0, 1), scanner.smoothing_samples) ** scanner.gamma
+    return grey, outline, centrelines_mm
+
+
+def _visible(contrast_db: np.ndarray, above_black_db: np.ndarray, scanner: Scanner) -> np.ndarray:
+    """What an annotator would mark: clear of tissue, and not faint beside the rest."""
+    bright_db = np.sort(above_black_db)[::-1][int(6 / STEP_MM)]
+    faintest_db = max(0.55 * bright_db, 0.2 * scanner.dynamic_range_db)
+    margin_db = np.minimum(contrast_db - 4, above_black_db - faintest_db)
+    return gaussian_filter1d(margin_db, 0.8 / STEP_MM) > 0
+
+
+def _gain_db(beams: BeamGrid, scanner: Scanner) -> Tensor:
+    directions = torch.nn.functional.normalize(beams.coarse_points_mm(), dim=-1)
+    by_beam_db = beams.refined(scanner.window_db.at(directions))
+    return by_beam_db + scanner.depth_gain_db * (beams.range_mm / beams.probe.far_mm - 0.5)
+
+
+def _side_lobes(beams: BeamGrid, scanner: Scanner, power: Tensor) -> Tensor:
+    sigmas = beams.blur_sigmas * [1, *scanner.side_lobe_widths]
+    return 10 ** (scanner.side_lobe_db / 10) * beams.blurred(power, sigmas)
+
+
+def _speckle(beams: BeamGrid, scanner: Scanner) -> Tensor:
+    """Power of unit mean: random complex scatterers, summed under the pulse."""
+    # Drawn on the CPU, so that a seed gives the same volume on every device.
+    generator = torch.Generator().manual_seed(scanner.speckle_seed)
+    scatterers = torch.randn((2, *beams.shape), generator=generator).to(beams.device)
+    power = beams.blurred(scatterers, beams.blur_sigmas * scanner.speckle_size).square().sum(0)
+    return 1 + scanner.speckle_share * (power / power.mean() - 1)

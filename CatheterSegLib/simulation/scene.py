@@ -1,0 +1,119 @@
+"""One simulated recording: all of its random choices, and its rendering as a case."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+
+from ..case import Case
+from ..curves import length_mm, nearest_curve
+from ..errors import InputError
+from ..tensors import choose_device, to_array
+from ..volume import Volume
+from .anatomy import Anatomy, draw_anatomy
+from .beams import BeamGrid, Strand
+from .devices import Device, draw_device, draw_ring_down
+from .framing import VIEWS, Framing, View, draw_framing
+from .imaging import OUTLINE_SHARE, SHORTEST_VISIBLE_MM, Scanner, draw_scanner, form_image
+from .probe import Probe, draw_probe
+from .tissue import tissue_power
+
+MOST_INSTRUMENTS = 6
+
+
+@dataclass(frozen=True, eq=False)
+class Scene:
+    probe: Probe
+    anatomy: Anatomy
+    devices: tuple[Device, ...]
+    decoys: tuple[Strand, ...]
+    """Ring-down from gas or calcium, with no instrument at its head."""
+    scanner: Scanner
+    framing: Framing
+
+
+def simulate(
+    seed: int,
+    *,
+    instruments: int | None = None,
+    view: View | None = None,
+    voxel_mm: float | None = None,
+    device: str = "auto",
+) -> Case:
+    """A random volume that shows exactly `instruments` instruments. `None` leaves it to chance."""
+    if seed < 0:
+        raise InputError(f"The seed must be 0 or more, not {seed}.")
+    if instruments is not None and not 0 <= instruments <= MOST_INSTRUMENTS:
+        raise InputError(f"Choose 0 to {MOST_INSTRUMENTS} instruments, not {instruments}.")
+    if voxel_mm is not None and not 0.25 <= voxel_mm <= 1.5:
+        raise InputError(f"Choose a voxel size of 0.25 to 1.5 mm, not {voxel_mm}.")
+    if view is not None and view not in VIEWS:
+        raise InputError(f"There is no view '{view}'. Choose from: {', '.join(VIEWS)}.")
+    rng = np.random.default_rng(seed)
+    for _ in range(200):
+        scene = draw_scene(rng, instruments=instruments, view=view, voxel_mm=voxel_mm)
+        case = render(scene, choose_device(device))
+        if instruments in (None, len(case.centrelines_ras or ())):
+            return case
+    raise InputError(f"{instruments} instruments did not fit in view. Ask for fewer.")
+
+
+def demo_case(seed: int = 0, device: str = "auto") -> Case:
+    """One catheter in a whole pyramid, at a scanner's usual resolution."""
+    return simulate(seed, instruments=1, view="pyramid", voxel_mm=0.55, device=device)
+
+
+def draw_scene(
+    rng: np.random.Generator,
+    *,
+    instruments: int | None = None,
+    view: View | None = None,
+    voxel_mm: float | None = None,
+) -> Scene:
+    if instruments is None:
+        instruments = int(rng.choice(4, p=[0.12, 0.45, 0.28, 0.15]))
+    probe = draw_probe(rng)
+    anatomy = draw_anatomy(rng, probe)
+    devices = tuple(filter(None, (draw_device(rng, probe, anatomy) for _ in range(instruments))))
+    sources_mm = anatomy.moved_to_wall(anatomy.draw_blood_points(rng, probe, 2), 0)
+    decoys = [
+        draw_ring_down(rng, s, rng.uniform(-4, 14)) for s in sources_mm if rng.random() < 0.15
+    ]
+    subject_mm = devices[0].centreline_mm[:80].mean(0) if devices else anatomy.chambers[0].centre_mm
+    view = view or VIEWS[rng.choice(3, p=[0.7, 0.2, 0.1])]
+    framing = draw_framing(rng, probe, subject_mm, view, voxel_mm or rng.uniform(0.45, 0.7))
+    return Scene(probe, anatomy, devices, tuple(decoys), draw_scanner(rng), framing)
+
+
+@torch.inference_mode()
+def render(scene: Scene, device: torch.device) -> Case:
+    """Image the scene. RAS is the probe's frame: R lateral, A elevation, S depth."""
+    beams, framing = BeamGrid(scene.probe, device), scene.framing
+    tissue = tissue_power(scene.anatomy, beams)
+    devices = [each for each in scene.devices if _is_well_framed(each, framing)]
+    grey, outline, centrelines_mm = form_image(beams, scene.scanner, tissue, devices, scene.decoys)
+    grey, outline = beams.scan_convert(torch.stack([grey, outline]), framing.axes_mm())
+
+    voxels = to_array((255 * grey).round().to(torch.uint8))
+    volume = Volume.from_steps(voxels, framing.voxel_mm * np.eye(3)[::-1], framing.low_mm[::-1])
+    centrelines_ras = tuple(_in_frame(line, framing)[:, ::-1] for line in centrelines_mm)
+    mask = _numbered(volume.with_voxels(to_array(outline) > OUTLINE_SHARE), centrelines_ras)
+    volume, mask = (v.reordered(framing.axes, framing.flipped) for v in (volume, mask))
+    return Case(volume, mask.voxels, centrelines_ras)
+
+
+def _in_frame(centreline_mm: np.ndarray, framing: Framing) -> np.ndarray:
+    return centreline_mm[np.logical_and.accumulate(framing.holds(centreline_mm))]
+
+
+def _is_well_framed(device: Device, framing: Framing) -> bool:
+    return length_mm(_in_frame(device.centreline_mm, framing)) > 1.5 * SHORTEST_VISIBLE_MM
+
+
+def _numbered(marked: Volume, centrelines_ras: tuple[np.ndarray, ...]) -> Volume:
+    """Give each marked voxel the number of the nearest instrument."""
+    labels = np.zeros(marked.voxels.shape, np.uint8)
+    if centrelines_ras:
+        index_kji = np.argwhere(marked.voxels)
+        labels[tuple(index_kji.T)] = nearest_curve(marked.to_ras(index_kji), centrelines_ras)[0] + 1
+    return marked.with_voxels(labels)

@@ -1,0 +1,57 @@
+"""The mean echo power that anatomy returns, before speckle."""
+
+import torch
+from torch import Tensor
+
+from .anatomy import Anatomy
+from .beams import BeamGrid, to_power
+
+
+def tissue_power(anatomy: Anatomy, beams: BeamGrid) -> Tensor:
+    points_mm = beams.coarse_points_mm()
+    outline_mm, blood_mm = anatomy.wall_distances_mm(points_mm)
+    for muscle in anatomy.muscles:
+        blood_mm = torch.maximum(blood_mm, -muscle.distance_mm(points_mm))
+    roughness_mm = anatomy.trabeculae_mm.at(points_mm)
+    patchiness_db = anatomy.patchiness_db.at(points_mm)
+    texture = to_power(patchiness_db + anatomy.grain_db.at(points_mm))
+    beyond_mm = outline_mm - anatomy.wall_mm + 0.25 * roughness_mm
+    # The tissue around the heart is patchier than the heart.
+    surroundings = to_power((anatomy.surroundings_db + patchiness_db).clamp(max=12))
+    myocardium = torch.full_like(texture, 10 ** (anatomy.myocardium_db / 10))
+    bulk = torch.lerp(myocardium, surroundings, torch.sigmoid(beyond_mm))
+    # Muscle lies in layers that follow the wall, so it shows long streaks.
+    layer_phase = blood_mm * (2 * torch.pi / anatomy.strata_mm) + 0.3 * patchiness_db
+    bulk *= to_power(anatomy.strata_db * layer_phase.sin())
+
+    blood_mm, beyond_mm, texture, bulk = beams.refined(
+        torch.stack([blood_mm + roughness_mm, beyond_mm, texture, bulk])
+    )
+    power = bulk * torch.sigmoid((4 * blood_mm).clamp(-20, 20))
+    power += _membrane(beams, blood_mm, 0.4, anatomy.endocardium_db)
+    power += _membrane(beams, beyond_mm, anatomy.pericardium_mm, anatomy.pericardium_db)
+
+    for leaflet in anatomy.leaflets:
+        waves_mm = leaflet.waves_mm.at(points_mm)
+        past_rim_mm = torch.maximum(
+            leaflet.extent.distance_mm(points_mm), -leaflet.orifice.distance_mm(points_mm)
+        )
+        past_rim_mm = torch.maximum(past_rim_mm + roughness_mm, outline_mm)
+        presence = torch.sigmoid((-2 * past_rim_mm).clamp(-20, 20))
+        surface_mm, presence = beams.refined(
+            torch.stack([leaflet.surface.distance_mm(points_mm) + waves_mm, presence])
+        )
+        power += presence * _membrane(beams, surface_mm, leaflet.thickness_mm, leaflet.level_db)
+
+    power = beams.blurred(power * texture, beams.blur_sigmas)
+    return power + beams.painted(anatomy.strands) + 10 ** (anatomy.blood_db / 10) * texture.sqrt()
+
+
+def _membrane(beams: BeamGrid, distance_mm: Tensor, thickness_mm: float, level_db: float) -> Tensor:
+    """A sheet where `distance_mm` is zero, brightest where it faces the probe."""
+    facing = (torch.gradient(distance_mm, dim=0)[0] / beams.steps[0]).square().clamp(max=1)
+    # Seen edge-on it must be as wide as the gap between beams, or it would slip through.
+    gap_mm = beams.range_mm * (beams.steps[1:].mean() / 2)
+    variance = thickness_mm**2 + (1 - facing) * gap_mm**2
+    falloff_db = (2.17 * distance_mm.square() / variance).clamp(max=80)
+    return to_power(level_db - 13 * (1 - facing) - falloff_db)

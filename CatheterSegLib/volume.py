@@ -1,0 +1,96 @@
+"""A 3D image placed in space, and the conversions between its indices and RAS millimetres."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import SimpleITK as sitk
+from numpy.typing import ArrayLike
+
+from .errors import InputError
+
+
+@dataclass(frozen=True, eq=False)
+class Volume:
+    """Voxels indexed ``[k, j, i]``, with the 4x4 matrix that takes ``(i, j, k, 1)`` to RAS mm."""
+
+    voxels: np.ndarray
+    ijk_to_ras: np.ndarray
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "ijk_to_ras", np.array(self.ijk_to_ras, dtype=float))
+        check_is_3d(self.voxels.shape)
+        matrix = self.ijk_to_ras
+        if matrix.shape != (4, 4) or not np.isfinite(matrix).all() or not np.linalg.det(matrix):
+            raise InputError("The volume's IJK-to-RAS matrix must be 4 x 4 and invertible.")
+
+    @classmethod
+    def from_steps(
+        cls, voxels: np.ndarray, steps_ras: np.ndarray, origin_ras: ArrayLike
+    ) -> "Volume":
+        """Place `voxels` by the RAS step along each array axis (rows) and the first voxel."""
+        ijk_to_ras = np.eye(4)
+        ijk_to_ras[:3, :3] = steps_ras[::-1].T
+        ijk_to_ras[:3, 3] = origin_ras
+        return cls(voxels, ijk_to_ras)
+
+    @property
+    def steps_ras(self) -> np.ndarray:
+        """One row for each array axis: the move in RAS from a voxel to the next."""
+        return self.ijk_to_ras[:3, :3].T[::-1]
+
+    @property
+    def origin_ras(self) -> np.ndarray:
+        return self.ijk_to_ras[:3, 3]
+
+    @property
+    def spacing_kji_mm(self) -> np.ndarray:
+        return np.linalg.norm(self.steps_ras, axis=1)
+
+    @property
+    def corners_ras(self) -> np.ndarray:
+        return self.to_ras(np.array(list(np.ndindex(2, 2, 2))) * np.subtract(self.voxels.shape, 1))
+
+    def to_ras(self, index_kji: ArrayLike) -> np.ndarray:
+        return np.asarray(index_kji) @ self.steps_ras + self.origin_ras
+
+    def to_kji(self, points_ras: ArrayLike) -> np.ndarray:
+        return (np.asarray(points_ras) - self.origin_ras) @ np.linalg.inv(self.steps_ras)
+
+    def with_voxels(self, voxels: np.ndarray) -> "Volume":
+        return Volume(voxels, self.ijk_to_ras)
+
+    def cropped(self, start_kji: ArrayLike, stop_kji: ArrayLike) -> "Volume":
+        """A view of a box of voxels, in the same place."""
+        box = tuple(map(slice, np.asarray(start_kji), np.asarray(stop_kji)))
+        return Volume.from_steps(self.voxels[box], self.steps_ras, self.to_ras(start_kji))
+
+    def reordered(self, axes: ArrayLike, flipped: ArrayLike) -> "Volume":
+        """The same image in the same place: array axes `flipped`, then put in the order `axes`."""
+        order, flips = np.asarray(axes), np.asarray(flipped, dtype=bool)
+        voxels = np.flip(self.voxels, tuple(np.flatnonzero(flips))).transpose(order)
+        steps_ras = np.where(flips[:, None], -self.steps_ras, self.steps_ras)[order]
+        origin_ras = self.to_ras(flips * (np.array(self.voxels.shape) - 1))
+        return Volume.from_steps(voxels, steps_ras, origin_ras)
+
+    def resampled_like(self, grid: "Volume", *, nearest: bool = False) -> "Volume":
+        """This image, interpolated at the voxels of `grid`: float32, zero outside."""
+        target_to_source = np.linalg.solve(self.ijk_to_ras, grid.ijk_to_ras)
+        transform = sitk.AffineTransform(target_to_source[:3, :3].ravel(), target_to_source[:3, 3])
+        image = sitk.Resample(
+            sitk.GetImageFromArray(self.voxels, isVector=False),
+            size=grid.voxels.shape[::-1],
+            transform=transform,
+            interpolator=sitk.sitkNearestNeighbor if nearest else sitk.sitkLinear,
+            outputPixelType=sitk.sitkFloat32,
+        )
+        return grid.with_voxels(sitk.GetArrayFromImage(image))
+
+
+def check_is_3d(shape: tuple[int, ...], components: int = 1) -> None:
+    """Refuse an array `shape` that is not one greyscale 3D frame. Any components come last."""
+    sides = shape[:-1] if components > 1 else shape
+    if len(sides) < 3 or min(sides[-3:]) < 2:
+        size = " x ".join(map(str, sides[::-1]))
+        raise InputError(f"The image is 2D ({size} pixels). CatheterSeg needs a 3D volume.")
+    if len(shape) > 3:
+        raise InputError("The image has colour or several frames. Give one greyscale 3D frame.")

@@ -1,0 +1,81 @@
+"""Adds to `slicer-core` the few things that the desktop application provides around the scene."""
+
+import sys
+import unittest
+from types import ModuleType, SimpleNamespace
+
+import slicer
+import vtk
+
+LOGICS = {
+    "Colors": "vtkMRMLColorLogic",
+    "Volumes": "vtkSlicerVolumesLogic",
+    "Markups": "vtkSlicerMarkupsLogic",
+    "Segmentations": "vtkSlicerSegmentationsModuleLogic",
+}
+
+
+def new_scene(temporary_folder):
+    """A real MRML scene with its logics, as `slicer.mrmlScene`."""
+    scene = slicer.vtkMRMLScene()
+    cache, data_io = slicer.vtkCacheManager(), slicer.vtkDataIOManager()
+    cache.SetRemoteCacheDirectory(str(temporary_folder))
+    data_io.SetCacheManager(cache)
+    scene.SetCacheManager(cache)
+    scene.SetDataIOManager(data_io)
+
+    application = slicer.vtkSlicerApplicationLogic()
+    application.SetMRMLScene(scene)
+    application.SetTemporaryPath(str(temporary_folder))
+    application.SetSliceLogics(vtk.vtkCollection())
+    application.SetViewLogics(vtk.vtkCollection())
+    slicer.vtkMRMLSliceNode.AddDefaultSliceOrientationPresets(scene)
+
+    modules = SimpleNamespace()
+    for name, class_name in LOGICS.items():
+        logic = getattr(slicer, class_name)()
+        logic.SetMRMLApplicationLogic(application)
+        application.SetModuleLogic(name, logic)
+        logic.SetMRMLScene(scene)
+        setattr(modules, name.lower(), SimpleNamespace(logic=lambda logic=logic: logic))
+
+    slicer.mrmlScene, slicer.modules = scene, modules
+    slicer.app = SimpleNamespace(
+        applicationLogic=lambda: application,
+        processEvents=lambda: None,
+        testingEnabled=lambda: True,
+    )
+    return scene
+
+
+class ScriptedLoadableModule:
+    def __init__(self, parent):
+        self.parent = parent
+
+
+class ScriptedLoadableModuleWidget:
+    def __init__(self, parent):
+        self.parent, self.layout = parent, parent.layout()
+
+    def setup(self):
+        pass
+
+
+class ScriptedLoadableModuleLogic:
+    pass
+
+
+class ScriptedLoadableModuleTest(unittest.TestCase):
+    def delayDisplay(self, message):
+        pass
+
+
+def install():
+    """Make `import CatheterSeg` possible."""
+    import pythonqt
+
+    i18n = ModuleType("slicer.i18n")
+    i18n.tr, i18n.translate = (lambda text: text), (lambda _context, text: text)
+    sys.modules["slicer.i18n"] = i18n
+    sys.modules["slicer.ScriptedLoadableModule"] = sys.modules[__name__]
+    sys.modules["qt"] = pythonqt

@@ -1,0 +1,110 @@
+import json
+
+import numpy as np
+import pytest
+import SimpleITK as sitk
+from matplotlib.image import imread
+
+from CatheterSegLib import Volume, read_volume, segment
+from CatheterSegLib.cli import main
+from CatheterSegLib.evaluation.pictures import write_picture
+from CatheterSegLib.io.volumes import write_volume
+
+
+@pytest.fixture(autouse=True)
+def _in_an_empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def an_echo_file(an_oblique_volume, tmp_path):
+    write_volume(an_oblique_volume, tmp_path / "echo.v2.nii.gz")
+    return "echo.v2.nii.gz"
+
+
+def names_in(folder):
+    return sorted(path.name for path in folder.iterdir())
+
+
+def test_segment_writes_the_three_files(an_echo_file, tmp_path):
+    assert main(["segment", an_echo_file, "-o", "out"]) == 0
+    assert names_in(tmp_path / "out") == ["echo.v2.json", "echo.v2.mrk.json", "echo.v2.seg.nrrd"]
+    expected = segment(read_volume(an_echo_file))
+    assert np.array_equal(read_volume("out/echo.v2.seg.nrrd").voxels, expected.mask)
+    record = json.loads((tmp_path / "out/echo.v2.json").read_text())
+    curve = json.loads((tmp_path / "out/echo.v2.mrk.json").read_text())["markups"][0]
+    tip_lps = expected.instruments[0].tip_ras * [-1, -1, 1]
+    assert np.allclose(
+        [record["instruments"][0]["tip_lps"], curve["controlPoints"][0]["position"]],
+        tip_lps,
+        atol=1e-3,
+    )
+    assert {"method", "model", "settings", "version"} <= record.keys()
+
+
+@pytest.mark.parametrize(
+    ("name", "image", "message"),
+    [
+        ("absent.nrrd", None, "There is no file"),
+        ("text.nrrd", b"hello", "Cannot read"),
+        ("empty.nii.gz", b"", "Cannot read"),
+        ("notes.txt", b"hello", "Cannot read"),
+        ("flat.png", sitk.Image(20, 20, sitk.sitkUInt8), "is 2D"),
+        ("colour.png", sitk.Image([20, 20], sitk.sitkVectorUInt8, 3), "is 2D"),
+        ("slice.nrrd", sitk.Image(20, 20, 1, sitk.sitkUInt8), "is 2D"),
+        ("clip.nrrd", sitk.Image([9, 9, 9, 4], sitk.sitkUInt8), "several frames"),
+        ("echo.dcm", sitk.Image(9, 9, 9, sitk.sitkUInt8), "is DICOM"),
+    ],
+)
+def test_bad_input_gets_one_line_and_status_2(tmp_path, capfd, name, image, message):
+    if isinstance(image, bytes):
+        (tmp_path / name).write_bytes(image)
+    elif image is not None:
+        sitk.WriteImage(image, name)
+    assert main(["segment", name, "-o", "out"]) == 2
+    (line,) = capfd.readouterr().err.splitlines()
+    assert name in line
+    assert message in line
+    assert not (tmp_path / "out").exists()
+
+
+def test_a_batch_goes_on_past_a_bad_file(an_echo_file, tmp_path):
+    assert main(["segment", "absent.nrrd", an_echo_file, "-o", "out"]) == 2
+    assert (tmp_path / "out/echo.v2.json").exists()
+
+
+def test_two_inputs_of_one_name_are_refused(capsys):
+    assert main(["segment", "a/echo.nrrd", "b/echo.mha", "-o", "out"]) == 2
+    assert "same files" in capsys.readouterr().err
+
+
+def test_simulated_cases_can_be_segmented_but_their_truth_is_safe(tmp_path):
+    assert main(["simulate", "-o", "cases", "-n", "2", "--view", "sectorless"]) == 0
+    before = {path: path.read_bytes() for path in (tmp_path / "cases").iterdir()}
+    assert main(["segment", "cases", "-o", "cases"]) == 2
+    assert {path: path.read_bytes() for path in (tmp_path / "cases").iterdir()} == before
+    assert main(["segment", *map(str, tmp_path.glob("cases/*.nrrd")), "-o", "out"]) == 0
+    assert len(names_in(tmp_path / "out")) == len(before) == 6
+
+
+def test_the_demo_measures_and_draws(tmp_path, capsys):
+    assert main(["demo"]) == 0
+    assert "tip error" in capsys.readouterr().out
+    assert np.ptp(imread(tmp_path / "catheterseg-demo/demo_0.png")[..., :3], axis=2).max() > 0.5
+
+
+def test_an_empty_result_can_be_drawn(tmp_path):
+    volume = Volume(np.zeros((20, 20, 20)), np.eye(4))
+    write_picture(volume, segment(volume), tmp_path / "none.png")
+    assert not np.ptp(imread(tmp_path / "none.png")[..., :3], axis=2).any()
+
+
+def test_methods_lists_the_default(capsys):
+    assert main(["methods"]) == 0
+    assert "[default]" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("option", [["--effort", "0"], ["--simulated", "1"], ["--seed", "-1"]])
+def test_train_checks_its_settings_before_it_starts(tmp_path, option):
+    assert main(["train", "-o", "run", *option]) == 2
+    assert names_in(tmp_path) == []

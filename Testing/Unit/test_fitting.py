@@ -1,0 +1,108 @@
+import numpy as np
+import pytest
+from scipy.interpolate import CubicSpline
+from scipy.spatial import KDTree
+
+from CatheterSegLib import Volume
+from CatheterSegLib.curves import arc_lengths_mm, distances_mm, resampled
+from CatheterSegLib.fitting.instruments import find_instruments
+from CatheterSegLib.fitting.masks import label_instruments
+from CatheterSegLib.fitting.ransac import spd_ransac, three_point_splines
+from CatheterSegLib.fitting.sparse import dense_and_sparse
+
+GRID = Volume.from_steps(np.zeros((80, 80, 80), np.float32), 0.8 * np.eye(3), [0, 0, 0])
+POINTS = GRID.to_ras(np.argwhere(GRID.voxels == 0))
+
+
+def curve(*points):
+    return resampled(np.array(points, float), 0.3)
+
+
+def tubes(*curves, radius_mm=1.5):
+    away_mm = KDTree(np.concatenate(curves)).query(POINTS, distance_upper_bound=radius_mm)[0]
+    return np.isfinite(away_mm).reshape(GRID.voxels.shape).astype(np.float32)
+
+
+def fit(scores, image=None):
+    image = 0.05 + 0.6 * scores if image is None else image
+    return find_instruments(GRID.with_voxels(image), scores, spd_ransac)
+
+
+def assert_matches(instrument, true_curve, within_mm=0.7):
+    assert distances_mm(instrument.centreline_ras, true_curve).max() < within_mm + 0.6
+    assert distances_mm(true_curve, instrument.centreline_ras).max() < within_mm
+
+
+ARC = curve((10, 12, 30), (30, 22, 32), (52, 22, 36))
+
+
+def test_the_sparse_cloud_is_the_centre_of_each_cross_section():
+    scores = np.zeros((20, 20, 20))
+    scores[2:12, 4:7, 4:7] = scores[15:18, 10:13, 3:18] = 1
+    dense, sparse = dense_and_sparse(scores, 1.0)
+    expected = [(k, 5, 5) for k in range(2, 12)] + [(16, 11, i) for i in range(3, 18)]
+    assert sorted(map(tuple, sparse.points_mm)) == expected
+    assert sparse.weights.sum() == len(dense) == 25 * 9
+
+
+def test_the_splines_are_scipys_natural_ones():
+    controls = np.random.default_rng(0).normal(0, 10, (5, 3, 3))
+    for points, spline in zip(controls, three_point_splines(controls), strict=True):
+        along = arc_lengths_mm(points)
+        expected = CubicSpline(along, points, bc_type="natural")(
+            np.linspace(0, along[-1], len(spline))
+        )
+        assert np.allclose(spline, expected)
+
+
+def test_a_curve_is_found_among_blobs_and_only_it_is_labelled():
+    blobs = np.random.default_rng(1).uniform([5, 38, 5], [58, 58, 58], (10, 3))
+    scores = tubes(ARC, blobs)
+    (found,) = fit(scores)
+    assert_matches(found, ARC)
+    assert found.radius_mm == pytest.approx(1.5, abs=0.15)
+    assert np.array_equal(label_instruments([found], GRID.with_voxels(scores), GRID), tubes(ARC))
+
+
+def test_a_gap_is_bridged():
+    (found,) = fit(tubes(ARC[:40], ARC[80:]))
+    assert_matches(found, ARC)
+
+
+def test_a_j_tip_is_followed():
+    turn = np.linspace(0, 2.6, 12)
+    hook = np.column_stack([40 + 11 * np.sin(turn), 31 - 11 * np.cos(turn), np.full(12, 30)])
+    wire = curve((5, 20, 30), (20, 20, 30), (34, 20, 30), *hook)
+    (found,) = fit(tubes(wire, radius_mm=1.0))
+    assert_matches(found, wire, within_mm=1.5)
+
+
+def test_several_instruments_are_told_apart_and_ranked():
+    shorter = curve((30, 10, 40), (32, 36, 42))
+    scores = tubes(ARC, shorter)
+    first, second = fit(scores)
+    assert_matches(first, ARC)
+    assert_matches(second, shorter)
+    mask = label_instruments([first, second], GRID.with_voxels(scores), GRID)
+    assert np.array_equal(mask, tubes(ARC) + 2 * tubes(shorter))
+
+
+@pytest.mark.parametrize(
+    "scores", [GRID.voxels, tubes(ARC[:8]), 0.55 * tubes(ARC)], ids=["blank", "short", "unsure"]
+)
+def test_no_instrument_is_an_answer(scores):
+    assert fit(scores) == ()
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_the_tail_is_the_end_that_runs_into_a_wall(order):
+    shaft = ARC[::order]
+    wall = tubes(shaft[-1:] + 7 * (shaft[-1] - shaft[-11]) / 3, radius_mm=7)
+    (found,) = fit(tubes(shaft), 0.05 + 0.6 * np.maximum(tubes(shaft), wall))
+    assert np.linalg.norm(found.tip_ras - shaft[0]) < 1.3
+
+
+@pytest.mark.parametrize("edge_mm", [0, 63])
+def test_the_tail_is_the_end_that_leaves_the_image(edge_mm):
+    (found,) = fit(tubes(curve((30, 30, 30), (34, edge_mm, 34))))
+    assert np.linalg.norm(found.tip_ras - 30) < 1.3

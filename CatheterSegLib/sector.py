@@ -41,8 +41,9 @@ class Outline:
 
     def frame_at(self, point_ras: np.ndarray | None = None) -> np.ndarray:
         """Rows: the beam through a point (by default the middle beam), and two axes across it."""
-        has_fan = point_ras is not None and self.apex_ras is not None
-        beam_ras = unit(np.subtract(point_ras, self.apex_ras)) if has_fan else self.beam_ras
+        beam_ras = self.beam_ras
+        if point_ras is not None and self.apex_ras is not None:
+            beam_ras = unit(point_ras - self.apex_ras)
         # The first axis that is well across the beam; the most nearly square is often a tie.
         across_ras = self._axes_ras[np.argmax(np.abs(self._axes_ras @ beam_ras) < 0.6)]
         frame = frame_around(beam_ras, across_ras)

@@ -12,13 +12,20 @@ _NARROWEST_NORMALISED = 16
 
 
 class ConvBlock(nn.Module):
-    """Convolution, batch norm and ReLU, in `dims` dimensions."""
+    """Convolution, batch norm and ReLU. Unless told, it normalises only if it is wide."""
 
     def __init__(
-        self, dims: int, inputs: int, outputs: int, *, kernel: int = 3, normalise: bool = True
+        self,
+        dims: int,
+        inputs: int,
+        outputs: int,
+        *,
+        kernel: int = 3,
+        normalise: bool | None = None,
     ) -> None:
         super().__init__()
-        normalise = normalise and outputs >= _NARROWEST_NORMALISED
+        if normalise is None:
+            normalise = outputs >= _NARROWEST_NORMALISED
         conv, norm = (nn.Conv2d, nn.BatchNorm2d) if dims == 2 else (nn.Conv3d, nn.BatchNorm3d)
         self.conv = conv(inputs, outputs, kernel, padding=kernel // 2, bias=not normalise)
         self.norm: nn.Module = norm(outputs) if normalise else nn.Identity()
@@ -35,7 +42,9 @@ class ConvBlock(nn.Module):
             self.conv, self.norm = fuse_conv_bn_eval(self.conv, self.norm), nn.Identity()
 
 
-def conv_stack(dims: int, inputs: int, *widths: int, normalise: bool = True) -> nn.Sequential:
+def conv_stack(
+    dims: int, inputs: int, *widths: int, normalise: bool | None = None
+) -> nn.Sequential:
     pairs = zip((inputs, *widths), widths, strict=False)
     return nn.Sequential(*(ConvBlock(dims, *pair, normalise=normalise) for pair in pairs))
 

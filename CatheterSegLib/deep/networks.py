@@ -20,8 +20,10 @@ class FuseNet(nn.Module):
         self.direction = DirectionFusedUNet(architecture)
         self.pyramid = PyramidUNet(architecture)
         inputs = architecture.direction_decoder_widths[-1] + architecture.pyramid_widths[0]
-        self.fusion = conv_stack(3, inputs, *architecture.fusion_widths)
+        self.fusion = conv_stack(3, inputs, *architecture.fusion_widths, normalise=True)
         self.head = logit_head(3, architecture.fusion_widths[-1])
+        for weight in self.head.parameters():
+            nn.init.zeros_(weight)
 
     def forward(self, patches: Tensor, trim: int = 0) -> list[Tensor]:
         """Logits for cubes `[n, 1, k, j, i]`: fused, then DF-UNet's, then the Pyramid-UNet's.
@@ -32,8 +34,10 @@ class FuseNet(nn.Module):
         pyramid_features, pyramid_logits = self.pyramid(patches)
         halo = min(trim, len(self.fusion))
         features = [trimmed(f, trim - halo) for f in (direction_features, pyramid_features)]
-        fused = self.head(self.fusion(torch.cat(features, dim=1)))
-        return [trimmed(fused, halo), *direction_logits, *pyramid_logits]
+        # Ours: the head corrects the branches' mean. Starting afresh, it long trails both of them.
+        correction = trimmed(self.head(self.fusion(torch.cat(features, dim=1))), halo)
+        fused = trimmed(direction_logits[0] + pyramid_logits[0], trim) / 2 + correction
+        return [fused, *direction_logits, *pyramid_logits]
 
 
 class PoiFuseNet(nn.Module):

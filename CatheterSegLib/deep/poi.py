@@ -7,12 +7,15 @@ Patch = tuple[int, int, int]
 
 # The paper keeps the two largest regions, because each of its volumes held one instrument.
 MOST_REGIONS = 8
+
 SMALLEST_REGION_VOXELS = 24
+# Low, because the FuseNet can reject a false region but never sees a missed one.
+COARSE_THRESHOLD = 0.25
 
 
 def select_patches(coarse_scores: np.ndarray, core: int) -> set[Patch]:
     """The patches that the largest regions touch. `coarse_scores` is at half resolution."""
-    marked = coarse_scores > 0.5
+    marked = coarse_scores > COARSE_THRESHOLD
     regions = ndimage.label(marked, np.ones((3, 3, 3)))[0][marked]
     sizes = 8 * np.bincount(regions)
     largest = np.argsort(-sizes, kind="stable")[:MOST_REGIONS]

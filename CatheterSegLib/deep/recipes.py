@@ -48,12 +48,12 @@ RECIPES = {
         cases=1500,
         imagenet=False,
         stages=(
-            Stage("slices", "dice+entropy", steps=7000, batch=32, size=80, learning_rate=3e-3),
-            Stage("direction", "dice+entropy", steps=3000, batch=8, size=32, learning_rate=3e-3),
-            Stage("pyramid", "dice+entropy", steps=6000, batch=8, size=32, learning_rate=3e-3),
-            Stage("fusion", "dice+entropy", steps=600, batch=8, size=32, learning_rate=1.5e-3),
+            Stage("slices", "dice+entropy", steps=6000, batch=32, size=80, learning_rate=3e-3),
+            Stage("direction", "dice+entropy", steps=2400, batch=8, size=32, learning_rate=3e-3),
+            Stage("pyramid", "dice+entropy", steps=7500, batch=8, size=32, learning_rate=3e-3),
+            Stage("fusion", "dice+entropy", steps=500, batch=4, size=48, learning_rate=6e-4),
             Stage("context", "restoration", steps=1000, batch=8, size=32, learning_rate=3e-3),
-            Stage("fusion", "hybrid", steps=800, batch=4, size=48, learning_rate=4e-4),
+            Stage("fusion", "hybrid", steps=250, batch=4, size=48, learning_rate=1e-4),
         ),
     ),
     # The paper's losses, batches and rates. It counts epochs of its own data, so steps are ours.

@@ -24,6 +24,7 @@ from .trainer import Trainer
 # Seeds below this are never trained on, which leaves them free for demos and tests.
 FIRST_TRAINING_SEED = 1_000_000_000
 FEWEST_CASES = 4
+MINED_CASES = 600
 
 
 def train(recipe: Recipe, folder: Path, device: str = "auto", progress: Progress = silent) -> Path:
@@ -43,7 +44,9 @@ def train(recipe: Recipe, folder: Path, device: str = "auto", progress: Progress
         trainer.run(index, sampler, progress)
         if stage.part == "slices":
             path = folder / f"stage-{index + 1}-false-alarms.npz"
-            sampler.set_false_alarms(_false_alarms(trainer.network, examples, path, progress))
+            sampler.set_false_alarms(
+                _false_alarms(trainer.network, examples[:MINED_CASES], path, progress)
+            )
 
     training = asdict(recipe)
     architecture, voxel_mm = training.pop("architecture"), training.pop("voxel_mm")

@@ -17,8 +17,9 @@ class VggEncoder(nn.Module):
     def __init__(self, architecture: Architecture) -> None:
         super().__init__()
         widths = architecture.encoder_widths
+        normalise = None if architecture.normalise_encoder else False
         self.blocks = nn.ModuleList(
-            conv_stack(2, inputs, *[width] * depth, normalise=architecture.normalise_encoder)
+            conv_stack(2, inputs, *[width] * depth, normalise=normalise)
             for inputs, width, depth in zip((3, *widths), widths, _CONVS_PER_BLOCK, strict=False)
         )
         first, second, third = architecture.bottleneck_widths

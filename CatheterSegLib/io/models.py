@@ -38,7 +38,7 @@ def write_model(model: Model, path: Path) -> None:
 
 def read_model(path: Path) -> Model:
     try:
-        with np.lib.npyio.NpzFile(path) as file:
+        with path.open("rb") as stream, np.lib.npyio.NpzFile(stream) as file:
             arrays = dict(file)
         metadata = json.loads(arrays.pop(_METADATA).item())
         if (version := metadata.pop("format_version")) == FORMAT_VERSION:

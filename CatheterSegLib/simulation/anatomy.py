@@ -86,7 +86,7 @@ def draw_anatomy(rng: np.random.Generator, probe: Probe) -> Anatomy:
         beside_mm = centre_mm + draw_direction(rng) * radius_mm * rng.uniform(1.2, 2.0)
         chambers.append(Ellipsoid.draw(rng, beside_mm, radius_mm * rng.uniform(0.5, 1.0)))
 
-    is_phantom = rng.random() < 0.15
+    is_phantom = rng.random() < 0.2
     life = 0.25 if is_phantom else 1.0
     anatomy = Anatomy(
         chambers=tuple(chambers),

@@ -86,17 +86,19 @@ class BeamGrid:
         sample_mm = self.steps * np.where([True, False, False], 1, range_mm)
         sigmas = np.hypot(self.blur_sigmas, 0.4 * strand.radius_mm / sample_mm)
         centres = self._indices(strand.points_mm)
-        falloff = DB_PER_SIGMA_SQUARED * np.reshape(steepness, (-1, 1)) / sigmas**2
+        db_per_square = DB_PER_SIGMA_SQUARED * np.reshape(steepness, (-1, 1))
+        skirt = self.probe.skirt_sigmas
 
-        # Each point covers a small window. In dB a Gaussian is a sum over the axes.
+        # Each point covers a small window. In dB its fall-off is a sum over the axes.
         levels_db = to_tensor(strand.levels_db, self.device)[:, None]
         flat_index = torch.zeros_like(levels_db, dtype=torch.long)
         for axis, count in enumerate(self.shape):
-            reach = int(np.ceil(3.6 * sigmas[:, axis].max()))
+            reach = int(np.ceil((4.6 if axis else 3.6) * sigmas[:, axis].max()))
             window = (centres[:, [axis]].round() + np.arange(-reach, reach + 1)).clip(0, count - 1)
-            drop_db = to_tensor(
-                falloff[:, [axis]] * (window - centres[:, [axis]]) ** 2, self.device
-            )
+            squares = ((window - centres[:, [axis]]) / sigmas[:, [axis]]) ** 2
+            if axis:
+                squares = 2 * skirt * (np.sqrt(skirt**2 + squares) - skirt)
+            drop_db = to_tensor(db_per_square * squares, self.device)
             levels_db = (levels_db[:, :, None] - drop_db[:, None]).flatten(1)
             index = to_tensor(window, self.device).long()
             flat_index = (flat_index[:, :, None] * count + index[:, None]).flatten(1)

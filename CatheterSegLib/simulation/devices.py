@@ -55,11 +55,11 @@ def draw_ring_down(rng: np.random.Generator, source_mm: np.ndarray, level_db: fl
 def _draw_path(rng: np.random.Generator, anchor_mm: np.ndarray) -> np.ndarray:
     """A smooth path, tip first, through `anchor_mm`."""
     across, steep, any_way = (
-        rng.normal(90, 9),
+        rng.normal(90, 8),
         rng.uniform(16, 55),
         np.degrees(np.arccos(rng.uniform(-1, 1))),
     )
-    from_beam_rad = np.radians(rng.choice([across, steep, any_way], p=[0.3, 0.35, 0.35]))
+    from_beam_rad = np.radians(rng.choice([across, steep, any_way], p=[0.35, 0.35, 0.3]))
     beam, sideways, _ = frame_around(anchor_mm, draw_direction(rng))
     heading = np.cos(from_beam_rad) * beam + np.sin(from_beam_rad) * sideways
     frame = frame_around(heading, draw_direction(rng))
@@ -99,10 +99,10 @@ def _with_echo(
 
     # A smooth cylinder glints where it is square to the beam, and only scatters elsewhere.
     scatter_db = rng.uniform(-3, 13) - rng.uniform(0, 6) * along_beam
-    glint_db = rng.uniform(12, 30)
-    if rng.random() < 0.3 and off_square_deg.min() < 6:  # polished: all but the glint drops out
-        scatter_db = scatter_db - rng.uniform(10, 30)
-    glint = np.exp(-0.5 * (off_square_deg / rng.uniform(7, 24)) ** 2)
+    glint_db, glint_deg = rng.uniform(12, 30), rng.uniform(7, 24)
+    if rng.random() < 0.45 and off_square_deg.min() < 6:  # polished: all but the glint drops out
+        scatter_db, glint_deg = scatter_db - rng.uniform(10, 35), rng.uniform(7, 16)
+    glint = np.exp(-0.5 * (off_square_deg / glint_deg) ** 2)
     levels_db = scatter_db + glint * (glint_db - scatter_db).clip(0)
     levels_db += rng.uniform(0.3, 2) * draw_wobble(rng, len(path_mm), rng.uniform(3, 12))
     if rng.random() < 0.25:
@@ -133,5 +133,6 @@ def _with_echo(
             ghost_mm = echo_mm + bounce * period_mm * beams
             artefacts.append(Strand(ghost_mm[::2], ghost_db[::2], radius_mm))
 
-    echo = Strand(echo_mm, levels_db, radius_mm)
+    # Often only the side that faces the probe answers.
+    echo = Strand(echo_mm, levels_db, radius_mm * rng.uniform(0.4, 1))
     return Device(path_mm, echo, tuple(artefacts), shadow_db=radius_mm * rng.uniform(0, 7))

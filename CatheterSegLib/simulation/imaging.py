@@ -14,7 +14,7 @@ from .shapes import Ripples
 
 SHORTEST_VISIBLE_MM = 8
 # An annotator outlines an echo where it has fallen to this share of its ridge's grey level.
-OUTLINE_SHARE = 0.6
+OUTLINE_SHARE = 0.65
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,7 +107,7 @@ def form_image(
 def _visible(contrast_db: np.ndarray, above_black_db: np.ndarray, scanner: Scanner) -> np.ndarray:
     """What an annotator would mark: clear of tissue, and not faint beside the rest."""
     bright_db = np.sort(above_black_db)[::-1][int(6 / STEP_MM)]
-    faintest_db = max(0.55 * bright_db, 0.2 * scanner.dynamic_range_db)
+    faintest_db = max(0.58 * bright_db, 0.2 * scanner.dynamic_range_db)
     margin_db = np.minimum(contrast_db - 4, above_black_db - faintest_db)
     return gaussian_filter1d(margin_db, 0.8 / STEP_MM) > 0
 

@@ -16,6 +16,8 @@ class Probe:
     half_angles_rad: np.ndarray
     beam_sigmas_rad: np.ndarray
     pulse_sigma_mm: float
+    skirt_sigmas: float
+    """About how far out a beam's Gaussian profile gives way to a slower, exponential fall."""
 
     def sees(self, points_mm: np.ndarray, margin_mm: float = 0.0) -> np.ndarray:
         """Which points lie at least `margin_mm` inside the sector."""
@@ -41,11 +43,12 @@ def angles_rad(points_mm: np.ndarray) -> np.ndarray:
 def draw_probe(rng: np.random.Generator) -> Probe:
     far_mm = rng.uniform(60, 125)
     widest_deg = np.interp(far_mm, [60, 125], [45, 31])
-    beam_deg = rng.uniform(0.6, 1.6) * (90 / far_mm) ** 0.4
+    beam_deg = rng.uniform(0.55, 1.65) * (90 / far_mm) ** 0.4
     return Probe(
         near_mm=rng.choice([2.0, rng.uniform(5, 20)]),
         far_mm=far_mm,
         half_angles_rad=np.radians(rng.uniform(22, widest_deg, 2)),
         beam_sigmas_rad=np.radians(beam_deg * rng.uniform(0.8, 1.25, 2)),
         pulse_sigma_mm=rng.uniform(0.22, 0.5),
+        skirt_sigmas=rng.uniform(1.2, 3),
     )

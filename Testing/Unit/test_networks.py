@@ -63,6 +63,7 @@ def test_the_fusenet_has_five_outputs_in_training():
 @torch.no_grad()
 def test_trimming_and_folding_change_no_score():
     network, patches = FuseNet(COMPACT), torch.rand(1, 1, 48, 48, 48)
+    torch.nn.init.normal_(network.head.weight)
     network(patches)  # gives the norms statistics to fold
     expected = trimmed(network.eval()(patches)[0], 8)
     for block in [module for module in network.modules() if isinstance(module, ConvBlock)]:

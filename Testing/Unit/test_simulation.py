@@ -49,7 +49,7 @@ def test_only_a_pyramid_has_empty_corners():
 
 
 def test_blur_is_wider_across_the_beam_and_grows_with_depth():
-    beams = BeamGrid(Probe(2, 100, np.radians([30, 30]), np.radians([1.2, 1.2]), 0.35), CPU)
+    beams = BeamGrid(Probe(2, 100, np.radians([30, 30]), np.radians([1.2, 1.2]), 0.35, 2), CPU)
     ticks_mm = np.arange(-8, 8, 0.1)
 
     def widths_mm(depth_mm):

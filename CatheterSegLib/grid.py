@@ -17,15 +17,21 @@ def to_working_grid(volume: Volume, voxel_mm: float) -> Volume:
     """What every method sees. Flipping or permuting the input's axes does not change it."""
     _check_scale(volume)
     volume = _binned(_in_canonical_order(volume.with_voxels(_from_black(volume.voxels))), voxel_mm)
+    local = volume.in_own_frame()
+    grid = local.resampled_like(_grid_along_beam(local, voxel_mm))
+    local_to_ras = volume.ijk_to_ras @ np.linalg.inv(local.ijk_to_ras)
+    voxels = (grid.voxels / _white_level(grid.voxels)).clip(max=1.5)
+    return Volume(voxels, local_to_ras @ grid.ijk_to_ras)
+
+
+def _grid_along_beam(volume: Volume, voxel_mm: float) -> Volume:
     outline = Outline(volume)
     frame = outline.frame_at()
     echo_mm, box_mm = outline.corners_ras @ frame.T, volume.corners_ras @ frame.T
     low_mm = np.maximum(echo_mm.min(axis=0) - _MARGIN_MM, box_mm.min(axis=0))
     high_mm = np.minimum(echo_mm.max(axis=0) + _MARGIN_MM, box_mm.max(axis=0))
     shape = np.maximum(np.round((high_mm - low_mm) / voxel_mm).astype(int) + 1, 2)
-    grid = Volume.from_steps(np.empty(shape, np.uint8), voxel_mm * frame, low_mm @ frame)
-    voxels = volume.resampled_like(grid).voxels
-    return grid.with_voxels((voxels / _white_level(voxels)).clip(max=1.5))
+    return Volume.from_steps(np.empty(shape, np.uint8), voxel_mm * frame, low_mm @ frame)
 
 
 def _check_scale(volume: Volume) -> None:

@@ -46,9 +46,7 @@ class Outline:
             beam_ras = unit(point_ras - self.apex_ras)
         # The first axis that is well across the beam; the most nearly square is often a tie.
         across_ras = self._axes_ras[np.argmax(np.abs(self._axes_ras @ beam_ras) < 0.6)]
-        frame = frame_around(beam_ras, across_ras)
-        frame[2] *= np.sign(np.linalg.det(self._axes_ras))  # a mirrored image, a mirrored frame
-        return frame
+        return frame_around(beam_ras, across_ras)
 
     def _cone_axis(self, apex_ras: np.ndarray) -> np.ndarray:
         return unit(unit(self._hull.points - apex_ras).mean(axis=0))

@@ -59,6 +59,14 @@ class Volume:
     def with_voxels(self, voxels: np.ndarray) -> "Volume":
         return Volume(voxels, self.ijk_to_ras)
 
+    def in_own_frame(self) -> "Volume":
+        """The same voxels, spacing and shear, with the pose taken away: x along k, and so on.
+
+        Work done in this frame gives the same bits however the volume lay in the patient.
+        """
+        steps = np.linalg.cholesky(self.steps_ras @ self.steps_ras.T).round(5)
+        return Volume.from_steps(self.voxels, steps, (0, 0, 0))
+
     def cropped(self, start_kji: ArrayLike, stop_kji: ArrayLike) -> "Volume":
         """A view of a box of voxels, in the same place."""
         box = tuple(map(slice, np.asarray(start_kji), np.asarray(stop_kji)))

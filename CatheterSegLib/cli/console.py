@@ -5,6 +5,7 @@ from argparse import ArgumentParser, ArgumentTypeError
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import TextIO
 
 from tqdm import tqdm
 
@@ -14,8 +15,13 @@ BAD_INPUT = 2
 _BAR = "{desc} {percentage:3.0f}%|{bar}| {elapsed}<{remaining}"
 
 
+def say(text: str, stream: TextIO) -> None:
+    """Print around the progress bar. In a log, redrawing the bar would only add noise."""
+    (tqdm.write if sys.stderr.isatty() else print)(text, file=stream)
+
+
 def report(error: Exception) -> None:
-    tqdm.write(f"catheterseg: {error}", file=sys.stderr)
+    say(f"catheterseg: {error}", sys.stderr)
 
 
 @contextmanager

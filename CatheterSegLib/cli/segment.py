@@ -1,10 +1,9 @@
 """Find the instruments in volumes, and write a mask, curves and measurements for each."""
 
+import sys
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from textwrap import indent
-
-from tqdm import tqdm
 
 from ..errors import InputError
 from ..io.cases import case_name, is_mask_file, volumes_in
@@ -20,6 +19,7 @@ from .console import (
     positive_integer,
     progress_bar,
     report,
+    say,
 )
 
 
@@ -73,7 +73,7 @@ def _segment_file(path: Path, arguments: Namespace, progress: Progress) -> None:
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
     write_result(result, arguments.output, name)
-    tqdm.write(f"{name}\n{indent(result.summary(), '  ')}")
+    say(f"{name}\n{indent(result.summary(), '  ')}", sys.stdout)
 
 
 def _volume_paths(inputs: list[Path]) -> list[Path]:

@@ -32,7 +32,7 @@ class PoiFuseNetScorer:
         use_channels_last(network)
         self.device = str(choose_device(device))
         self._network = network.to(self.device)
-        self._threshold_logit = float(logit(model.threshold))
+        self._threshold_logit, self._sharpness = float(logit(model.threshold)), model.sharpness
 
     @torch.inference_mode()
     def score(self, voxels: np.ndarray, progress: Progress = silent) -> np.ndarray:
@@ -56,7 +56,7 @@ class PoiFuseNetScorer:
             progress(0.35 + 0.55 * done / (done + len(waiting)), "Segmenting patches")
             batch = sorted(waiting)[: _batch_size(image, architecture.patch_size**3)]
             logits = self._network.fine(torch.stack([patches[p] for p in batch])[:, None], trim)[0]
-            cubes = to_array((logits[:, 0] - self._threshold_logit).sigmoid())
+            cubes = to_array((self._sharpness * (logits[:, 0] - self._threshold_logit)).sigmoid())
             for patch, cube in zip(batch, cubes, strict=True):
                 scores[_core_of(patch, core)] = cube
                 waiting |= continuations(patch, cube > 0.5)

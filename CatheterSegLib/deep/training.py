@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from pathlib import Path
 
 import numpy as np
@@ -14,8 +14,9 @@ from ..io.models import Model, write_model
 from ..progress import Progress, silent
 from ..simulation import simulate
 from ..tensors import choose_device, to_tensor
+from .calibration import calibrated
 from .examples import WHITE, Example, pick
-from .inference import PoiFuseNetScorer, coarse_scores
+from .inference import coarse_scores
 from .networks import PoiFuseNet
 from .recipes import Recipe
 from .sampling import Sampler
@@ -50,10 +51,9 @@ def train(recipe: Recipe, folder: Path, device: str = "auto", progress: Progress
 
     training = asdict(recipe)
     architecture, voxel_mm = training.pop("architecture"), training.pop("voxel_mm")
-    model = Model("poi-fusenet", voxel_mm, 0.5, architecture, training, trainer.network.arrays())
-    threshold, dice = _best_threshold(PoiFuseNetScorer(model, device), held_out, progress)
-    training |= {"data": "simulated", "held_out_simulated_dice": round(dice, 3)}
-    write_model(replace(model, threshold=threshold, training=training), folder / "model.npz")
+    training["data"] = "simulated"
+    raw = Model("poi-fusenet", voxel_mm, 0.5, 1.0, architecture, training, trainer.network.arrays())
+    write_model(calibrated(raw, held_out, device, progress), folder / "model.npz")
     return folder / "model.npz"
 
 
@@ -104,18 +104,3 @@ def _false_alarms(
             np.savez(draft, *found_kji)
     with np.load(path) as file:
         return list(file.values())
-
-
-def _best_threshold(
-    scorer: PoiFuseNetScorer, examples: Sequence[Example], progress: Progress
-) -> tuple[float, float]:
-    """The threshold with the highest Dice over all held-out voxels, and that Dice."""
-    thresholds = np.linspace(0.1, 0.9, 41)
-    overlaps, sizes = np.zeros_like(thresholds), np.ones_like(thresholds)
-    for index, example in enumerate(examples):
-        progress(index / len(examples), "Setting the threshold")
-        scores, truth = scorer.score(example.image / WHITE), example.truth > 127
-        overlaps += (scores[truth, None] > thresholds).sum(axis=0)
-        sizes += (scores[scores > thresholds[0], None] > thresholds).sum(axis=0) + truth.sum()
-    dice = 2 * overlaps / sizes
-    return round(float(thresholds[dice.argmax()]), 2), float(dice.max())

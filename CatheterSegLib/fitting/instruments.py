@@ -25,10 +25,11 @@ def find_instruments(grid: Volume, scores: np.ndarray, fitter: Fitter) -> tuple[
     ]
     if not fits:
         return ()
-    outline = Outline(grid)
+    local = grid.in_own_frame()
+    outline = Outline(local)
     return tuple(
         Instrument(
-            centreline_ras=tip_first(grid.to_ras(fit.curve_mm / voxel_mm), grid, outline),
+            centreline_ras=grid.to_ras(tip_first(fit.curve_mm, local, outline) / voxel_mm),
             radius_mm=float(np.sqrt(len(fit.voxels) * voxel_mm**3 / (np.pi * fit.seen_mm))),
             confidence=confidence(fit),
         )

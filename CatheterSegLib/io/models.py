@@ -23,6 +23,8 @@ class Model:
     """The spacing of the working grid that it was trained on."""
     threshold: float
     """The raw score above which a voxel is instrument."""
+    sharpness: float
+    """Scales a raw logit's distance from the threshold, so that scores read as probabilities."""
     architecture: dict[str, Any]
     training: dict[str, Any]
     arrays: dict[str, np.ndarray]

@@ -1,6 +1,9 @@
 """Volume files: NRRD, NIfTI and MetaImage."""
 
+import gzip
+import os
 import re
+import zlib
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -57,11 +60,22 @@ def _read_image(path: Path) -> sitk.Image:
             f"{path} is DICOM. Load it in 3D Slicer, and segment it there or save it as NRRD."
         )
     try:
-        return sitk.ReadImage(str(path), imageIO=reader)
-    except RuntimeError as error:
+        image = sitk.ReadImage(str(path), imageIO=reader)
+        if path.name.lower().endswith((".nii", ".nii.gz")):
+            _check_nifti_is_whole(path, image)
+    except (EOFError, RuntimeError, gzip.BadGzipFile, zlib.error) as error:
         raise InputError(
             f"Cannot read {path}: it is damaged, or it is not a NRRD, NIfTI or MetaImage file."
         ) from error
+    return image
+
+
+def _check_nifti_is_whole(path: Path, image: sitk.Image) -> None:
+    """SimpleITK fills the missing part of a NIfTI file with zeros."""
+    voxel_bytes = image.GetNumberOfPixels() * int(image.GetMetaData("bitpix")) // 8
+    with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
+        if file.seek(0, os.SEEK_END) < float(image.GetMetaData("vox_offset")) + voxel_bytes:
+            raise EOFError(path)
 
 
 def _states_spacing(path: Path, image: sitk.Image) -> bool:

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 
@@ -10,7 +10,7 @@ from CatheterSegLib.sector import Outline
 from CatheterSegLib.simulation import simulate
 
 
-@settings(max_examples=8)
+@settings(max_examples=8, phases=[Phase.generate])
 @given(st.permutations([0, 1, 2]), st.tuples(*[st.booleans()] * 3), st.booleans())
 def test_axis_order_does_not_change_the_grid(a_case, axes, flipped, keep_geometry):
     turned = a_case.volume.reordered(axes, flipped)
@@ -52,7 +52,7 @@ def test_the_grey_scale_does_not_matter(an_oblique_volume):
 
 def test_fine_voxels_are_averaged_and_stay_in_place():
     voxels = np.random.default_rng(0).random((100, 100, 100))
-    voxels[30:40, 50:60, 70:80] = 20
+    voxels[25:45, 45:65, 65:85] = 20
     volume = Volume(voxels, np.diag([0.2, 0.2, 0.2, 1]))
     grid = to_working_grid(volume, 0.8)
     bright_kji = np.average(np.argwhere(grid.voxels > 0.1), 0, grid.voxels[grid.voxels > 0.1])

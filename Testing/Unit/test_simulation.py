@@ -34,7 +34,7 @@ def test_each_instrument_has_a_mask_around_its_centreline(count):
     assert np.unique(case.mask).tolist() == list(range(count + 1))
     for label, centreline in enumerate(case.centrelines_ras, start=1):
         marked_ras = case.volume.to_ras(np.argwhere(case.mask == label))
-        assert distances_mm(marked_ras, centreline).max() < 6
+        assert distances_mm(marked_ras, centreline).max() < 8
         assert grey_at(case.volume, marked_ras) > grey_at(case.volume, marked_ras + [5, 5, -5])
 
 

@@ -6,6 +6,7 @@ from scipy.ndimage import gaussian_filter
 
 from CatheterSegLib import InputError, segment
 from CatheterSegLib.deep import trainer
+from CatheterSegLib.deep.calibration import fit_histograms
 from CatheterSegLib.deep.examples import Example
 from CatheterSegLib.deep.recipes import RECIPES
 from CatheterSegLib.deep.sampling import Sampler
@@ -62,3 +63,11 @@ def test_augmented_images_and_truth_stay_aligned():
     images, truth = sampler.slices(rng, 12, 32, gap=2)
     halved = images[:, 1].reshape(12, 16, 2, 16, 2).mean(axis=(2, 4))
     assert np.corrcoef(halved.ravel(), truth.ravel())[0, 1] > 0.97
+
+
+def test_calibration_undoes_a_shift_and_a_squeeze():
+    logits = np.linspace(-9.975, 9.975, 400)
+    voxels, odds = 1e4 * np.exp(-((logits - 1.5) ** 2) / 30), np.exp(2 * (logits - 1.5))
+    threshold_logit, sharpness = fit_histograms(voxels * odds / (1 + odds), voxels / (1 + odds))
+    assert threshold_logit == pytest.approx(1.5, abs=0.2)
+    assert sharpness == pytest.approx(2, rel=0.05)

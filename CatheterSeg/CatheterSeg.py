@@ -1,6 +1,7 @@
 """The Slicer module. The work is done in CatheterSegLib."""
 
 import sys
+from importlib.util import find_spec
 from pathlib import Path
 
 import qt
@@ -88,6 +89,7 @@ class CatheterSegTest(ScriptedLoadableModuleTest):
         self.test_findsASimulatedCatheter()
 
     def test_findsASimulatedCatheter(self) -> None:
+        self.assertTrue(find_spec("torch"), "PyTorch is missing. Apply offers to install it.")
         from CatheterSegLib.evaluation.metrics import score_case
         from CatheterSegLib.simulation import demo_case
 

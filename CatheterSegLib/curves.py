@@ -37,6 +37,17 @@ def tangents(curve: np.ndarray) -> np.ndarray:
     return unit(np.gradient(curve, axis=0))
 
 
+def heading(curve: np.ndarray) -> np.ndarray:
+    """The direction in which a curve points out of its first end, over five points."""
+    return unit(curve[0] - curve[:5][-1])
+
+
+def between(curve: np.ndarray, start_mm: float, stop_mm: float) -> np.ndarray:
+    """The part of a finely sampled curve between two arc lengths, in steps of at most 1 mm."""
+    kept_mm = np.linspace(start_mm, stop_mm, 2 + int(abs(stop_mm - start_mm)))
+    return np.column_stack([np.interp(kept_mm, arc_lengths_mm(curve), axis) for axis in curve.T])
+
+
 def resampled(curve: np.ndarray, step_mm: float) -> np.ndarray:
     """Even points, at most `step_mm` apart, on the cubic spline through the curve's points."""
     along_mm, distinct = np.unique(arc_lengths_mm(curve), return_index=True)

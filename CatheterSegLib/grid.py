@@ -10,6 +10,8 @@ from .volume import Volume
 COARSEST_VOXEL_MM = 2.0
 SMALLEST_EXTENT_MM = 5.0
 LARGEST_EXTENT_MM = 400.0
+BRIGHTEST = 1.275
+"""White is 1. Glints may pass it, up to here."""
 _MARGIN_MM = 2.0
 
 
@@ -20,7 +22,7 @@ def to_working_grid(volume: Volume, voxel_mm: float) -> Volume:
     local = volume.in_own_frame()
     grid = local.resampled_like(_grid_along_beam(local, voxel_mm))
     local_to_ras = volume.ijk_to_ras @ np.linalg.inv(local.ijk_to_ras)
-    voxels = (grid.voxels / _white_level(grid.voxels)).clip(max=1.5)
+    voxels = (grid.voxels / _white_level(grid.voxels)).clip(max=BRIGHTEST)
     return Volume(voxels, local_to_ras @ grid.ijk_to_ras)
 
 
@@ -51,11 +53,20 @@ def _check_scale(volume: Volume) -> None:
 
 
 def _from_black(voxels: np.ndarray) -> np.ndarray:
-    """Float32 with the darkest level, and whatever is not a number, at zero."""
+    """Float32 with black, and whatever is not a number, at zero."""
     levels = voxels.astype(np.float32)
     is_number = np.isfinite(levels)
-    levels -= levels.min(where=is_number, initial=np.finfo(np.float32).max)
+    if not is_number.any():
+        return np.zeros_like(levels)
+    levels -= levels.min(where=is_number, initial=np.inf)
     levels[~is_number] = 0
+
+    # Spline resampling undershoots, so a flat, dark surround is black even if it is not darkest.
+    faces = np.concatenate([np.moveaxis(levels, a, 0)[[0, -1]].ravel() for a in range(3)])
+    surround, tolerance = np.median(faces), 1e-3 * levels.max()
+    if 0 < surround < 0.25 * levels.max() and np.mean(np.abs(faces - surround) < tolerance) > 0.5:
+        levels -= surround
+        levels[levels < tolerance] = 0
     return levels
 
 
@@ -69,7 +80,7 @@ def _in_canonical_order(volume: Volume) -> Volume:
 
 def _binned(volume: Volume, voxel_mm: float) -> Volume:
     """Average voxels that are far finer than the working grid, which would otherwise alias."""
-    factors = np.maximum(voxel_mm // volume.spacing_kji_mm, 1).astype(int)
+    factors = volume.voxels_within(voxel_mm)
     if factors.max() == 1:
         return volume
     image = sitk.BinShrink(sitk.GetImageFromArray(volume.voxels), factors[::-1].tolist())

@@ -1,5 +1,6 @@
 """What `segment` returns."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -40,10 +41,13 @@ class Result:
     provenance: dict[str, Any]
     """The method, model, settings and version that made it."""
 
-    def summary(self) -> str:
-        """The measurements, one line for each instrument."""
+    def summary(self, tips_ras: Sequence[np.ndarray] = ()) -> str:
+        """The measurements, one line for each instrument. `tips_ras` are shown if given."""
+        tips_ras = tips_ras or [instrument.tip_ras for instrument in self.instruments]
         lines = [
-            "{}: tip at RAS ({:.1f}, {:.1f}, {:.1f}) mm, ".format(instrument_name(n), *each.tip_ras)
+            "{}: tip at RAS ({:.1f}, {:.1f}, {:.1f}) mm, ".format(
+                instrument_name(n), *tips_ras[n - 1]
+            )
             + f"length {each.length_mm:.1f} mm, echo diameter {2 * each.radius_mm:.1f} mm, "
             + f"confidence {each.confidence:.2f}"
             for n, each in enumerate(self.instruments, start=1)

@@ -53,7 +53,7 @@ class Outline:
 
 
 def _hull_of_echo(volume: Volume) -> ConvexHull:
-    stride = np.maximum(_OUTLINE_STEP_MM // volume.spacing_kji_mm, 1).astype(int)
+    stride = volume.voxels_within(_OUTLINE_STEP_MM)
     lit = volume.voxels[:: stride[0], :: stride[1], :: stride[2]] > 0
     # The two ends of each row are all that a hull needs.
     k, j = np.nonzero(lit.any(axis=2))

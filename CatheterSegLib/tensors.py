@@ -6,7 +6,7 @@ from functools import cache
 import numpy as np
 import torch
 
-from .errors import InputError
+from .errors import CatheterSegError
 
 logger = logging.getLogger(__name__)
 
@@ -26,7 +26,9 @@ def choose_device(name: str = "auto") -> torch.device:
     """The named device, proven to work. "auto" is CUDA if it passes that test, else the CPU."""
     if name != "auto":
         if fault := _fault_of(name):
-            raise InputError(f"Device '{name}' cannot be used ({fault}). Choose 'cpu' or 'auto'.")
+            raise CatheterSegError(
+                f"Device '{name}' cannot be used ({fault}). Choose 'cpu' or 'auto'."
+            )
         return torch.device(name)
     if not torch.cuda.is_available():
         return torch.device("cpu")

@@ -50,6 +50,11 @@ class Volume:
     def corners_ras(self) -> np.ndarray:
         return self.to_ras(np.array(list(np.ndindex(2, 2, 2))) * np.subtract(self.voxels.shape, 1))
 
+    def voxels_within(self, length_mm: float) -> np.ndarray:
+        """How many whole voxels, at least one, fit in a length along each axis."""
+        # The allowance is for formats that round the spacing to float32.
+        return np.maximum(length_mm / self.spacing_kji_mm + 1e-4, 1).astype(int)
+
     def to_ras(self, index_kji: ArrayLike) -> np.ndarray:
         return np.asarray(index_kji) @ self.steps_ras + self.origin_ras
 

@@ -6,12 +6,11 @@ from pathlib import Path
 import numpy as np
 
 from ..case import Case
-from ..grid import to_working_grid
+from ..grid import BRIGHTEST, to_working_grid
 from ..io.atomic import atomically
 from ..volume import Volume
 
-# Bytes take a quarter of the memory. White lies below 255, to leave room for glints.
-WHITE = 200
+WHITE = round(255 / BRIGHTEST)
 _PLACES = 200
 
 
@@ -31,7 +30,7 @@ class Example:
         grid = to_working_grid(case.volume, voxel_mm)
         marked = Volume(255 * (case.mask > 0).astype(np.uint8), case.volume.ijk_to_ras)
         truth = marked.resampled_like(grid).voxels.round().astype(np.uint8)
-        image = (WHITE * grid.voxels).round().clip(0, 255).astype(np.uint8)
+        image = (WHITE * grid.voxels).round().astype(np.uint8)
 
         # Tips are few voxels but matter most, so they are sampled as a quarter of the instrument.
         tips_kji = [grid.to_kji(line[0]) for line in case.centrelines_ras or ()]

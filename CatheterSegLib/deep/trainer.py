@@ -28,6 +28,10 @@ class Trainer:
             torch.manual_seed(recipe.seed)
             self.network = PoiFuseNet(recipe.architecture)
             self._context = ContextEncoder()
+        if recipe.imagenet:
+            vgg16 = download_vgg16()
+            self.network.coarse.encoder.load_vgg16(vgg16)
+            self.network.fine.direction.encoder.load_vgg16(vgg16)
         self._everything = nn.ModuleList([self.network, self._context]).to(device)
 
     def run(self, index: int, sampler: Sampler, progress: Progress) -> None:
@@ -41,7 +45,9 @@ class Trainer:
             optimiser.load_state_dict(state["optimiser"])
         else:
             state = {"step": 0, "loss": 0.0}
-            self._start_from_pretrained(stage)
+            if stage.part == "direction" and not self._recipe.imagenet:
+                trained = self.network.coarse.encoder.state_dict()
+                self.network.fine.direction.encoder.load_state_dict(trained)
         self._set_training_mode(stage)
 
         mean_loss = state["loss"]
@@ -65,13 +71,6 @@ class Trainer:
                 }
                 with atomically(checkpoint) as draft:
                     torch.save({"step": step, "loss": mean_loss, **tensors}, draft)
-
-    def _start_from_pretrained(self, stage: Stage) -> None:
-        slices, direction = self.network.coarse.encoder, self.network.fine.direction.encoder
-        if self._recipe.imagenet and stage.part in ("slices", "direction"):
-            (slices if stage.part == "slices" else direction).load_vgg16(download_vgg16())
-        elif stage.part == "direction":
-            direction.load_state_dict(slices.state_dict())
 
     def _set_training_mode(self, stage: Stage) -> None:
         self._everything.train()

@@ -6,6 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from ..errors import CatheterSegError
 from .architecture import Architecture
 from .layers import ConvBlock, conv_stack, standardised
 
@@ -49,7 +50,9 @@ class VggEncoder(nn.Module):
 
 
 def download_vgg16() -> dict[str, Tensor]:
-    from huggingface_hub import hf_hub_download
-    from safetensors.torch import load_file
-
+    try:
+        from huggingface_hub import hf_hub_download
+        from safetensors.torch import load_file
+    except ModuleNotFoundError as error:
+        raise CatheterSegError('Starting from VGG16 needs: pip install ".[imagenet]"') from error
     return load_file(hf_hub_download(IMAGENET_MODEL, "model.safetensors"))

@@ -8,10 +8,10 @@ from scipy.spatial import KDTree
 from ..result import Instrument
 from ..sector import Outline
 from ..volume import Volume
+from .ends import tip_first, without_overshoot
 from .ransac import Fitter
 from .refinement import TUBE_RADIUS_MM, Fit, refine
 from .sparse import dense_and_sparse
-from .tip import tip_first
 
 LEAST_CONFIDENCE = 0.5
 MOST_CANDIDATES = 12
@@ -19,22 +19,17 @@ MOST_CANDIDATES = 12
 
 def find_instruments(grid: Volume, scores: np.ndarray, fitter: Fitter) -> tuple[Instrument, ...]:
     """The instruments in the scores of a working grid, most confident first."""
-    voxel_mm = float(grid.spacing_kji_mm.mean().round(6))
-    fits = [
-        fit for fit in candidates(scores, voxel_mm, fitter) if confidence(fit) >= LEAST_CONFIDENCE
-    ]
-    if not fits:
-        return ()
-    local = grid.in_own_frame()
-    outline = Outline(local)
-    return tuple(
-        Instrument(
-            centreline_ras=grid.to_ras(tip_first(fit.curve_mm, local, outline) / voxel_mm),
-            radius_mm=float(np.sqrt(len(fit.voxels) * voxel_mm**3 / (np.pi * fit.seen_mm))),
-            confidence=confidence(fit),
-        )
-        for fit in sorted(fits, key=confidence, reverse=True)
-    )
+    image = grid.in_own_frame()
+    voxel_mm, outline = float(image.spacing_kji_mm[0]), Outline(image)
+    instruments = []
+    for fit in candidates(scores, voxel_mm, fitter):
+        if (sureness := confidence(fit)) >= LEAST_CONFIDENCE:
+            radius_mm = fit.radius_mm(voxel_mm)
+            curve_mm = without_overshoot(
+                tip_first(fit.curve_mm, image, outline), radius_mm, outline
+            )
+            instruments.append(Instrument(grid.to_ras(curve_mm / voxel_mm), radius_mm, sureness))
+    return tuple(sorted(instruments, key=lambda instrument: -instrument.confidence))
 
 
 def candidates(scores: np.ndarray, voxel_mm: float, fitter: Fitter) -> Iterator[Fit]:
@@ -42,14 +37,16 @@ def candidates(scores: np.ndarray, voxel_mm: float, fitter: Fitter) -> Iterator[
     dense, sparse = dense_and_sparse(scores, voxel_mm)
     rng = np.random.default_rng(0)
     for _ in range(MOST_CANDIDATES):
-        rough_mm = fitter(dense, sparse, rng) if len(dense) else None
-        if rough_mm is None:
+        curve_mm = fitter(dense, sparse, rng) if len(dense) else None
+        if curve_mm is None:
             return
-        fit = refine(rough_mm, dense)
-        if fit is not None and len(fit.voxels):
+        reach_mm = TUBE_RADIUS_MM
+        if fit := refine(curve_mm, dense):
             yield fit
-        taken = KDTree(rough_mm if fit is None else fit.curve_mm)
-        dense, sparse = (c[taken.query(c.points_mm)[0] > TUBE_RADIUS_MM] for c in (dense, sparse))
+            # The edges of a wide ribbon must go too, or they come back as a second instrument.
+            curve_mm, reach_mm = fit.curve_mm, max(reach_mm, 2.3 * fit.radius_mm(voxel_mm))
+        taken = KDTree(curve_mm)
+        dense, sparse = (c[taken.query(c.points_mm)[0] > reach_mm] for c in (dense, sparse))
 
 
 def confidence(fit: Fit) -> float:

@@ -9,7 +9,7 @@ from ..result import Instrument
 from ..volume import Volume
 
 # An echo is at most about this wide on either side of the centreline.
-REACH_MM = 4.5
+REACH_MM = 6.0
 
 
 def label_instruments(

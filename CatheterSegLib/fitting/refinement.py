@@ -6,7 +6,7 @@ import numpy as np
 from scipy.ndimage import gaussian_filter1d
 from scipy.spatial import KDTree
 
-from ..curves import arc_lengths_mm, length_mm, resampled, unit
+from ..curves import arc_lengths_mm, between, heading, length_mm, resampled
 from .sparse import Cloud
 
 STEP_MM = 1.0
@@ -14,7 +14,7 @@ TUBE_RADIUS_MM = 3.5
 LONGEST_GAP_MM = 14.0
 # A piece beyond a gap is joined if it is longer than this share of the gap.
 GAP_COST = 0.3
-# An echo reaches past the device's end, which lies where the cross-section has this share left.
+# An echo ends where its cross-section has this share left.
 END_SHARE = 0.55
 _STIFFNESS = 40.0
 _MOST_ROUNDS = 20
@@ -28,10 +28,10 @@ class Fit:
     station: np.ndarray
     """For each of those voxels, the nearest point of the curve."""
 
-    @property
-    def seen_mm(self) -> float:
-        """The length without the gaps."""
-        return length_mm(self.curve_mm) * len(np.unique(self.station)) / len(self.curve_mm)
+    def radius_mm(self, voxel_mm: float) -> float:
+        """Of a round tube that holds the voxels, leaving out the gaps."""
+        seen_mm = length_mm(self.curve_mm) * len(np.unique(self.station)) / len(self.curve_mm)
+        return float(np.sqrt(len(self.voxels) * voxel_mm**3 / (np.pi * seen_mm)))
 
 
 def refine(curve_mm: np.ndarray, dense: Cloud) -> Fit | None:
@@ -45,7 +45,8 @@ def refine(curve_mm: np.ndarray, dense: Cloud) -> Fit | None:
         before_mm, curve_mm = length_mm(curve_mm), _smoothed(centres_mm[run], weights[run])
         if round_number >= 2 and abs(length_mm(curve_mm) - before_mm) < STEP_MM:
             break
-    return _claim(_trimmed(curve_mm, weights[run]), dense)
+    fit = _claim(_trimmed(curve_mm, weights[run]), dense)
+    return fit if len(fit.voxels) and length_mm(fit.curve_mm) > STEP_MM else None
 
 
 def _extended(curve_mm: np.ndarray) -> np.ndarray:
@@ -53,11 +54,6 @@ def _extended(curve_mm: np.ndarray) -> np.ndarray:
     ahead_mm = np.arange(STEP_MM, LONGEST_GAP_MM + TUBE_RADIUS_MM, STEP_MM)[:, None]
     head, tail = (line[0] + ahead_mm * heading(line) for line in (curve_mm, curve_mm[::-1]))
     return np.concatenate([head[::-1], curve_mm, tail])
-
-
-def heading(curve_mm: np.ndarray) -> np.ndarray:
-    """The direction in which a curve points, out of its first end."""
-    return unit(curve_mm[0] - curve_mm[:5][-1])
 
 
 def _claim(curve_mm: np.ndarray, dense: Cloud) -> Fit:
@@ -95,12 +91,9 @@ def _smoothed(centres_mm: np.ndarray, weights: np.ndarray) -> np.ndarray:
 
 
 def _trimmed(curve_mm: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """The curve without the blur at its ends."""
+    """The curve without the last thin scraps at its ends."""
     along_mm, profile = arc_lengths_mm(curve_mm), gaussian_filter1d(weights, 0.6, mode="constant")
-    start_mm = _rise_mm(along_mm, profile)
-    stop_mm = _rise_mm(along_mm[::-1], profile[::-1])
-    kept_mm = np.linspace(start_mm, stop_mm, 2 + int(abs(stop_mm - start_mm) / STEP_MM))
-    return np.column_stack([np.interp(kept_mm, along_mm, axis) for axis in curve_mm.T])
+    return between(curve_mm, _rise_mm(along_mm, profile), _rise_mm(along_mm[::-1], profile[::-1]))
 
 
 def _rise_mm(along_mm: np.ndarray, profile: np.ndarray) -> float:

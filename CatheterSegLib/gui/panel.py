@@ -12,7 +12,6 @@ from ..scene.outputs import SceneResult
 from ..scene.views import show_in_slice_views
 from .torch_install import offer_torch_install
 
-_OUTPUTS = ("segmentation", "labelmap")  # in the order of the combo box
 _INPUT_CHANGED = "currentNodeChanged(vtkMRMLNode*)"
 
 
@@ -21,6 +20,8 @@ class Panel:
         self._segment = segment
         self.widget = slicer.util.loadUI(str(RESOURCES / "UI" / "CatheterSeg.ui"))
         self.ui = slicer.util.childWidgetVariables(self.widget)
+        self.ui.outputComboBox.addItem(tr("Segmentation"), "segmentation")
+        self.ui.outputComboBox.addItem(tr("Label map"), "labelmap")
         selector = self.ui.inputSelector
         selector.nodeTypes = ["vtkMRMLScalarVolumeNode"]
         selector.setMRMLScene(slicer.mrmlScene)
@@ -50,11 +51,11 @@ class Panel:
     def _apply(self) -> str:
         """Segment the input, and say how it went."""
         volume_node = self.ui.inputSelector.currentNode()
-        output = _OUTPUTS[self.ui.outputComboBox.currentIndex]
+        output = self.ui.outputComboBox.currentData
         try:
             with slicer.util.WaitCursor():
                 nodes = self._segment(volume_node, output=output)
         except CatheterSegError as error:
             return str(error)
         show_in_slice_views(nodes, volume_node)
-        return nodes.result.summary()
+        return nodes.result.summary(nodes.tips_world())

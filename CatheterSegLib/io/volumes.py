@@ -26,7 +26,7 @@ def read_volume(path: str | Path, spacing_mm: Sequence[float] | None = None) -> 
         len(spacing_mm) == 3 and all(0 < s < np.inf for s in spacing_mm)
     ):
         raise InputError(f"The spacing must be three positive numbers, not {list(spacing_mm)}.")
-    image = _read_image(path)
+    image = _only_frame(_read_image(path))
     if spacing_mm is not None and image.GetDimension() == 3:
         image.SetSpacing([float(mm) for mm in spacing_mm])
     try:
@@ -67,6 +67,15 @@ def _read_image(path: Path) -> sitk.Image:
         raise InputError(
             f"Cannot read {path}: it is damaged, or it is not a NRRD, NIfTI or MetaImage file."
         ) from error
+    return image
+
+
+def _only_frame(image: sitk.Image) -> sitk.Image:
+    """A sequence of one frame, as that frame. SimpleITK reads frames as an axis or a vector."""
+    if image.GetDimension() == 4 and image.GetSize()[3] == 1:
+        return image[:, :, :, 0]
+    if "vector" in image.GetPixelIDTypeAsString() and image.GetNumberOfComponentsPerPixel() == 1:
+        return sitk.VectorIndexSelectionCast(image, 0)
     return image
 
 

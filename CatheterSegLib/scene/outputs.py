@@ -27,6 +27,12 @@ class SceneResult:
     curve_nodes: tuple[Node, ...]
     tip_nodes: tuple[Node, ...]
 
+    def tips_world(self) -> list[np.ndarray]:
+        """Where the tips are once parent transforms are applied."""
+        return [
+            slicer.util.arrayFromMarkupsControlPoints(tip, world=True)[0] for tip in self.tip_nodes
+        ]
+
 
 def mask_writer(output: str) -> MaskWriter:
     writers = {"segmentation": _add_segmentation, "labelmap": _add_label_map}

@@ -81,3 +81,15 @@ def test_the_pytorch_extension_installs_torch_when_it_is_there(scene, monkeypatc
     monkeypatch.setattr(slicer.util, "confirmOkCancelDisplay", lambda question: True)
     offer_torch_install()
     assert calls == [{"askConfirmation": False}]
+
+
+def test_the_panel_gives_the_tip_in_world_coordinates(scene, ui, a_volume_node):
+    shift = np.eye(4)
+    shift[0, 3] = 1000
+    transform = scene.AddNewNodeByClass("vtkMRMLLinearTransformNode")
+    slicer.util.updateTransformMatrixFromArray(transform, shift)
+    a_volume_node.SetAndObserveTransformNodeID(transform.GetID())
+    ui.inputSelector.setCurrentNode(a_volume_node)
+    ui.applyButton.click()
+    local = slicer.util.arrayFromMarkupsControlPoints(slicer.util.getNode("Echo Instrument 1 tip"))
+    assert f"RAS ({local[0, 0] + 1000:.1f}," in ui.resultLabel.text

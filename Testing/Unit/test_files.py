@@ -110,3 +110,19 @@ def test_a_model_must_fit_its_method(a_model, a_case, tmp_path, change, message)
     models.write_model(replace(a_model, **change), tmp_path / "model.npz")
     with pytest.raises(ModelError, match=message):
         segment(a_case.volume, model=tmp_path / "model.npz")
+
+
+@pytest.mark.parametrize(
+    "axes",
+    [
+        "sizes: 1 2 3 4\nkinds: list domain domain domain\nspace directions: none {}",
+        "sizes: 2 3 4 1\nkinds: domain domain domain list\nspace directions: {} none",
+    ],
+)
+def test_a_sequence_of_one_frame_is_a_volume(tmp_path, axes):
+    header = "NRRD0004\ntype: uchar\ndimension: 4\nspace: RAS\n" + axes + "\nencoding: raw\n"
+    header = header.format("(0,0.5,0) (0.6,0,0) (0,0,0.7)") + "space origin: (1,2,3)\n\n"
+    (tmp_path / "one.seq.nrrd").write_bytes(header.encode() + bytes(range(24)))
+    volume = read_volume(tmp_path / "one.seq.nrrd")
+    assert np.array_equal(volume.voxels, np.arange(24).reshape(4, 3, 2))
+    assert np.allclose(volume.to_ras([1, 1, 1]), [1.6, 2.5, 3.7])

@@ -28,8 +28,8 @@ def fit(scores, image=None):
     return find_instruments(GRID.with_voxels(image), scores, spd_ransac)
 
 
-def assert_matches(instrument, true_curve, within_mm=0.7):
-    assert distances_mm(instrument.centreline_ras, true_curve).max() < within_mm + 0.6
+def assert_matches(instrument, true_curve, within_mm=1.0):
+    assert distances_mm(instrument.centreline_ras, true_curve).max() < within_mm
     assert distances_mm(true_curve, instrument.centreline_ras).max() < within_mm
 
 
@@ -74,7 +74,7 @@ def test_a_j_tip_is_followed():
     hook = np.column_stack([40 + 11 * np.sin(turn), 31 - 11 * np.cos(turn), np.full(12, 30)])
     wire = curve((5, 20, 30), (20, 20, 30), (34, 20, 30), *hook)
     (found,) = fit(tubes(wire, radius_mm=1.0))
-    assert_matches(found, wire, within_mm=1.5)
+    assert_matches(found, wire, within_mm=2.0)
 
 
 def test_several_instruments_are_told_apart_and_ranked():

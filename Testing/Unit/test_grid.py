@@ -68,3 +68,19 @@ def test_fine_voxels_are_averaged_and_stay_in_place():
 def test_an_implausible_scale_is_named(spacing_mm, size, message):
     with pytest.raises(InputError, match=message):
         to_working_grid(Volume(np.ones((9, 9, size)), np.diag([*[spacing_mm] * 3, 1])), 0.8)
+
+
+def test_an_undershoot_does_not_hide_the_sector(a_case):
+    voxels = a_case.volume.voxels.astype(np.float32)
+    voxels[1, 1, 1] = -18
+    expected = to_working_grid(a_case.volume, 0.8)
+    grid = to_working_grid(a_case.volume.with_voxels(voxels), 0.8)
+    assert np.allclose(grid.voxels, expected.voxels, atol=1e-4)
+
+
+def test_float32_spacing_gives_the_same_grid(an_oblique_volume):
+    exact, rounded = (
+        to_working_grid(Volume(an_oblique_volume.voxels, np.diag([mm, mm, mm, 1])), 0.8).voxels
+        for mm in (0.4, float(np.float32(0.4)))
+    )
+    assert np.allclose(exact, rounded, atol=1e-4)

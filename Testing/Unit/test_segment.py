@@ -79,7 +79,7 @@ def test_progress_rises_to_one(an_oblique_volume):
     [
         ({"method": "magic"}, InputError, "Choose from: poi-fusenet"),
         ({"max_instruments": 0}, InputError, "1 or more"),
-        ({"device": "cuda:99"}, InputError, "cannot be used"),
+        ({"device": "cuda:99"}, CatheterSegError, "cannot be used"),
         ({"model": "absent.npz"}, ModelError, "no model file"),
     ],
 )

@@ -5,7 +5,7 @@ import pytest
 import torch
 from scipy.ndimage import map_coordinates
 
-from CatheterSegLib import InputError
+from CatheterSegLib import CatheterSegError
 from CatheterSegLib.curves import distances_mm
 from CatheterSegLib.simulation import draw_scene, render, simulate
 from CatheterSegLib.simulation.beams import BeamGrid, Strand
@@ -86,7 +86,7 @@ def test_ring_down_is_bright_and_unlabelled():
     ],
 )
 def test_bad_settings_are_refused(options):
-    with pytest.raises(InputError, match=str(next(iter(options.values())))):
+    with pytest.raises(CatheterSegError, match=str(next(iter(options.values())))):
         simulate(**{"seed": 0, **options})
 
 

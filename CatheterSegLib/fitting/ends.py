@@ -1,0 +1,55 @@
+"""Where exactly a curve ends, and which end is the tip."""
+
+import numpy as np
+from scipy.ndimage import map_coordinates
+
+from ..curves import arc_lengths_mm, between, heading
+from ..sector import Outline
+from ..volume import Volume
+
+
+def without_overshoot(curve_ras: np.ndarray, radius_mm: float, outline: Outline) -> np.ndarray:
+    """Blur carries an echo past the device's end, and farthest when it lies across the beam."""
+    length_mm = arc_lengths_mm(curve_ras)[-1]
+    cuts_mm = []
+    for line in (curve_ras, curve_ras[::-1]):
+        along_beam = abs(heading(line) @ outline.frame_at(line[0])[0])
+        cuts_mm.append(min(0.8 * radius_mm * (1 - along_beam), length_mm / 8))
+    return between(curve_ras, cuts_mm[0], length_mm - cuts_mm[1])
+
+
+def tip_first(curve_ras: np.ndarray, image: Volume, outline: Outline) -> np.ndarray:
+    """The curve, turned so that it starts at the end that looks more like a tip."""
+    return max(curve_ras, curve_ras[::-1], key=lambda line: _tip_evidence(line, image, outline))
+
+
+def _tip_evidence(curve_ras: np.ndarray, image: Volume, outline: Outline) -> float:
+    """A tail fades, or runs into a wall or out of view. A tip stops short, glints and rings.
+
+    The weights are rounded from a logistic regression on simulated instruments.
+    """
+    ahead_ras = curve_ras[0] + np.arange(2, 5)[:, None] * heading(curve_ras)
+    shaft_grey = np.median(_grey(image, curve_ras)) + 0.05
+    end_grey = _grey(image, curve_ras[:4])
+    end_depth_mm, ahead_depth_mm = outline.depth_mm(np.array([curve_ras[0], ahead_ras[1]]))
+
+    in_view = np.clip(end_depth_mm / 3, 0, 1)
+    stops = (end_grey[1:3].mean() - _grey(image, ahead_ras).min()) * (ahead_depth_mm > 0)
+    glints = end_grey.max()
+    rings = np.sqrt(_ring_down(curve_ras[0], image, outline))
+    return float(3 * in_view + (2 * stops + 1.5 * glints) / shaft_grey + 6 * rings)
+
+
+def _ring_down(source_ras: np.ndarray, image: Volume, outline: Outline) -> float:
+    """How much brighter than its surroundings the beam is behind a point."""
+    beam, *sideways = outline.frame_at(source_ras)
+    signs = [1, -1] if outline.apex_ras is None else [1]  # without a sector, behind is either way
+    behind_ras = source_ras + np.outer(signs, np.arange(4, 16))[..., None] * beam
+    around_ras = [behind_ras + 4.5 * sign * side for side in sideways for sign in (1, -1)]
+    # The second brightest of the four sides, because the shaft may run along one of them.
+    around = np.sort(_grey(image, np.array(around_ras)), axis=0)[-2]
+    return float(np.median(_grey(image, behind_ras) - around, axis=1).max(initial=0))
+
+
+def _grey(image: Volume, points_ras: np.ndarray) -> np.ndarray:
+    return map_coordinates(image.voxels, np.moveaxis(image.to_kji(points_ras), -1, 0), order=1)

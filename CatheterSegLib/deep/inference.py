@@ -16,7 +16,7 @@ from .networks import PoiFuseNet, SliceUNet
 from .poi import Patch, continuations, select_patches
 
 # Voxels a batch. On a CPU, small batches stay in the cache.
-_BATCH_VOXELS = {"cpu": 120_000, "cuda": 1_000_000}
+_BATCH_VOXELS = {"cpu": 240_000, "cuda": 1_000_000}
 
 
 class PoiFuseNetScorer:
@@ -55,14 +55,19 @@ class PoiFuseNetScorer:
         while waiting := waiting & unseen:
             progress(0.35 + 0.55 * done / (done + len(waiting)), "Segmenting patches")
             batch = sorted(waiting)[: _batch_size(image, architecture.patch_size**3)]
-            logits = self._network.fine(torch.stack([patches[p] for p in batch])[:, None], trim)[0]
-            cubes = to_array((self._sharpness * (logits[:, 0] - self._threshold_logit)).sigmoid())
+            cubes = self._fine_scores(torch.stack([patches[patch] for patch in batch]), trim)
             for patch, cube in zip(batch, cubes, strict=True):
                 scores[_core_of(patch, core)] = cube
                 waiting |= continuations(patch, cube > 0.5)
             unseen -= set(batch)
             done += len(batch)
         return scores[tuple(map(slice, voxels.shape))]
+
+    def _fine_scores(self, patches: Tensor, trim: int) -> np.ndarray:
+        # On a batch of one, torch picks a 3D convolution that is several times slower than on two.
+        batch = patches.expand(max(2, len(patches)), -1, -1, -1)[:, None]
+        logits = self._network.fine(batch, trim)[0][: len(patches), 0]
+        return to_array((self._sharpness * (logits - self._threshold_logit)).sigmoid())
 
 
 @torch.inference_mode()

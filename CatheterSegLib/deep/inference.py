@@ -58,7 +58,7 @@ class PoiFuseNetScorer:
             cubes = self._fine_scores(torch.stack([patches[patch] for patch in batch]), trim)
             for patch, cube in zip(batch, cubes, strict=True):
                 scores[_core_of(patch, core)] = cube
-                waiting |= continuations(patch, cube > 0.5)
+                waiting |= continuations(patch, cube)
             unseen -= set(batch)
             done += len(batch)
         return scores[tuple(map(slice, voxels.shape))]

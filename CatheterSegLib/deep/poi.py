@@ -10,12 +10,12 @@ MOST_REGIONS = 8
 
 SMALLEST_REGION_VOXELS = 24
 # Low, because the FuseNet can reject a false region but never sees a missed one.
-COARSE_THRESHOLD = 0.25
+INTERESTING_SCORE = 0.25
 
 
 def select_patches(coarse_scores: np.ndarray, core: int) -> set[Patch]:
     """The patches that the largest regions touch. `coarse_scores` is at half resolution."""
-    marked = coarse_scores > COARSE_THRESHOLD
+    marked = coarse_scores > INTERESTING_SCORE
     regions = ndimage.label(marked, np.ones((3, 3, 3)))[0][marked]
     sizes = 8 * np.bincount(regions)
     largest = np.argsort(-sizes, kind="stable")[:MOST_REGIONS]
@@ -23,12 +23,12 @@ def select_patches(coarse_scores: np.ndarray, core: int) -> set[Patch]:
     return {(k, j, i) for k, j, i in (2 * np.argwhere(marked)[kept] // core).tolist()}
 
 
-def continuations(patch: Patch, marked: np.ndarray) -> set[Patch]:
-    """The neighbours into which the instrument voxels `marked` in `patch` run on."""
+def continuations(patch: Patch, scores: np.ndarray) -> set[Patch]:
+    """The neighbours into which an instrument runs on, given the fine scores of `patch`."""
     neighbours = set()
     for axis, step in enumerate(np.eye(3, dtype=int)):
         for face, sign in ((0, -1), (-1, 1)):
-            if marked.take(face, axis).any():
+            if scores.take(face, axis).max() > INTERESTING_SCORE:
                 k, j, i = (patch + sign * step).tolist()
                 neighbours.add((k, j, i))
     return neighbours

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 from scipy.spatial import KDTree
 
+from ..curves import length_mm
 from ..result import Instrument
 from ..sector import Outline
 from ..volume import Volume
@@ -14,6 +15,7 @@ from .refinement import TUBE_RADIUS_MM, Fit, refine
 from .sparse import dense_and_sparse
 
 LEAST_CONFIDENCE = 0.5
+EVEN_ODDS_MM = 8.0
 MOST_CANDIDATES = 12
 
 
@@ -23,8 +25,8 @@ def find_instruments(grid: Volume, scores: np.ndarray, fitter: Fitter) -> tuple[
     voxel_mm, outline = float(image.spacing_kji_mm[0]), Outline(image)
     instruments = []
     for fit in candidates(scores, voxel_mm, fitter):
-        if (sureness := confidence(fit)) >= LEAST_CONFIDENCE:
-            radius_mm = fit.radius_mm(voxel_mm)
+        radius_mm = fit.radius_mm(voxel_mm)
+        if (sureness := confidence(fit, radius_mm)) >= LEAST_CONFIDENCE:
             curve_mm = without_overshoot(
                 tip_first(fit.curve_mm, image, outline), radius_mm, outline
             )
@@ -49,9 +51,7 @@ def candidates(scores: np.ndarray, voxel_mm: float, fitter: Fitter) -> Iterator[
         dense, sparse = (c[taken.query(c.points_mm)[0] > reach_mm] for c in (dense, sparse))
 
 
-def confidence(fit: Fit) -> float:
-    """High for a long, unbroken run of sure voxels. Tissue fools the scorer only in scraps."""
-    peaks = np.full(len(fit.curve_mm), 0.5)
-    np.maximum.at(peaks, fit.station, fit.voxels.weights)
-    sure_mm = ((2 * peaks - 1) ** 2).sum()
-    return float(sure_mm**2 / (sure_mm**2 + 8.0**2))
+def confidence(fit: Fit, radius_mm: float) -> float:
+    """High for a long, slender run of good scores. Tissue fools a scorer in blobs and scraps."""
+    evidence_mm = max(fit.peaks().mean() * (length_mm(fit.curve_mm) - radius_mm), 0)
+    return float(evidence_mm**2 / (evidence_mm**2 + EVEN_ODDS_MM**2))

@@ -28,10 +28,17 @@ class Fit:
     station: np.ndarray
     """For each of those voxels, the nearest point of the curve."""
 
+    def peaks(self) -> np.ndarray:
+        """The highest score at each point of the curve; 0 in a gap."""
+        peaks = np.zeros(len(self.curve_mm))
+        np.maximum.at(peaks, self.station, self.voxels.weights)
+        return peaks
+
     def radius_mm(self, voxel_mm: float) -> float:
         """Of a round tube that holds the voxels, leaving out the gaps."""
         seen_mm = length_mm(self.curve_mm) * len(np.unique(self.station)) / len(self.curve_mm)
-        return float(np.sqrt(len(self.voxels) * voxel_mm**3 / (np.pi * seen_mm)))
+        volume_mm3 = (self.voxels.weights / self.peaks()[self.station]).sum() * voxel_mm**3
+        return float(np.sqrt(volume_mm3 / (np.pi * seen_mm)))
 
 
 def refine(curve_mm: np.ndarray, dense: Cloud) -> Fit | None:

@@ -5,6 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import ndimage
 
+# A dim shaft scores below 0.5 voxel by voxel, yet is plain to see as a long line.
+FAINT_SCORE = 0.2
+
 
 @dataclass(frozen=True, eq=False)
 class Cloud:
@@ -22,11 +25,11 @@ class Cloud:
 
 
 def dense_and_sparse(scores: np.ndarray, voxel_mm: float) -> tuple[Cloud, Cloud]:
-    """The voxels that score above 0.5, and the centres of their cross-sections (Algorithm 1).
+    """The voxels that score at all well, and the centres of their cross-sections (Algorithm 1).
 
     A centre weighs as much as the voxels that it stands for.
     """
-    index_kji = np.argwhere(scores > 0.5)
+    index_kji = np.argwhere(scores > FAINT_SCORE)
     dense = Cloud(index_kji * voxel_mm, scores[tuple(index_kji.T)].astype(float))
     if not len(dense):
         return dense, dense

@@ -19,7 +19,7 @@ _LOGIT_EDGES = np.linspace(-10, 10, 401)
 
 
 def calibrated(raw: Model, examples: Sequence[Example], device: str, progress: Progress) -> Model:
-    scorer = PoiFuseNetScorer(raw, device)
+    scorer = PoiFuseNetScorer(raw, device, coarse_share=0)
     instrument, background = np.zeros((2, len(_LOGIT_EDGES) - 1))
     for index, example in enumerate(examples):
         progress(index / len(examples), "Calibrating")

@@ -15,12 +15,16 @@ from .layers import ConvBlock, slice_triplets, use_channels_last
 from .networks import PoiFuseNet, SliceUNet
 from .poi import Patch, continuations, select_patches
 
+# Ours: the Slice UNet keeps a vote. It sees more context, and walls fool it less.
+COARSE_SHARE = 0.3
 # Voxels a batch. On a CPU, small batches stay in the cache.
 _BATCH_VOXELS = {"cpu": 240_000, "cuda": 1_000_000}
 
 
 class PoiFuseNetScorer:
-    def __init__(self, model: Model, device: str = "auto") -> None:
+    def __init__(
+        self, model: Model, device: str = "auto", coarse_share: float = COARSE_SHARE
+    ) -> None:
         try:
             network = PoiFuseNet(Architecture.from_json(model.architecture))
             network.load_arrays(model.arrays)
@@ -31,6 +35,7 @@ class PoiFuseNetScorer:
                 module.fold_norm()
         use_channels_last(network)
         self.device = str(choose_device(device))
+        self._coarse_share = coarse_share
         self._network = network.to(self.device)
         self._threshold_logit, self._sharpness = float(logit(model.threshold)), model.sharpness
 
@@ -61,7 +66,14 @@ class PoiFuseNetScorer:
                 waiting |= continuations(patch, cube)
             unseen -= set(batch)
             done += len(batch)
-        return scores[tuple(map(slice, voxels.shape))]
+        return self._with_coarse_vote(scores[tuple(map(slice, voxels.shape))], coarse)
+
+    def _with_coarse_vote(self, fine: np.ndarray, coarse: np.ndarray) -> np.ndarray:
+        doubled = functional.interpolate(
+            to_tensor(coarse)[None, None], scale_factor=2, mode="trilinear"
+        )
+        votes = to_array(doubled)[0, 0][tuple(map(slice, fine.shape))]
+        return np.where(fine > 0, fine + self._coarse_share * (votes - fine), fine)
 
     def _fine_scores(self, patches: Tensor, trim: int) -> np.ndarray:
         # On a batch of one, torch picks a 3D convolution that is several times slower than on two.

@@ -14,8 +14,8 @@ Loss = Callable[[Tensor, Tensor], Tensor]
 
 GAMMA = 0.3
 SIGMA = 2
-# The share of instrument voxels in the paper's patches, and the least that class weights assume.
-RAREST_INSTRUMENT_SHARE = 0.01
+# The share of instrument voxels in the paper's patches.
+PAPER_SHARE = 0.01
 
 
 def dice_loss(logits: Tensor, truth: Tensor) -> Tensor:
@@ -30,9 +30,9 @@ def dice_and_entropy_loss(logits: Tensor, truth: Tensor) -> Tensor:
     )
 
 
-def focal_loss(logits: Tensor, truth: Tensor) -> Tensor:
-    """The class-balanced focal loss, Eq. 3."""
-    share = truth.mean().clamp(RAREST_INSTRUMENT_SHARE, 1 - RAREST_INSTRUMENT_SHARE)
+def focal_loss(logits: Tensor, truth: Tensor, rarest_share: float = PAPER_SHARE) -> Tensor:
+    """The class-balanced focal loss, Eq. 3. Class weights assume at least `rarest_share`."""
+    share = truth.mean().clamp(rarest_share, 1 - rarest_share)
     instrument_weight, background_weight = share.rsqrt(), (1 - share).rsqrt()
     scores, background = logits.sigmoid(), 1 - truth
 
@@ -80,9 +80,11 @@ class ContextEncoder(nn.Module):
         )
         return torch.linalg.vector_norm(predicted - true, dim=1).mean() / true.shape[1] ** 0.5
 
-    def hybrid_loss(self, logits: Tensor, truth: Tensor) -> Tensor:
+    def hybrid_loss(
+        self, logits: Tensor, truth: Tensor, rarest_share: float = PAPER_SHARE
+    ) -> Tensor:
         """Eq. 1."""
-        return focal_loss(logits, truth) + self.contextual_loss(logits, truth)
+        return focal_loss(logits, truth, rarest_share) + self.contextual_loss(logits, truth)
 
 
 def deeply_supervised(

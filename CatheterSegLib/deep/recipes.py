@@ -31,6 +31,8 @@ class Recipe:
     """How many volumes are simulated. One in 25 is held out to set the threshold."""
     imagenet: bool
     """Start both 2D encoders from VGG16. Otherwise the DF-UNet starts from the Slice UNet."""
+    rarest_share: float
+    """Bounds the focal loss's class ratio. The lower, the more it prefers recall to precision."""
     seed: int = 0
 
     def scaled(self, effort: float) -> "Recipe":
@@ -47,13 +49,14 @@ RECIPES = {
         voxel_mm=0.8,
         cases=1500,
         imagenet=False,
+        rarest_share=0.45,
         stages=(
             Stage("slices", "dice+entropy", steps=6000, batch=32, size=80, learning_rate=3e-3),
             Stage("direction", "dice+entropy", steps=2400, batch=8, size=32, learning_rate=3e-3),
             Stage("pyramid", "dice+entropy", steps=7500, batch=8, size=32, learning_rate=3e-3),
             Stage("fusion", "dice+entropy", steps=500, batch=4, size=48, learning_rate=6e-4),
             Stage("context", "restoration", steps=1000, batch=8, size=32, learning_rate=3e-3),
-            Stage("fusion", "hybrid", steps=250, batch=4, size=48, learning_rate=1e-4),
+            Stage("fusion", "hybrid", steps=120, batch=4, size=48, learning_rate=5e-5),
         ),
     ),
     # The paper's losses, batches and rates. It counts epochs of its own data, so steps are ours.
@@ -62,6 +65,7 @@ RECIPES = {
         voxel_mm=0.6,
         cases=1500,
         imagenet=True,
+        rarest_share=0.01,
         stages=(
             Stage("slices", "dice", steps=30_000, batch=16, size=128, learning_rate=1e-5),
             Stage("direction", "dice", steps=30_000, batch=4, size=48, learning_rate=1e-4),

@@ -1,6 +1,7 @@
 """Runs the stages of a recipe, with checkpoints from which it resumes exactly."""
 
 import math
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -109,7 +110,7 @@ class Trainer:
         losses: dict[str, Loss] = {
             "dice": dice_loss,
             "dice+entropy": dice_and_entropy_loss,
-            "hybrid": self._context.hybrid_loss,
+            "hybrid": partial(self._context.hybrid_loss, rarest_share=self._recipe.rarest_share),
         }
         loss = deeply_supervised(losses[stage.loss], outputs, weights, truth)
         return loss + self._context.restoration_loss(truth) if stage.loss == "hybrid" else loss

@@ -12,10 +12,12 @@ from ..volume import Volume
 from .ends import tip_first, without_overshoot
 from .ransac import Fitter
 from .refinement import TUBE_RADIUS_MM, Fit, refine
-from .sparse import dense_and_sparse
+from .ring_down import ring_down_heads, without_streak
+from .sparse import Cloud, dense_and_sparse
 
 LEAST_CONFIDENCE = 0.5
-EVEN_ODDS_MM = 8.0
+# The length of sure scores that earns a confidence of 0.5. Chosen on real recordings.
+EVEN_ODDS_MM = 7.0
 MOST_CANDIDATES = 12
 
 
@@ -23,8 +25,16 @@ def find_instruments(grid: Volume, scores: np.ndarray, fitter: Fitter) -> tuple[
     """The instruments in the scores of a working grid, most confident first."""
     image = grid.in_own_frame()
     voxel_mm, outline = float(image.spacing_kji_mm[0]), Outline(image)
+    dense, sparse = dense_and_sparse(scores, voxel_mm)
+    fits = list(candidates(dense, sparse, voxel_mm, fitter))
+    if (apex_mm := outline.apex_ras) is not None and (heads_mm := ring_down_heads(fits, apex_mm)):
+        # Fit again without the streaks, so that the shafts can claim their tips.
+        for head_mm in heads_mm:
+            dense, sparse = (without_streak(c, head_mm, apex_mm) for c in (dense, sparse))
+        fits = list(candidates(dense, sparse, voxel_mm, fitter))
+
     instruments = []
-    for fit in candidates(scores, voxel_mm, fitter):
+    for fit in fits:
         radius_mm = fit.radius_mm(voxel_mm)
         if (sureness := confidence(fit, radius_mm)) >= LEAST_CONFIDENCE:
             curve_mm = without_overshoot(
@@ -34,9 +44,8 @@ def find_instruments(grid: Volume, scores: np.ndarray, fitter: Fitter) -> tuple[
     return tuple(sorted(instruments, key=lambda instrument: -instrument.confidence))
 
 
-def candidates(scores: np.ndarray, voxel_mm: float, fitter: Fitter) -> Iterator[Fit]:
+def candidates(dense: Cloud, sparse: Cloud, voxel_mm: float, fitter: Fitter) -> Iterator[Fit]:
     """Fit a curve, remove the voxels that it explains, and repeat."""
-    dense, sparse = dense_and_sparse(scores, voxel_mm)
     rng = np.random.default_rng(0)
     for _ in range(MOST_CANDIDATES):
         curve_mm = fitter(dense, sparse, rng) if len(dense) else None

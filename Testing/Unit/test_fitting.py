@@ -88,7 +88,7 @@ def test_several_instruments_are_told_apart_and_ranked():
 
 
 @pytest.mark.parametrize(
-    "scores", [GRID.voxels, tubes(ARC[:8]), 0.55 * tubes(ARC)], ids=["blank", "short", "unsure"]
+    "scores", [GRID.voxels, tubes(ARC[:8]), 0.3 * tubes(ARC[:50])], ids=["blank", "short", "unsure"]
 )
 def test_no_instrument_is_an_answer(scores):
     assert fit(scores) == ()
@@ -106,3 +106,31 @@ def test_the_tail_is_the_end_that_runs_into_a_wall(order):
 def test_the_tail_is_the_end_that_leaves_the_image(edge_mm):
     (found,) = fit(tubes(curve((30, 30, 30), (34, edge_mm, 34))))
     assert np.linalg.norm(found.tip_ras - 30) < 1.3
+
+
+def test_a_long_faint_shaft_is_found_and_outlined():
+    scores = 0.35 * tubes(ARC)
+    (found,) = fit(scores)
+    assert_matches(found, ARC)
+    assert np.array_equal(label_instruments([found], GRID.with_voxels(scores), GRID), tubes(ARC))
+
+
+def in_a_sector(scores):
+    """An image whose probe is at (0, 32, 32)."""
+    inside = np.abs(POINTS[:, 1:] - 32).max(axis=1) < 0.48 * POINTS[:, 0]
+    return inside.reshape(scores.shape) * (0.05 + 0.6 * scores)
+
+
+STREAK = curve((22, 32, 32), (60, 32, 32))
+
+
+def test_ring_down_gives_its_head_to_the_shaft():
+    shaft = curve((22, 32, 32), (50, 48, 32))
+    scores = np.maximum(tubes(STREAK), 0.7 * tubes(shaft))
+    (found,) = fit(scores, in_a_sector(scores))
+    assert_matches(found, shaft, within_mm=2.0)
+
+
+def test_a_lone_catheter_along_the_beam_is_kept():
+    (found,) = fit(tubes(STREAK), in_a_sector(tubes(STREAK)))
+    assert_matches(found, STREAK, within_mm=1.5)

@@ -13,7 +13,7 @@ from .console import add_device_option, add_output_option, progress_bar
 
 def add_arguments(parser: ArgumentParser) -> None:
     add_output_option(parser, default=Path("catheterseg-demo"))
-    parser.add_argument("--seed", type=int, default=0, help="choose another volume")
+    parser.add_argument("--seed", type=int, help="choose another volume")
     add_device_option(parser)
 
 
@@ -21,7 +21,7 @@ def run(arguments: Namespace) -> int:
     from ..evaluation.pictures import write_picture
     from ..simulation import demo_case
 
-    folder, name = arguments.output, f"demo_{arguments.seed}"
+    folder, name = arguments.output, "demo"
     check_replaceable(folder, name)
     case = demo_case(arguments.seed, arguments.device)
     start_s = perf_counter()

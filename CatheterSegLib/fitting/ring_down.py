@@ -14,7 +14,9 @@ SHORTEST_MM = 10.0
 FORK_MM = 15.0
 # The streak's head is the tip itself, and belongs to the instrument.
 HEAD_MM = 5.0
-RADIUS_MM = 2.5
+RADIUS_MM = 2.0
+# The probe's place is only an estimate, so the streak is sought in a cone.
+SPREAD = 0.08
 
 
 def ring_down_heads(fits: Sequence[Fit], apex_mm: np.ndarray) -> list[np.ndarray]:
@@ -49,4 +51,5 @@ def without_streak(cloud: Cloud, head_mm: np.ndarray, apex_mm: np.ndarray) -> Cl
     """The cloud without the points on the beam behind `head_mm`."""
     beam, offsets_mm = unit(head_mm - apex_mm), cloud.points_mm - head_mm
     beside_mm = np.linalg.norm(np.cross(offsets_mm, beam), axis=1)
-    return cloud[(offsets_mm @ beam < HEAD_MM) | (beside_mm > RADIUS_MM)]
+    behind_mm = offsets_mm @ beam
+    return cloud[(behind_mm < HEAD_MM) | (beside_mm > RADIUS_MM + SPREAD * behind_mm)]

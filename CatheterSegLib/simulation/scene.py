@@ -19,6 +19,8 @@ from .probe import Probe, draw_probe
 from .tissue import tissue_power
 
 MOST_INSTRUMENTS = 6
+# Chosen for its picture: a curved catheter with a clear tip, among muscles.
+DEMO_SEED = 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,8 +60,9 @@ def simulate(
     raise InputError(f"{instruments} instruments did not fit in view. Ask for fewer.")
 
 
-def demo_case(seed: int = 0, device: str = "auto") -> Case:
+def demo_case(seed: int | None = None, device: str = "auto") -> Case:
     """One catheter in a whole pyramid, at a scanner's usual resolution."""
+    seed = DEMO_SEED if seed is None else seed
     return simulate(seed, instruments=1, view="pyramid", voxel_mm=0.55, device=device)
 
 

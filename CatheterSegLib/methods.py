@@ -19,7 +19,7 @@ class Scorer(Protocol):
     device: str
 
     def score(self, voxels: np.ndarray, progress: Progress) -> np.ndarray:
-        """Scores from 0 to 1 for the voxels of a working grid. Instruments score above 0.5."""
+        """Scores from 0 to 1 for a working grid, to be read as probabilities of instrument."""
 
 
 @dataclass(frozen=True)

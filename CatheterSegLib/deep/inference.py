@@ -41,7 +41,7 @@ class PoiFuseNetScorer:
 
     @torch.inference_mode()
     def score(self, voxels: np.ndarray, progress: Progress = silent) -> np.ndarray:
-        """Scores from 0 to 1 for a working grid. Instruments score above 0.5."""
+        """Scores from 0 to 1 for a working grid; 0 outside the patches of interest."""
         architecture = self._network.architecture
         core, trim = architecture.patch_core, architecture.patch_margin // 2
         image = to_tensor(voxels, self.device)

@@ -3,19 +3,19 @@
 import numpy as np
 from scipy.ndimage import map_coordinates
 
-from ..curves import arc_lengths_mm, between, heading
+from ..curves import between, heading, length_mm
 from ..sector import Outline
 from ..volume import Volume
 
 
 def without_overshoot(curve_ras: np.ndarray, radius_mm: float, outline: Outline) -> np.ndarray:
     """Blur carries an echo past the device's end, and farthest when it lies across the beam."""
-    length_mm = arc_lengths_mm(curve_ras)[-1]
+    whole_mm = length_mm(curve_ras)
     cuts_mm = []
     for line in (curve_ras, curve_ras[::-1]):
         along_beam = abs(heading(line) @ outline.frame_at(line[0])[0])
-        cuts_mm.append(min(0.8 * radius_mm * (1 - along_beam), length_mm / 8))
-    return between(curve_ras, cuts_mm[0], length_mm - cuts_mm[1])
+        cuts_mm.append(min(0.8 * radius_mm * (1 - along_beam), whole_mm / 8))
+    return between(curve_ras, cuts_mm[0], whole_mm - cuts_mm[1])
 
 
 def tip_first(curve_ras: np.ndarray, image: Volume, outline: Outline) -> np.ndarray:

@@ -11,5 +11,6 @@ def show_in_slice_views(nodes: SceneResult, volume_node: Node) -> None:
     layers = {"label": nodes.mask_node} if is_label_map else {}
     slicer.util.setSliceViewerLayers(background=volume_node, **layers)
     if nodes.tip_nodes:
+        tip_world = nodes.tips_world()[0]
         for slice_node in slicer.util.getNodesByClass("vtkMRMLSliceNode"):
-            slice_node.JumpSliceByOffsetting(*nodes.tips_world()[0])
+            slice_node.JumpSliceByOffsetting(*tip_world)

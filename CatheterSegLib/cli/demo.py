@@ -4,6 +4,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from time import perf_counter
 
+from ..errors import InputError
 from ..evaluation.metrics import score_case
 from ..io.results import check_replaceable, write_result
 from ..io.volumes import write_volume
@@ -21,8 +22,12 @@ def run(arguments: Namespace) -> int:
     from ..evaluation.pictures import write_picture
     from ..simulation import demo_case
 
-    folder, name = arguments.output, "demo"
+    folder, name = arguments.output, "simulated_demo"
+    volume_path, picture_path = folder / f"{name}.nrrd", folder / f"{name}.png"
     check_replaceable(folder, name)
+    for path in (volume_path, picture_path):
+        if path.exists() and not (folder / f"{name}.json").exists():
+            raise InputError(f"{path} is not from an earlier demo. Choose another output folder.")
     case = demo_case(arguments.seed, arguments.device)
     start_s = perf_counter()
     with progress_bar() as progress:
@@ -36,8 +41,8 @@ def run(arguments: Namespace) -> int:
     scores = score_case(result, case)
     if scores.tip_error_mm is not None:
         print(f"Against the truth: Dice {scores.dice:.2f}, tip error {scores.tip_error_mm:.1f} mm")
-    write_volume(case.volume, folder / f"{name}.nrrd")
     write_result(result, folder, name)
-    write_picture(case.volume, result, folder / f"{name}.png")
-    print(f"Picture: {folder / name}.png (the volume and the result are beside it)")
+    write_volume(case.volume, volume_path)
+    write_picture(case.volume, result, picture_path)
+    print(f"Picture: {picture_path} (the volume and the result are beside it)")
     return 0

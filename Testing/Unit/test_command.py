@@ -90,7 +90,16 @@ def test_simulated_cases_can_be_segmented_but_their_truth_is_safe(tmp_path):
 def test_the_demo_measures_and_draws(tmp_path, capsys):
     assert main(["demo"]) == 0
     assert "tip error" in capsys.readouterr().out
-    assert np.ptp(imread(tmp_path / "catheterseg-demo/demo.png")[..., :3], axis=2).max() > 0.5
+    assert (
+        np.ptp(imread(tmp_path / "catheterseg-demo/simulated_demo.png")[..., :3], axis=2).max()
+        > 0.5
+    )
+
+
+def test_the_demo_leaves_a_users_volume_alone(tmp_path):
+    (tmp_path / "simulated_demo.nrrd").write_bytes(b"mine")
+    assert main(["demo", "-o", "."]) == 2
+    assert (tmp_path / "simulated_demo.nrrd").read_bytes() == b"mine"
 
 
 def test_an_empty_result_can_be_drawn(tmp_path):

@@ -4,6 +4,7 @@ from .errors import CatheterSegError, InputError, ModelError
 from .io.results import write_result
 from .io.volumes import read_volume
 from .pipeline import segment
+from .region import Region
 from .result import Instrument, Result
 from .version import __version__
 from .volume import Volume
@@ -13,6 +14,7 @@ __all__ = [
     "InputError",
     "Instrument",
     "ModelError",
+    "Region",
     "Result",
     "Volume",
     "__version__",

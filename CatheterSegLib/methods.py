@@ -6,20 +6,20 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Protocol
 
-import numpy as np
-
 from .errors import CatheterSegError, InputError
+from .evidence import Evidence
 from .fitting.ransac import Fitter, spd_ransac
 from .io.models import Model
 from .progress import Progress
 from .resources import RESOURCES
+from .volume import Volume
 
 
 class Scorer(Protocol):
     device: str
 
-    def score(self, voxels: np.ndarray, progress: Progress) -> np.ndarray:
-        """Scores from 0 to 1 for a working grid, to be read as probabilities of instrument."""
+    def score(self, grid: Volume, progress: Progress) -> Evidence:
+        """Judge each voxel of a working grid."""
 
 
 @dataclass(frozen=True)
@@ -28,6 +28,7 @@ class Method:
     description: str
     load_scorer: Callable[[Model, str], Scorer]
     fitter: Fitter
+    needs_torch: bool = False
 
     @property
     def shipped_model(self) -> Path:
@@ -44,7 +45,11 @@ def _load_poi_fusenet(model: Model, device: str) -> Scorer:
 
 METHODS = (
     Method(
-        "poi-fusenet", "coarse-to-fine networks (Yang et al. 2021)", _load_poi_fusenet, spd_ransac
+        "poi-fusenet",
+        "coarse-to-fine networks (Yang et al. 2021)",
+        _load_poi_fusenet,
+        spd_ransac,
+        needs_torch=True,
     ),
 )
 DEFAULT_METHOD = "poi-fusenet"

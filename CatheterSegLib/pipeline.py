@@ -1,18 +1,19 @@
 """From a volume to a result: working grid, voxel scores, curves, and back to the input's grid."""
 
-from dataclasses import dataclass
-from functools import lru_cache
-from hashlib import sha256
 from pathlib import Path
 
-from .errors import InputError, ModelError
-from .fitting.instruments import find_instruments
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .fitting.instruments import find_candidates
 from .fitting.masks import label_instruments
 from .grid import to_working_grid
-from .io.models import read_model
-from .methods import Method, Scorer, find_method
+from .loading import load_method
+from .methods import find_method
 from .progress import Progress, silent
+from .region import Region
 from .result import Result
+from .search import Search
 from .version import __version__
 from .volume import Volume
 
@@ -24,57 +25,38 @@ def segment(
     model: str | Path | None = None,
     device: str = "auto",
     max_instruments: int | None = None,
+    sensitivity: float = 0.5,
+    region: Region | None = None,
+    hint_ras: ArrayLike | None = None,
     progress: Progress = silent,
 ) -> Result:
     """Find the catheters and guidewires in a 3D echo volume.
 
     `model` replaces the method's shipped weights, and stays loaded for the next call. `device` is
-    "auto" or a torch device name. Raises a `CatheterSegError` for anything the user can put right.
+    "auto" or a torch device name. A candidate is accepted if its confidence is at least
+    `1 - sensitivity`, or if it is the best one near `hint_ras`. Raises a `CatheterSegError` for
+    anything the user can put right.
     """
     if not isinstance(volume, Volume):
         raise TypeError(
             f"segment() takes a Volume, not {type(volume).__name__}: use read_volume()."
         )
-    if max_instruments is not None and max_instruments < 1:
-        raise InputError(f"The number of instruments must be 1 or more, not {max_instruments}.")
+    hint_ras = None if hint_ras is None else np.array(hint_ras, float)
+    search = Search(max_instruments, sensitivity, region, hint_ras)
     progress(0.0, "Preparing")
-    chosen = find_method(method)
-    loaded = load_model(chosen, model, device)
-    grid = to_working_grid(volume, loaded.voxel_mm)
-    scores = grid.with_voxels(loaded.scorer.score(grid.voxels, progress))
+    loaded = load_method(find_method(method), model, device)
+    grid = to_working_grid(volume, loaded.model.voxel_mm)
+    evidence = loaded.scorer.score(grid, progress)
+    evidence = evidence.mapped(lambda scores: search.weighed(grid.with_voxels(scores)))
 
     progress(0.9, "Fitting curves")
-    instruments = find_instruments(grid, scores.voxels, chosen.fitter)[:max_instruments]
-    mask = label_instruments(instruments, scores, volume)
+    instruments, rejected = search.chosen(find_candidates(grid, evidence, loaded.method.fitter))
+    mask = label_instruments(instruments, grid.with_voxels(evidence.echo), volume)
     provenance = {
-        "method": chosen.name,
-        "model": {"file": loaded.file_name, "sha256": loaded.sha256},
-        "settings": {"device": loaded.scorer.device, "max_instruments": max_instruments},
+        "method": loaded.method.name,
+        "model": loaded.model_record,
+        "settings": {"device": loaded.scorer.device, **search.record()},
         "version": __version__,
     }
     progress(1.0, "Done")
-    return Result(mask, volume.ijk_to_ras, instruments, provenance)
-
-
-@dataclass(frozen=True)
-class LoadedModel:
-    scorer: Scorer
-    voxel_mm: float
-    file_name: str
-    sha256: str
-
-
-def load_model(method: Method, model: str | Path | None, device: str) -> LoadedModel:
-    path = Path(model or method.shipped_model).resolve()
-    if not path.is_file():
-        raise ModelError(f"There is no model file {path}.")
-    return _load(method, path, path.stat().st_mtime_ns, device)
-
-
-@lru_cache(maxsize=2)
-def _load(method: Method, path: Path, _modified_ns: int, device: str) -> LoadedModel:
-    model = read_model(path)
-    if model.method != method.name:
-        raise ModelError(f"{path} is a model for '{model.method}', not for '{method.name}'.")
-    digest = sha256(path.read_bytes()).hexdigest()
-    return LoadedModel(method.load_scorer(model, device), model.voxel_mm, path.name, digest)
+    return Result(mask, volume.ijk_to_ras, instruments, provenance, rejected)

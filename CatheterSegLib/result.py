@@ -40,6 +40,8 @@ class Result:
     """Best first. Empty when none was found."""
     provenance: dict[str, Any]
     """The method, model, settings and version that made it."""
+    rejected: tuple[Instrument, ...] = ()
+    """The best few candidates that were not accepted, best first. They are not in the mask."""
 
     def summary(self, tips_ras: Sequence[np.ndarray] = ()) -> str:
         """The measurements, one line for each instrument. `tips_ras` are shown if given."""

@@ -10,9 +10,9 @@ import numpy as np
 from scipy.optimize import minimize_scalar
 from scipy.special import expit, log_expit
 
+from ..examples import WHITE, Example
 from ..io.models import Model
 from ..progress import Progress
-from .examples import WHITE, Example
 from .inference import PoiFuseNetScorer
 
 _LOGIT_EDGES = np.linspace(-10, 10, 401)
@@ -23,7 +23,7 @@ def calibrated(raw: Model, examples: Sequence[Example], device: str, progress: P
     instrument, background = np.zeros((2, len(_LOGIT_EDGES) - 1))
     for index, example in enumerate(examples):
         progress(index / len(examples), "Calibrating")
-        scores = scorer.score(example.image / WHITE).clip(max=expit(_LOGIT_EDGES[-2]))
+        scores = scorer.echo_scores(example.image / WHITE).clip(max=expit(_LOGIT_EDGES[-2]))
         truth = example.truth > 127
         # Voxels outside the patches of interest score 0, and fall below the first bin.
         instrument += np.histogram(scores[truth], expit(_LOGIT_EDGES))[0]

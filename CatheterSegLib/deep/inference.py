@@ -7,9 +7,11 @@ from torch import Tensor
 from torch.nn import functional
 
 from ..errors import ModelError
+from ..evidence import Evidence
 from ..io.models import Model
 from ..progress import Progress, silent
 from ..tensors import choose_device, to_array, to_tensor
+from ..volume import Volume
 from .architecture import Architecture
 from .layers import ConvBlock, slice_triplets, use_channels_last
 from .networks import PoiFuseNet, SliceUNet
@@ -39,8 +41,11 @@ class PoiFuseNetScorer:
         self._network = network.to(self.device)
         self._threshold_logit, self._sharpness = float(logit(model.threshold)), model.sharpness
 
+    def score(self, grid: Volume, progress: Progress = silent) -> Evidence:
+        return Evidence(self.echo_scores(grid.voxels, progress))
+
     @torch.inference_mode()
-    def score(self, voxels: np.ndarray, progress: Progress = silent) -> np.ndarray:
+    def echo_scores(self, voxels: np.ndarray, progress: Progress = silent) -> np.ndarray:
         """Scores from 0 to 1 for a working grid; 0 outside the patches of interest."""
         architecture = self._network.architecture
         core, trim = architecture.patch_core, architecture.patch_margin // 2

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.ndimage import affine_transform
 from scipy.spatial.transform import Rotation
 
-from .examples import WHITE, Example
+from ..examples import WHITE, Example
 
 Batch = tuple[np.ndarray, np.ndarray]
 """Images and their truth, each `[n, channel, ...]`."""

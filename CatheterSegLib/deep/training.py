@@ -9,13 +9,13 @@ import numpy as np
 from scipy import ndimage
 
 from ..errors import InputError
+from ..examples import WHITE, Example, pick
 from ..io.atomic import atomically
 from ..io.models import Model, write_model
 from ..progress import Progress, silent
 from ..simulation import simulate
 from ..tensors import choose_device, to_tensor
 from .calibration import calibrated
-from .examples import WHITE, Example, pick
 from .inference import coarse_scores
 from .networks import PoiFuseNet
 from .recipes import Recipe

@@ -1,4 +1,4 @@
-"""Takes curves out of the scores one at a time, and keeps those that pass as instruments."""
+"""Takes curves out of the scores one at a time, and rates each as an instrument."""
 
 from collections.abc import Iterator
 
@@ -6,6 +6,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from ..curves import length_mm
+from ..evidence import Evidence
 from ..result import Instrument
 from ..sector import Outline
 from ..volume import Volume
@@ -15,17 +16,16 @@ from .refinement import TUBE_RADIUS_MM, Fit, refine
 from .ring_down import ring_down_heads, without_streak
 from .sparse import Cloud, dense_and_sparse
 
-LEAST_CONFIDENCE = 0.5
 # The length of sure scores that earns a confidence of 0.5. Chosen on real recordings.
 EVEN_ODDS_MM = 7.0
 MOST_CANDIDATES = 12
 
 
-def find_instruments(grid: Volume, scores: np.ndarray, fitter: Fitter) -> tuple[Instrument, ...]:
-    """The instruments in the scores of a working grid, most confident first."""
+def find_candidates(grid: Volume, evidence: Evidence, fitter: Fitter) -> tuple[Instrument, ...]:
+    """What could be instruments in a working grid, most confident first."""
     image = grid.in_own_frame()
     voxel_mm, outline = float(image.spacing_kji_mm[0]), Outline(image)
-    dense, sparse = dense_and_sparse(scores, voxel_mm)
+    dense, sparse = dense_and_sparse(evidence.echo, voxel_mm)
     fits = list(candidates(dense, sparse, voxel_mm, fitter))
     if (apex_mm := outline.apex_ras) is not None and (heads_mm := ring_down_heads(fits, apex_mm)):
         # Fit again without the streaks, so that the shafts can claim their tips.
@@ -36,11 +36,9 @@ def find_instruments(grid: Volume, scores: np.ndarray, fitter: Fitter) -> tuple[
     instruments = []
     for fit in fits:
         radius_mm = fit.radius_mm(voxel_mm)
-        if (sureness := confidence(fit, radius_mm)) >= LEAST_CONFIDENCE:
-            curve_mm = without_overshoot(
-                tip_first(fit.curve_mm, image, outline), radius_mm, outline
-            )
-            instruments.append(Instrument(grid.to_ras(curve_mm / voxel_mm), radius_mm, sureness))
+        curve_mm = without_overshoot(tip_first(fit.curve_mm, image, outline), radius_mm, outline)
+        curve_ras = grid.to_ras(curve_mm / voxel_mm)
+        instruments.append(Instrument(curve_ras, radius_mm, confidence(fit, radius_mm)))
     return tuple(sorted(instruments, key=lambda instrument: -instrument.confidence))
 
 

@@ -5,10 +5,12 @@ from scipy.spatial import KDTree
 
 from CatheterSegLib import Volume
 from CatheterSegLib.curves import arc_lengths_mm, distances_mm, resampled
-from CatheterSegLib.fitting.instruments import find_instruments
+from CatheterSegLib.evidence import Evidence
+from CatheterSegLib.fitting.instruments import find_candidates
 from CatheterSegLib.fitting.masks import label_instruments
 from CatheterSegLib.fitting.ransac import spd_ransac, three_point_splines
 from CatheterSegLib.fitting.sparse import dense_and_sparse
+from CatheterSegLib.search import Search
 
 GRID = Volume.from_steps(np.zeros((80, 80, 80), np.float32), 0.8 * np.eye(3), [0, 0, 0])
 POINTS = GRID.to_ras(np.argwhere(GRID.voxels == 0))
@@ -25,7 +27,9 @@ def tubes(*curves, radius_mm=1.5):
 
 def fit(scores, image=None):
     image = 0.05 + 0.6 * scores if image is None else image
-    return find_instruments(GRID.with_voxels(image), scores, spd_ransac)
+    return Search().chosen(find_candidates(GRID.with_voxels(image), Evidence(scores), spd_ransac))[
+        0
+    ]
 
 
 def assert_matches(instrument, true_curve, within_mm=1.0):

@@ -7,10 +7,10 @@ from scipy.ndimage import gaussian_filter
 from CatheterSegLib import InputError, segment
 from CatheterSegLib.deep import trainer
 from CatheterSegLib.deep.calibration import fit_histograms
-from CatheterSegLib.deep.examples import Example
 from CatheterSegLib.deep.recipes import RECIPES
 from CatheterSegLib.deep.sampling import Sampler
 from CatheterSegLib.deep.training import train
+from CatheterSegLib.examples import Example
 from CatheterSegLib.io.models import read_model
 
 STAGES = tuple(replace(stage, steps=3, batch=2, size=32) for stage in RECIPES["compact"].stages)

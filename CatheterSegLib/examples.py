@@ -5,10 +5,10 @@ from pathlib import Path
 
 import numpy as np
 
-from ..case import Case
-from ..grid import BRIGHTEST, to_working_grid
-from ..io.atomic import atomically
-from ..volume import Volume
+from .case import Case
+from .grid import BRIGHTEST, to_working_grid
+from .io.atomic import atomically
+from .volume import Volume
 
 WHITE = round(255 / BRIGHTEST)
 _PLACES = 200

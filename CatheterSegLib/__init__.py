@@ -6,6 +6,7 @@ from .io.volumes import read_volume
 from .pipeline import segment
 from .region import Region
 from .result import Instrument, Result
+from .tracking import Tracker
 from .version import __version__
 from .volume import Volume
 
@@ -16,6 +17,7 @@ __all__ = [
     "ModelError",
     "Region",
     "Result",
+    "Tracker",
     "Volume",
     "__version__",
     "read_volume",

@@ -1,5 +1,7 @@
 """The working grid: isotropic, cropped to the echo, with depth along k and grey levels near 0-1."""
 
+from dataclasses import dataclass
+
 import numpy as np
 import SimpleITK as sitk
 
@@ -15,25 +17,79 @@ BRIGHTEST = 1.275
 _MARGIN_MM = 2.0
 
 
-def to_working_grid(volume: Volume, voxel_mm: float) -> Volume:
-    """What every method sees. Flipping or permuting the input's axes does not change it."""
-    _check_scale(volume)
-    volume = _binned(_in_canonical_order(volume.with_voxels(_from_black(volume.voxels))), voxel_mm)
-    local = volume.in_own_frame()
-    grid = local.resampled_like(_grid_along_beam(local, voxel_mm))
-    local_to_ras = volume.ijk_to_ras @ np.linalg.inv(local.ijk_to_ras)
-    voxels = (grid.voxels / _white_level(grid.voxels)).clip(max=BRIGHTEST)
-    return Volume(voxels, local_to_ras @ grid.ijk_to_ras)
+@dataclass(frozen=True, eq=False)
+class Grid(Volume):
+    """What every method sees."""
+
+    outline: Outline
+    """In the grid's own frame: mm along k, j and i from its first voxel."""
+
+    @classmethod
+    def of(cls, volume: Volume) -> "Grid":
+        """A volume that is already isotropic and scaled."""
+        return cls(volume.voxels, volume.ijk_to_ras, Outline(volume.in_own_frame()))
+
+    @property
+    def voxel_mm(self) -> float:
+        return round(float(self.spacing_kji_mm[0]), 4)
 
 
-def _grid_along_beam(volume: Volume, voxel_mm: float) -> Volume:
-    outline = Outline(volume)
+def to_working_grid(volume: Volume, voxel_mm: float) -> Grid:
+    """Flipping or permuting the input's axes does not change it."""
+    return GridPlan(volume, voxel_mm).grid_of(volume)
+
+
+class GridPlan:
+    """The place and the grey scale of a working grid. Later frames of a recording can share it."""
+
+    def __init__(self, volume: Volume, voxel_mm: float) -> None:
+        _check_scale(volume)
+        volume = volume.with_voxels(_as_numbers(volume.voxels))
+        self._voxel_mm, self._order = voxel_mm, _canonical_order(volume.voxels)
+        volume = volume.reordered(*self._order)
+        self._black = _black_level(volume.voxels)
+        local = volume.in_own_frame()
+        self._outline = Outline(local, self._black)
+        self._local_to_ras = volume.ijk_to_ras @ np.linalg.inv(local.ijk_to_ras)
+        self._layout = _layout_along_beam(local, self._outline, voxel_mm)
+        self._white = _white_level(volume.thumbnail().voxels, self._black)
+
+    def grid_of(
+        self, volume: Volume, around_ras: np.ndarray | None = None, reach_mm: float = 0
+    ) -> Grid:
+        """The whole grid, or a box of it that reaches `reach_mm` past the points `around_ras`."""
+        layout = Volume(self._layout.voxels, self._local_to_ras @ self._layout.ijk_to_ras)
+        if around_ras is not None:
+            layout = layout.around(around_ras, reach_mm)
+        source = self._binned(volume.with_voxels(_as_numbers(volume.voxels)))
+        voxels = source.resampled_like(layout, outside=self._black).voxels
+        voxels -= self._black
+        voxels /= self._white - self._black
+        to_grid_mm = layout.in_own_frame().ijk_to_ras @ np.linalg.inv(layout.ijk_to_ras)
+        outline = self._outline.moved(to_grid_mm @ self._local_to_ras)
+        return Grid(voxels.clip(0, BRIGHTEST, out=voxels), layout.ijk_to_ras, outline)
+
+    def _binned(self, volume: Volume) -> Volume:
+        """Average voxels that are far finer than the working grid, which would otherwise alias."""
+        factors = volume.voxels_within(self._voxel_mm)
+        if factors.max() == 1:
+            return volume
+        # The voxels left over are those that come last in the canonical order.
+        spare = np.array(volume.voxels.shape) % factors
+        volume = volume.cropped(spare * self._order[1], volume.voxels.shape)
+        image = sitk.BinShrink(sitk.GetImageFromArray(volume.voxels), factors[::-1].tolist())
+        steps_ras = volume.steps_ras * factors[:, None]
+        origin_ras = volume.to_ras((factors - 1) / 2)
+        return Volume.from_steps(sitk.GetArrayFromImage(image), steps_ras, origin_ras)
+
+
+def _layout_along_beam(volume: Volume, outline: Outline, voxel_mm: float) -> Volume:
     frame = outline.frame_at()
     echo_mm, box_mm = outline.corners_ras @ frame.T, volume.corners_ras @ frame.T
     low_mm = np.maximum(echo_mm.min(axis=0) - _MARGIN_MM, box_mm.min(axis=0))
     high_mm = np.minimum(echo_mm.max(axis=0) + _MARGIN_MM, box_mm.max(axis=0))
     shape = np.maximum(np.round((high_mm - low_mm) / voxel_mm).astype(int) + 1, 2)
-    return Volume.from_steps(np.empty(shape, np.uint8), voxel_mm * frame, low_mm @ frame)
+    return Volume.from_steps(np.broadcast_to(0, shape), voxel_mm * frame, low_mm @ frame)
 
 
 def _check_scale(volume: Volume) -> None:
@@ -52,43 +108,38 @@ def _check_scale(volume: Volume) -> None:
         )
 
 
-def _from_black(voxels: np.ndarray) -> np.ndarray:
-    """Float32 with black, and whatever is not a number, at zero."""
-    levels = voxels.astype(np.float32)
+def _as_numbers(voxels: np.ndarray) -> np.ndarray:
+    """Bytes as they are, and all else as float32, with whatever is not a number made darkest."""
+    if voxels.dtype == np.uint8:
+        return voxels
+    levels = voxels.astype(np.float32, copy=False)
     is_number = np.isfinite(levels)
-    if not is_number.any():
-        return np.zeros_like(levels)
-    levels -= levels.min(where=is_number, initial=np.inf)
-    levels[~is_number] = 0
-
-    # Spline resampling undershoots, so a flat, dark surround is black even if it is not darkest.
-    faces = np.concatenate([np.moveaxis(levels, a, 0)[[0, -1]].ravel() for a in range(3)])
-    surround, tolerance = np.median(faces), 1e-3 * levels.max()
-    if 0 < surround < 0.25 * levels.max() and np.mean(np.abs(faces - surround) < tolerance) > 0.5:
-        levels -= surround
-        levels[levels < tolerance] = 0
-    return levels
+    if is_number.all():
+        return levels
+    darkest = levels[is_number].min() if is_number.any() else np.float32(0)
+    return np.where(is_number, levels, darkest)
 
 
-def _in_canonical_order(volume: Volume) -> Volume:
-    """Order and flip the axes by where the image's brightness lies, not by how it was stored."""
-    planes = volume.voxels.sum(axis=2, dtype=float)
-    profiles = planes.sum(axis=1), planes.sum(axis=0), volume.voxels.sum(axis=(0, 1), dtype=float)
+def _canonical_order(voxels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """An order and flips of the axes that follow the image's brightness, not its storage."""
+    exact = np.uint32 if voxels.dtype == np.uint8 else float
+    by_k, plane = voxels.sum(axis=(1, 2), dtype=exact), voxels.sum(axis=0, dtype=exact)
+    profiles = by_k, plane.sum(axis=1), plane.sum(axis=0)
     leans = np.array([profile @ np.linspace(-1, 1, len(profile)) for profile in profiles])
-    return volume.reordered(np.argsort(np.abs(leans)), leans < 0)
+    return np.argsort(np.abs(leans)), leans < 0
 
 
-def _binned(volume: Volume, voxel_mm: float) -> Volume:
-    """Average voxels that are far finer than the working grid, which would otherwise alias."""
-    factors = volume.voxels_within(voxel_mm)
-    if factors.max() == 1:
-        return volume
-    image = sitk.BinShrink(sitk.GetImageFromArray(volume.voxels), factors[::-1].tolist())
-    steps_ras, origin_ras = volume.steps_ras * factors[:, None], volume.to_ras((factors - 1) / 2)
-    return Volume.from_steps(sitk.GetArrayFromImage(image), steps_ras, origin_ras)
+def _black_level(voxels: np.ndarray) -> float:
+    """Spline resampling undershoots, so a flat, dark surround is black even if not darkest."""
+    darkest, brightest = float(voxels.min()), float(voxels.max())
+    faces = np.concatenate([np.moveaxis(voxels, a, 0)[[0, -1], ::3, ::3].ravel() for a in range(3)])
+    surround, span = float(np.median(faces)), brightest - darkest
+    is_flat = np.abs(faces - surround) < 1e-3 * span
+    if darkest < surround < darkest + 0.25 * span and is_flat.mean() > 0.5:
+        return float(faces[is_flat].max())
+    return darkest
 
 
-def _white_level(voxels: np.ndarray) -> float:
-    lit = voxels[::2, ::2, ::2]
-    lit = lit[lit > 0]
-    return float(np.percentile(lit, 99.9)) if len(lit) else 1.0
+def _white_level(voxels: np.ndarray, black: float) -> float:
+    lit = voxels[voxels > black]
+    return float(np.percentile(lit, 99.9)) if len(lit) else black + 1

@@ -1,18 +1,19 @@
 """From a volume to a result: working grid, voxel scores, curves, and back to the input's grid."""
 
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from .fitting.instruments import find_candidates
 from .fitting.masks import label_instruments
-from .grid import to_working_grid
-from .loading import load_method
+from .grid import Grid, GridPlan
+from .loading import LoadedMethod, load_method
 from .methods import find_method
 from .progress import Progress, silent
 from .region import Region
-from .result import Result
+from .result import Instrument, Result
 from .search import Search
 from .version import __version__
 from .volume import Volume
@@ -37,26 +38,48 @@ def segment(
     `1 - sensitivity`, or if it is the best one near `hint_ras`. Raises a `CatheterSegError` for
     anything the user can put right.
     """
-    if not isinstance(volume, Volume):
-        raise TypeError(
-            f"segment() takes a Volume, not {type(volume).__name__}: use read_volume()."
-        )
-    hint_ras = None if hint_ras is None else np.array(hint_ras, float)
     search = Search(max_instruments, sensitivity, region, hint_ras)
     progress(0.0, "Preparing")
-    loaded = load_method(find_method(method), model, device)
-    grid = to_working_grid(volume, loaded.model.voxel_mm)
-    evidence = loaded.scorer.score(grid, progress)
-    evidence = evidence.mapped(lambda scores: search.weighed(grid.with_voxels(scores)))
-
-    progress(0.9, "Fitting curves")
-    instruments, rejected = search.chosen(find_candidates(grid, evidence, loaded.method.fitter))
-    mask = label_instruments(instruments, grid.with_voxels(evidence.echo), volume)
-    provenance = {
-        "method": loaded.method.name,
-        "model": loaded.model_record,
-        "settings": {"device": loaded.scorer.device, **search.record()},
-        "version": __version__,
-    }
+    steps = Steps(load_method(find_method(method), model, device), search)
+    candidates, echo = steps.look(steps.plan(volume).grid_of(volume), progress)
+    accepted, rejected = search.chosen(candidates)
+    instruments = [replace(each, label=label) for label, each in enumerate(accepted, start=1)]
+    result = steps.result(volume, echo, instruments, rejected)
     progress(1.0, "Done")
-    return Result(mask, volume.ijk_to_ras, instruments, provenance, rejected)
+    return result
+
+
+class Steps:
+    """The steps of a search, which a single volume and the frames of a sequence share."""
+
+    def __init__(self, loaded: LoadedMethod, search: Search) -> None:
+        self._loaded, self.search = loaded, search
+
+    def plan(self, volume: Volume) -> GridPlan:
+        if not isinstance(volume, Volume):
+            raise TypeError(f"Give a Volume, not {type(volume).__name__}: use read_volume().")
+        return GridPlan(volume, self._loaded.model.voxel_mm)
+
+    def look(self, grid: Grid, progress: Progress) -> tuple[tuple[Instrument, ...], Volume]:
+        """The candidates, best first, and the scores of the echo."""
+        evidence = self._loaded.scorer.score(grid, progress)
+        evidence = evidence.mapped(lambda scores: self.search.weighed(grid.with_voxels(scores)))
+        progress(0.9, "Fitting curves")
+        fitter, weights = self._loaded.method.fitter, self._loaded.model.confidence
+        return find_candidates(grid, evidence, fitter, weights), grid.with_voxels(evidence.echo)
+
+    def result(
+        self,
+        volume: Volume,
+        echo: Volume,
+        instruments: Sequence[Instrument],
+        rejected: Sequence[Instrument],
+    ) -> Result:
+        provenance = {
+            "method": self._loaded.method.name,
+            "model": self._loaded.model_record,
+            "settings": {"device": self._loaded.scorer.device, **self.search.record()},
+            "version": __version__,
+        }
+        mask = label_instruments(instruments, echo, volume)
+        return Result(mask, volume.ijk_to_ras, tuple(instruments), provenance, tuple(rejected))

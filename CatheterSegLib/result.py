@@ -20,7 +20,11 @@ class Instrument:
     radius_mm: float
     """Of a round tube with the volume of the mask. An echo is wider than the device."""
     confidence: float
-    """From 0 to 1. It ranks instruments; it is not a calibrated probability."""
+    """From 0 to 1: how likely it is to be an instrument."""
+    label: int = 1
+    """Its value in the mask. A tracker keeps it from frame to frame."""
+    is_bridged: bool = False
+    """It was not seen in this frame, and a tracker kept it where it last was."""
 
     @property
     def tip_ras(self) -> np.ndarray:
@@ -34,7 +38,7 @@ class Instrument:
 @dataclass(frozen=True, eq=False)
 class Result:
     mask: np.ndarray
-    """uint8, on the input's grid: 0 background, n the nth instrument."""
+    """uint8, on the input's grid: 0 background, and elsewhere an instrument's label."""
     ijk_to_ras: np.ndarray
     instruments: tuple[Instrument, ...]
     """Best first. Empty when none was found."""
@@ -47,12 +51,10 @@ class Result:
         """The measurements, one line for each instrument. `tips_ras` are shown if given."""
         tips_ras = tips_ras or [instrument.tip_ras for instrument in self.instruments]
         lines = [
-            "{}: tip at RAS ({:.1f}, {:.1f}, {:.1f}) mm, ".format(
-                instrument_name(n), *tips_ras[n - 1]
-            )
+            "{}: tip at RAS ({:.1f}, {:.1f}, {:.1f}) mm, ".format(instrument_name(each.label), *tip)
             + f"length {each.length_mm:.1f} mm, echo diameter {2 * each.radius_mm:.1f} mm, "
-            + f"confidence {each.confidence:.2f}"
-            for n, each in enumerate(self.instruments, start=1)
+            + ("not seen in this frame" if each.is_bridged else f"confidence {each.confidence:.2f}")
+            for each, tip in zip(self.instruments, tips_ras, strict=True)
         ]
         return "\n".join(lines) or "No instrument found."
 

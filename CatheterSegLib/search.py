@@ -1,10 +1,11 @@
 """The user's say in a search: where to look, and which candidates to accept."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from .curves import distances_mm
 from .errors import InputError
@@ -25,7 +26,7 @@ class Search:
     max_instruments: int | None = None
     sensitivity: float = 0.5
     region: Region | None = None
-    hint_ras: np.ndarray | None = None
+    hint_ras: ArrayLike | None = None
 
     def __post_init__(self) -> None:
         if (count := self.max_instruments) is not None and count < 1:
@@ -33,8 +34,11 @@ class Search:
         if not 0 <= self.sensitivity <= 1:
             raise InputError(f"The sensitivity must be from 0 to 1, not {self.sensitivity}.")
         hint = self.hint_ras
-        if hint is not None and (hint.shape != (3,) or not np.isfinite(hint).all()):
-            raise InputError(f"A hint must be one RAS point, not {hint.tolist()}.")
+        if hint is not None and (np.shape(hint) != (3,) or not np.isfinite(hint).all()):
+            raise InputError(f"A hint must be one RAS point, not {hint!r}.")
+
+    def without_hint(self) -> "Search":
+        return replace(self, hint_ras=None)
 
     def weighed(self, scores: Volume) -> np.ndarray:
         """The scores, raised near the hint and zero outside the region."""
@@ -43,7 +47,9 @@ class Search:
         index_kji = np.argwhere(scores.voxels > _UNHEARD_SCORE)
         points_ras, values = scores.to_ras(index_kji), scores.voxels[tuple(index_kji.T)]
         if self.hint_ras is not None:
-            spreads = np.linalg.norm(points_ras - self.hint_ras, axis=1) / _HINT_SPREAD_MM
+            spreads = (
+                np.linalg.norm(points_ras - np.asarray(self.hint_ras), axis=1) / _HINT_SPREAD_MM
+            )
             raised = values * _HINT_ODDS ** np.exp(-0.5 * spreads**2)
             values = raised / (raised + 1 - values)
         if self.region is not None:
@@ -68,10 +74,10 @@ class Search:
             "max_instruments": self.max_instruments,
             "sensitivity": self.sensitivity,
             "region": region and {name: part.tolist() for name, part in vars(region).items()},
-            "hint_ras": None if hint is None else hint.tolist(),
+            "hint_ras": None if hint is None else np.array(hint, float).tolist(),
         }
 
     def _is_hinted(self, candidate: Instrument) -> bool:
         return self.hint_ras is not None and bool(
-            distances_mm(self.hint_ras, candidate.centreline_ras) <= HINT_REACH_MM
+            distances_mm(np.asarray(self.hint_ras), candidate.centreline_ras) <= HINT_REACH_MM
         )

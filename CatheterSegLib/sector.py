@@ -1,12 +1,13 @@
 """The scanned sector and the way its beams run, judged from the image alone."""
 
+from copy import copy
+
 import numpy as np
 from scipy.spatial import ConvexHull, QhullError
 
 from .curves import frame_around, unit
 from .volume import Volume
 
-_OUTLINE_STEP_MM = 1.7
 _PLANE_TOLERANCE_MM = 3.0
 _PARALLEL = np.cos(np.radians(12))
 
@@ -14,30 +15,34 @@ _PARALLEL = np.cos(np.radians(12))
 class Outline:
     """The convex hull of all that is not black, and the probe's place if the hull reveals it."""
 
-    def __init__(self, volume: Volume) -> None:
-        self._hull = _hull_of_echo(volume)
+    def __init__(self, volume: Volume, black: float = 0) -> None:
+        hull = _hull_of_echo(volume.thumbnail(), black)
+        self.corners_ras, self._planes = hull.points[hull.vertices], hull.equations
         self._axes_ras = unit(volume.steps_ras)
-        self.apex_ras, side_share = _apex(self._hull, self._axes_ras)
-        # In a crop, a corner of the far end can pass for the apex. It points across the beams.
-        if (
-            self.apex_ras is not None
-            and side_share < 0.5
-            and abs(self._cone_axis(self.apex_ras) @ _sharpest_axis_ras(volume)) < 0.6
-        ):
-            self.apex_ras = None
-        self.beam_ras = (
-            _sharpest_axis_ras(volume) if self.apex_ras is None else self._cone_axis(self.apex_ras)
-        )
+        self.apex_ras, side_share = _apex(hull, self._axes_ras)
+        self.beam_ras = np.zeros(3)
         """From the probe into the image. Without an apex, it may point the opposite way."""
+        if self.apex_ras is not None:
+            self.beam_ras = unit(unit(hull.points - self.apex_ras).mean(axis=0))
+        # In a crop, a corner of the far end can pass for the apex. It points across the beams.
+        if side_share < 0.5:
+            sharpest_ras = _sharpest_axis_ras(volume, black)
+            if abs(self.beam_ras @ sharpest_ras) < 0.6:
+                self.apex_ras, self.beam_ras = None, sharpest_ras
 
-    @property
-    def corners_ras(self) -> np.ndarray:
-        return self._hull.points[self._hull.vertices]
+    def moved(self, transform: np.ndarray) -> "Outline":
+        """The outline after a rigid 4x4 transform."""
+        rotation, shift = transform[:3, :3].T, transform[:3, 3]
+        moved = copy(self)
+        moved.corners_ras = self.corners_ras @ rotation + shift
+        moved.apex_ras = None if self.apex_ras is None else self.apex_ras @ rotation + shift
+        moved.beam_ras, moved._axes_ras = self.beam_ras @ rotation, self._axes_ras @ rotation
+        moved._planes = self._planes @ np.linalg.inv(transform)
+        return moved
 
     def depth_mm(self, points_ras: np.ndarray) -> np.ndarray:
         """How far inside the outline each point is. Negative outside."""
-        normals, offsets = self._hull.equations[:, :3], self._hull.equations[:, 3]
-        return -(points_ras @ normals.T + offsets).max(axis=1)
+        return -(points_ras @ self._planes[:, :3].T + self._planes[:, 3]).max(axis=1)
 
     def frame_at(self, point_ras: np.ndarray | None = None) -> np.ndarray:
         """Rows: the beam through a point (by default the middle beam), and two axes across it."""
@@ -48,19 +53,15 @@ class Outline:
         across_ras = self._axes_ras[np.argmax(np.abs(self._axes_ras @ beam_ras) < 0.6)]
         return frame_around(beam_ras, across_ras)
 
-    def _cone_axis(self, apex_ras: np.ndarray) -> np.ndarray:
-        return unit(unit(self._hull.points - apex_ras).mean(axis=0))
 
-
-def _hull_of_echo(volume: Volume) -> ConvexHull:
-    stride = volume.voxels_within(_OUTLINE_STEP_MM)
-    lit = volume.voxels[:: stride[0], :: stride[1], :: stride[2]] > 0
+def _hull_of_echo(volume: Volume, black: float) -> ConvexHull:
+    lit = volume.voxels > black
     # The two ends of each row are all that a hull needs.
     k, j = np.nonzero(lit.any(axis=2))
     first, last = lit[k, j].argmax(axis=1), lit.shape[2] - 1 - lit[k, j, ::-1].argmax(axis=1)
     ends_kji = np.concatenate([np.column_stack([k, j, first]), np.column_stack([k, j, last])])
     try:
-        return ConvexHull(volume.to_ras(ends_kji * stride))
+        return ConvexHull(volume.to_ras(ends_kji))
     except (QhullError, ValueError):  # the echo is flat, or there is none
         return ConvexHull(volume.corners_ras)
 
@@ -92,11 +93,11 @@ def _apex(hull: ConvexHull, array_axes: np.ndarray) -> tuple[np.ndarray | None, 
     return apexes[support.argmax()], float(support.max())
 
 
-def _sharpest_axis_ras(volume: Volume) -> np.ndarray:
+def _sharpest_axis_ras(volume: Volume, black: float) -> np.ndarray:
     """Echo resolves far finer detail along the beam than across it."""
     detail = []
     for axis, spacing_mm in enumerate(volume.spacing_kji_mm):
-        rows = np.moveaxis(volume.voxels, axis, 0)[:, ::3, ::3]
+        rows = np.moveaxis(volume.voxels, axis, 0)[:, ::3, ::3] - np.float32(black)
         lag = max(1, round(0.7 / spacing_mm))
         changes = np.abs(rows[lag:] - rows[:-lag]) * (rows[lag:] > 0) * (rows[:-lag] > 0)
         detail.append(changes.sum() / rows.size / (lag * spacing_mm))

@@ -77,6 +77,24 @@ class Volume:
         box = tuple(map(slice, np.asarray(start_kji), np.asarray(stop_kji)))
         return Volume.from_steps(self.voxels[box], self.steps_ras, self.to_ras(start_kji))
 
+    def box_around(self, points_ras: np.ndarray, reach_mm: float) -> tuple[np.ndarray, np.ndarray]:
+        """Where a box starts and stops that holds all voxels within `reach_mm` of the points."""
+        points_kji, shape = self.to_kji(points_ras), np.array(self.voxels.shape)
+        reach_kji = reach_mm * np.linalg.norm(np.linalg.inv(self.steps_ras), axis=0) + 1
+        start_kji = (points_kji.min(axis=0) - reach_kji).clip(0, shape - 2).astype(int)
+        return start_kji, (points_kji.max(axis=0) + reach_kji + 1).clip(
+            start_kji + 2, shape
+        ).astype(int)
+
+    def around(self, points_ras: np.ndarray, reach_mm: float = 0) -> "Volume":
+        return self.cropped(*self.box_around(points_ras, reach_mm))
+
+    def thumbnail(self, step_mm: float = 1.7) -> "Volume":
+        """A view of every few voxels, at most `step_mm` apart."""
+        strides = self.voxels_within(step_mm).clip(max=np.array(self.voxels.shape) - 1)
+        voxels = self.voxels[tuple(slice(None, None, stride) for stride in strides)]
+        return Volume.from_steps(voxels, self.steps_ras * strides[:, None], self.origin_ras)
+
     def reordered(self, axes: ArrayLike, flipped: ArrayLike) -> "Volume":
         """The same image in the same place: array axes `flipped`, then put in the order `axes`."""
         order, flips = np.asarray(axes), np.asarray(flipped, dtype=bool)
@@ -85,15 +103,19 @@ class Volume:
         origin_ras = self.to_ras(flips * (np.array(self.voxels.shape) - 1))
         return Volume.from_steps(voxels, steps_ras, origin_ras)
 
-    def resampled_like(self, grid: "Volume", *, nearest: bool = False) -> "Volume":
-        """This image, interpolated at the voxels of `grid`: float32, zero outside."""
-        target_to_source = np.linalg.solve(self.ijk_to_ras, grid.ijk_to_ras)
+    def resampled_like(
+        self, grid: "Volume", *, nearest: bool = False, outside: float = 0
+    ) -> "Volume":
+        """This image, interpolated at the voxels of `grid`, as float32."""
+        source = self.around(grid.corners_ras)
+        target_to_source = np.linalg.solve(source.ijk_to_ras, grid.ijk_to_ras)
         transform = sitk.AffineTransform(target_to_source[:3, :3].ravel(), target_to_source[:3, 3])
         image = sitk.Resample(
-            sitk.GetImageFromArray(self.voxels, isVector=False),
+            sitk.GetImageFromArray(source.voxels, isVector=False),
             size=grid.voxels.shape[::-1],
             transform=transform,
             interpolator=sitk.sitkNearestNeighbor if nearest else sitk.sitkLinear,
+            defaultPixelValue=outside,
             outputPixelType=sitk.sitkFloat32,
         )
         return grid.with_voxels(sitk.GetArrayFromImage(image))

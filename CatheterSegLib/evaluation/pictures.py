@@ -64,8 +64,8 @@ def _draw_plane(
     axes.imshow(grey, cmap="gray", vmin=black, vmax=white, origin="lower", extent=extent)
 
     to_plane = np.column_stack([right, up, np.cross(right, up)])
-    for label, instrument in enumerate(result.instruments, start=1):
-        colour = instrument_colour(label)
+    for instrument in result.instruments:
+        label, colour = instrument.label, instrument_colour(instrument.label)
         inside = map_coordinates(result.mask == label, plane_kji, output=np.float32, order=1)
         if inside.max() > 0.5:
             axes.contour(ticks_mm, ticks_mm, inside, [0.5], colors=[colour], linewidths=0.9)

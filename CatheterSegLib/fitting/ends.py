@@ -7,6 +7,36 @@ from ..curves import between, heading, length_mm
 from ..sector import Outline
 from ..volume import Volume
 
+# How far from the end of a curve its tip may be marked, and how strongly it must be.
+TIP_REACH_MM = 4.0
+FAINT_TIP = 0.08
+# A method's centreline scores fade out this far past the true ends.
+AXIS_OVERSHOOT_MM = 1.0
+
+
+def at_marked_tip(curve_mm: np.ndarray, tip_scores: Volume) -> np.ndarray:
+    """The curve from the tip that a method marked. If it marked none, the same way round."""
+    peaks = [_peak(tip_scores, end_mm) for end_mm in curve_mm[[0, -1]]]
+    (strength, tip_mm), way = max(zip(peaks, (1, -1), strict=True), key=lambda pair: pair[0][0])
+    whole_mm = length_mm(curve_mm)
+    cut_mm = min(AXIS_OVERSHOOT_MM, whole_mm / 8)
+    if strength < FAINT_TIP:
+        return between(curve_mm, cut_mm, whole_mm - cut_mm)
+    curve_mm = curve_mm[::way]
+    start_mm = min((curve_mm[0] - tip_mm) @ heading(curve_mm) + 2.5, whole_mm / 2)
+    shaft_mm = between(curve_mm, max(start_mm, 0), whole_mm - cut_mm)
+    joined_mm = np.concatenate([[tip_mm], shaft_mm])
+    return between(joined_mm, 0, length_mm(joined_mm))
+
+
+def _peak(scores: Volume, near_mm: np.ndarray) -> tuple[float, np.ndarray]:
+    """The highest score within reach, and the centre of the spot that it belongs to."""
+    box = scores.around(near_mm[None], TIP_REACH_MM)
+    points_mm = box.to_ras(np.indices(box.voxels.shape).reshape(3, -1).T)
+    values = box.voxels.ravel() * (np.linalg.norm(points_mm - near_mm, axis=1) <= TIP_REACH_MM)
+    weights = (values - values.max() / 2).clip(0) + 1e-12
+    return float(values.max()), np.average(points_mm, 0, weights)
+
 
 def without_overshoot(curve_ras: np.ndarray, radius_mm: float, outline: Outline) -> np.ndarray:
     """Blur carries an echo past the device's end, and farthest when it lies across the beam."""

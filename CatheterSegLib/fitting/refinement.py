@@ -38,21 +38,21 @@ class Fit:
         """Of a round tube that holds the voxels, leaving out the gaps."""
         seen_mm = length_mm(self.curve_mm) * len(np.unique(self.station)) / len(self.curve_mm)
         volume_mm3 = (self.voxels.weights / self.peaks()[self.station]).sum() * voxel_mm**3
-        return float(np.sqrt(volume_mm3 / (np.pi * seen_mm)))
+        return float(np.sqrt(volume_mm3 / (np.pi * seen_mm))) if seen_mm else voxel_mm
 
 
 def refine(curve_mm: np.ndarray, dense: Cloud) -> Fit | None:
     """Alternate between claiming voxels and smoothing their centres, until the length settles."""
     for round_number in range(_MOST_ROUNDS):
         reach_mm = _extended(resampled(curve_mm, STEP_MM))
-        weights, centres_mm = _cross_sections(_claim(reach_mm, dense))
+        weights, centres_mm = _cross_sections(claim(reach_mm, dense))
         run = _best_run(weights)
         if np.count_nonzero(weights[run]) < 4:
             return None
         before_mm, curve_mm = length_mm(curve_mm), _smoothed(centres_mm[run], weights[run])
         if round_number >= 2 and abs(length_mm(curve_mm) - before_mm) < STEP_MM:
             break
-    fit = _claim(_trimmed(curve_mm, weights[run]), dense)
+    fit = claim(_trimmed(curve_mm, weights[run]), dense)
     return fit if len(fit.voxels) and length_mm(fit.curve_mm) > STEP_MM else None
 
 
@@ -63,7 +63,7 @@ def _extended(curve_mm: np.ndarray) -> np.ndarray:
     return np.concatenate([head[::-1], curve_mm, tail])
 
 
-def _claim(curve_mm: np.ndarray, dense: Cloud) -> Fit:
+def claim(curve_mm: np.ndarray, dense: Cloud) -> Fit:
     away_mm, station = KDTree(curve_mm).query(dense.points_mm, distance_upper_bound=TUBE_RADIUS_MM)
     return Fit(curve_mm, dense[np.isfinite(away_mm)], station[np.isfinite(away_mm)])
 

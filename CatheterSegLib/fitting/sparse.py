@@ -24,15 +24,22 @@ class Cloud:
         return self[:: 1 + len(self) // (most + 1)]
 
 
+def dense_cloud(scores: np.ndarray, voxel_mm: float) -> Cloud:
+    """The voxels that score at all well."""
+    flat_index = np.flatnonzero(scores > FAINT_SCORE)
+    index_kji = np.column_stack(np.unravel_index(flat_index, scores.shape))
+    return Cloud(index_kji * voxel_mm, scores[tuple(index_kji.T)].astype(float))
+
+
 def dense_and_sparse(scores: np.ndarray, voxel_mm: float) -> tuple[Cloud, Cloud]:
-    """The voxels that score at all well, and the centres of their cross-sections (Algorithm 1).
+    """The dense cloud, and the centres of its cross-sections (Algorithm 1).
 
     A centre weighs as much as the voxels that it stands for.
     """
-    index_kji = np.argwhere(scores > FAINT_SCORE)
-    dense = Cloud(index_kji * voxel_mm, scores[tuple(index_kji.T)].astype(float))
+    dense = dense_cloud(scores, voxel_mm)
     if not len(dense):
         return dense, dense
+    index_kji = (dense.points_mm / voxel_mm).round().astype(int)
     neighbours = np.ones((3, 3, 3), bool)
     clusters = _components(index_kji, neighbours)
     dominant_axis = _dominant_axes(dense.points_mm, clusters)[clusters]

@@ -50,7 +50,8 @@ def write_case(case: Case, folder: Path, name: str) -> None:
         if path.exists():
             raise InputError(f"{path} already exists. Choose another folder or another seed.")
     if case.mask is not None:
-        write_segmentation(case.volume.with_voxels(case.mask), int(case.mask.max()), mask_path)
+        labels = range(1, int(case.mask.max()) + 1)
+        write_segmentation(case.volume.with_voxels(case.mask), labels, mask_path)
     if case.centrelines_ras is not None:
         write_curves(case.centrelines_ras, curves_path)
     write_volume(case.volume, volume_path)

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -18,8 +19,11 @@ _SCHEMA = (
 )
 
 
-def write_curves(centrelines_ras: Sequence[np.ndarray], path: Path) -> None:
-    markups = [_curve(label, line) for label, line in enumerate(centrelines_ras, start=1)]
+def write_curves(
+    centrelines_ras: Sequence[np.ndarray], path: Path, labels: Sequence[int] = ()
+) -> None:
+    """Without `labels`, the curves are numbered from 1."""
+    markups = list(map(_curve, labels or count(1), centrelines_ras))
     write_json({"@schema": _SCHEMA, "markups": markups}, path)
 
 

@@ -2,6 +2,7 @@
 
 import json
 import zlib
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -12,7 +13,7 @@ import numpy as np
 from ..errors import ModelError
 from .atomic import atomically
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _METADATA = "metadata.json"
 
 
@@ -28,6 +29,8 @@ class Model:
     architecture: dict[str, Any]
     training: dict[str, Any]
     arrays: dict[str, np.ndarray]
+    confidence: Sequence[float] | None = None
+    """The weights that make a curve's confidence a probability. Format 1 has none."""
 
 
 def write_model(model: Model, path: Path) -> None:
@@ -43,7 +46,7 @@ def read_model(path: Path) -> Model:
         with path.open("rb") as stream, np.lib.npyio.NpzFile(stream) as file:
             arrays = dict(file)
         metadata = json.loads(arrays.pop(_METADATA).item())
-        if (version := metadata.pop("format_version")) == FORMAT_VERSION:
+        if (version := metadata.pop("format_version")) <= FORMAT_VERSION:
             return Model(**metadata, arrays=arrays)
     except OSError as error:
         raise ModelError(f"Cannot read the model {path}: {error.strerror}.") from error

@@ -24,11 +24,12 @@ def write_result(result: Result, folder: str | Path, name: str) -> None:
         mask, curves, record = (
             stack.enter_context(atomically(p)) for p in _paths(Path(folder), name)
         )
-        write_segmentation(Volume(result.mask, result.ijk_to_ras), len(result.instruments), mask)
-        write_curves([instrument.centreline_ras for instrument in result.instruments], curves)
+        labels = [instrument.label for instrument in result.instruments]
+        write_segmentation(Volume(result.mask, result.ijk_to_ras), labels, mask)
+        write_curves([each.centreline_ras for each in result.instruments], curves, labels)
         content = {
             "format_version": FORMAT_VERSION,
-            "instruments": [_measurements(n, each) for n, each in enumerate(result.instruments, 1)],
+            "instruments": [_measurements(each) for each in result.instruments],
             **result.provenance,
             "sha256": {"mask": _digest(mask), "curves": _digest(curves)},
         }
@@ -59,11 +60,12 @@ def _digest(path: Path) -> str:
     return sha256(path.read_bytes()).hexdigest()
 
 
-def _measurements(label: int, instrument: Instrument) -> dict[str, object]:
+def _measurements(instrument: Instrument) -> dict[str, object]:
     return {
-        "label": label,
+        "label": instrument.label,
         "tip_lps": swap_lps_ras(instrument.tip_ras).round(3).tolist(),
         "length_mm": round(instrument.length_mm, 2),
         "radius_mm": round(instrument.radius_mm, 2),
         "confidence": round(instrument.confidence, 3),
+        "is_bridged": instrument.is_bridged,
     }

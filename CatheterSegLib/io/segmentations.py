@@ -1,5 +1,6 @@
 """Slicer's `.seg.nrrd`: a label map whose header names and colours its segments."""
 
+from collections.abc import Iterable
 from pathlib import Path
 
 from ..result import instrument_colour, instrument_name
@@ -8,24 +9,24 @@ from .coordinates import image_from_volume
 from .volumes import write_image
 
 
-def write_segmentation(labels: Volume, count: int, path: Path) -> None:
-    """Write the labels 1 to `count` as one segment each."""
+def write_segmentation(mask: Volume, labels: Iterable[int], path: Path) -> None:
+    """Write one segment for each of the labels."""
     fields = {
         "Segmentation_MasterRepresentation": "Binary labelmap",
         "Segmentation_ContainedRepresentationNames": "Binary labelmap|",
         "Segmentation_ReferenceImageExtentOffset": "0 0 0",
     }
-    for label in range(1, count + 1):
+    for index, label in enumerate(labels):
         segment = {
             "ID": f"Instrument_{label}",
             "Name": instrument_name(label),
             "Color": " ".join(map(str, instrument_colour(label))),
             "LabelValue": str(label),
             "Layer": "0",
-            "Extent": " ".join(f"0 {size - 1}" for size in labels.voxels.shape[::-1]),
+            "Extent": " ".join(f"0 {size - 1}" for size in mask.voxels.shape[::-1]),
         }
-        fields |= {f"Segment{label - 1}_{name}": value for name, value in segment.items()}
-    image = image_from_volume(labels)
+        fields |= {f"Segment{index}_{name}": value for name, value in segment.items()}
+    image = image_from_volume(mask)
     for name, value in fields.items():
         image.SetMetaData(name, value)
     write_image(image, path)

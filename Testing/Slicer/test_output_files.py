@@ -40,7 +40,7 @@ def test_the_commands_files_overlay_the_volume(scene, an_oblique_volume, tmp_pat
 def test_several_instruments_load_as_several_segments_and_curves(scene, a_result, tmp_path):
     mask = (a_result.mask == 1).astype(np.uint8)
     mask[:3, :3, :3] = 2
-    second = Instrument(np.linspace([0, 0, 0], [0, 0, 20], 21), 1.0, 0.6)
+    second = Instrument(np.linspace([0, 0, 0], [0, 0, 20], 21), 1.0, 0.6, label=2)
     write_result(
         replace(a_result, mask=mask, instruments=(a_result.instruments[0], second)), tmp_path, "two"
     )

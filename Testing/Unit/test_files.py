@@ -88,7 +88,7 @@ def a_model():
 
 def test_a_newer_model_format_is_refused(a_model, tmp_path, monkeypatch):
     with monkeypatch.context() as future:
-        future.setattr(models, "FORMAT_VERSION", 2)
+        future.setattr(models, "FORMAT_VERSION", models.FORMAT_VERSION + 1)
         models.write_model(a_model, tmp_path / "model.npz")
     with pytest.raises(ModelError, match="Update CatheterSeg"):
         models.read_model(tmp_path / "model.npz")

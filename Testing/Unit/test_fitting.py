@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy.interpolate import CubicSpline
@@ -10,6 +12,7 @@ from CatheterSegLib.fitting.instruments import find_candidates
 from CatheterSegLib.fitting.masks import label_instruments
 from CatheterSegLib.fitting.ransac import spd_ransac, three_point_splines
 from CatheterSegLib.fitting.sparse import dense_and_sparse
+from CatheterSegLib.grid import Grid
 from CatheterSegLib.search import Search
 
 GRID = Volume.from_steps(np.zeros((80, 80, 80), np.float32), 0.8 * np.eye(3), [0, 0, 0])
@@ -27,9 +30,8 @@ def tubes(*curves, radius_mm=1.5):
 
 def fit(scores, image=None):
     image = 0.05 + 0.6 * scores if image is None else image
-    return Search().chosen(find_candidates(GRID.with_voxels(image), Evidence(scores), spd_ransac))[
-        0
-    ]
+    grid = Grid.of(GRID.with_voxels(image))
+    return Search().chosen(find_candidates(grid, Evidence(scores), spd_ransac))[0]
 
 
 def assert_matches(instrument, true_curve, within_mm=1.0):
@@ -87,7 +89,7 @@ def test_several_instruments_are_told_apart_and_ranked():
     first, second = fit(scores)
     assert_matches(first, ARC)
     assert_matches(second, shorter)
-    mask = label_instruments([first, second], GRID.with_voxels(scores), GRID)
+    mask = label_instruments([first, replace(second, label=2)], GRID.with_voxels(scores), GRID)
     assert np.array_equal(mask, tubes(ARC) + 2 * tubes(shorter))
 
 

@@ -57,7 +57,7 @@ def test_augmented_images_and_truth_stay_aligned():
     rng = np.random.default_rng(0)
     blobs = 200 * (gaussian_filter(rng.normal(size=(48, 48, 48)), 3) > 0).astype(np.uint8)
     middle = np.array([[24.0, 24, 24]])
-    sampler = Sampler([Example(blobs, blobs, middle, middle)])
+    sampler = Sampler([Example(blobs, blobs, *[middle] * 5)])
     images, truth = sampler.patches(rng, 12, 16)
     assert np.corrcoef(images.ravel(), truth.ravel())[0, 1] > 0.97
     images, truth = sampler.slices(rng, 12, 32, gap=2)

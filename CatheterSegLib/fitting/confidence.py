@@ -1,0 +1,36 @@
+"""How likely a fitted curve is to be an instrument: a logistic function of its scores."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.optimize import minimize
+from scipy.special import expit, log_expit
+
+from ..curves import length_mm
+from .refinement import Fit
+
+# For a model that was not calibrated: even odds at 7 mm of sure scores, chosen on real recordings.
+DEFAULT_WEIGHTS = (-2 * float(np.log(7.0)), 2.0, 0.0)
+_PULL_TO_DEFAULT = 0.03
+
+
+def features(fit: Fit, voxel_mm: float) -> np.ndarray:
+    """High for a long, slender run of good scores. Tissue fools a scorer in blobs and scraps."""
+    strength = fit.peaks().mean()
+    evidence_mm = strength * (length_mm(fit.curve_mm) - fit.radius_mm(voxel_mm))
+    return np.array([1, np.log(max(evidence_mm, 1e-3)), strength])
+
+
+def confidence(fit: Fit, voxel_mm: float, weights: Sequence[float] | None) -> float:
+    return float(expit(features(fit, voxel_mm) @ (weights or DEFAULT_WEIGHTS)))
+
+
+def fit_weights(rows: np.ndarray, is_true: np.ndarray) -> tuple[float, ...]:
+    """Logistic regression on the features of curves. With few of them it stays near the default."""
+    signs = np.where(is_true, 1, -1)
+
+    def surprise(weights: np.ndarray) -> float:
+        pull = _PULL_TO_DEFAULT * np.square(weights - DEFAULT_WEIGHTS).sum()
+        return pull - log_expit(signs * (rows @ weights)).sum()
+
+    return tuple(minimize(surprise, DEFAULT_WEIGHTS).x.round(3).tolist())

@@ -1,0 +1,102 @@
+"""Which candidate in a frame is which instrument of the frame before."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import count
+
+import numpy as np
+from scipy.optimize import linear_sum_assignment
+from scipy.spatial.distance import cdist
+
+from ..result import Instrument
+from ..search import MOST_REJECTED, Search
+
+GREATEST_MOVE_MM = 10.0
+MOST_BRIDGED_FRAMES = 2
+# A candidate where an instrument is expected needs only this share of the usual confidence.
+EXPECTED_SHARE = 0.3
+# So many frames in a row must name the other end as the tip before a settled track turns round.
+MOST_TIP_VOTES = 4
+
+
+@dataclass(frozen=True, eq=False)
+class Track:
+    instrument: Instrument
+    tip_votes: float = 1
+    """Frames that agreed with its tip end, less those that did not. Infinite if a user chose it."""
+    frames_unseen: int = 0
+
+    def continued(self, candidate: Instrument) -> "Track":
+        last_ras, line_ras = self.instrument.centreline_ras, candidate.centreline_ras
+        agrees = (line_ras[-1] - line_ras[0]) @ (last_ras[-1] - last_ras[0]) >= 0
+        votes = self.tip_votes + (1 if agrees else -1)
+        if votes < 0:
+            votes = 1
+        elif not agrees:
+            line_ras = line_ras[::-1]
+        instrument = replace(candidate, centreline_ras=line_ras, label=self.instrument.label)
+        return Track(instrument, votes if votes == np.inf else min(votes, MOST_TIP_VOTES))
+
+    def bridged(self) -> "Track":
+        instrument = replace(self.instrument, is_bridged=True)
+        return Track(instrument, self.tip_votes, self.frames_unseen + 1)
+
+
+class Tracks:
+    def __init__(self) -> None:
+        self._tracks: list[Track] = []
+
+    def replace(self, instruments: Sequence[Instrument]) -> None:
+        self._tracks = [Track(each, tip_votes=np.inf) for each in instruments]
+
+    def points_ras(self) -> np.ndarray:
+        lines_ras = (track.instrument.centreline_ras for track in self._tracks)
+        return np.concatenate([np.empty((0, 3)), *lines_ras])
+
+    def are_all_among(self, candidates: Sequence[Instrument]) -> bool:
+        sure = [each for each in candidates if each.confidence >= 0.5]
+        return len(self._matches(sure)) == len(self._tracks)
+
+    def advance(
+        self, candidates: Sequence[Instrument], search: Search, *, may_bridge: bool
+    ) -> tuple[tuple[Instrument, ...], tuple[Instrument, ...]]:
+        """The next frame's instruments, those seen first, and its best rejected candidates."""
+        least = EXPECTED_SHARE * (1 - search.sensitivity)
+        matches = self._matches([each for each in candidates if each.confidence >= least])
+        tracks = [track.continued(candidate) for track, candidate in matches.items()]
+        tracks += [
+            track.bridged()
+            for track in self._tracks
+            if may_bridge and track not in matches and track.frames_unseen < MOST_BRIDGED_FRAMES
+        ]
+        others = [each for each in candidates if each not in matches.values()]
+        newcomers = search.chosen(others)[0]
+        if search.max_instruments is not None:
+            newcomers = newcomers[: max(0, search.max_instruments - len(matches))]
+        taken = {track.instrument.label for track in tracks}
+        labels = (label for label in count(1) if label not in taken)
+        tracks += [Track(replace(each, label=next(labels))) for each in newcomers]
+
+        tracks.sort(key=lambda track: track.instrument.is_bridged)
+        self._tracks = tracks[: search.max_instruments]
+        rejected = tuple(each for each in others if each not in newcomers)[:MOST_REJECTED]
+        return tuple(track.instrument for track in self._tracks), rejected
+
+    def _matches(self, candidates: Sequence[Instrument]) -> dict[Track, Instrument]:
+        moves_mm = np.reshape(
+            [_move_mm(track.instrument, each) for track in self._tracks for each in candidates],
+            (len(self._tracks), len(candidates)),
+        )
+        doubt_mm = np.array([GREATEST_MOVE_MM * (1 - each.confidence) for each in candidates])
+        costs_mm = np.where(moves_mm <= GREATEST_MOVE_MM, moves_mm + doubt_mm, 1e3)
+        return {
+            self._tracks[row]: candidates[column]
+            for row, column in zip(*linear_sum_assignment(costs_mm), strict=True)
+            if moves_mm[row, column] <= GREATEST_MOVE_MM
+        }
+
+
+def _move_mm(before: Instrument, now: Instrument) -> float:
+    """How far the shorter curve lies from the longer, since the visible length comes and goes."""
+    apart_mm = cdist(before.centreline_ras, now.centreline_ras)
+    return float(min(apart_mm.min(axis=0).mean(), apart_mm.min(axis=1).mean()))

@@ -1,0 +1,113 @@
+"""Segments the frames of a sequence or a stream in order, using each to help with the next."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .fitting.tracks import Tracks
+from .grid import GridPlan
+from .loading import load_method
+from .methods import find_method
+from .pipeline import Steps
+from .progress import Progress, silent
+from .region import Region
+from .result import Instrument, Result
+from .search import Search
+from .volume import Volume
+
+# How far around its last pose an instrument is sought: its move, and context for the scorer.
+REACH_MM = 15.0
+# The whole volume is searched at least this often, to notice an instrument that has just entered.
+FRAMES_BETWEEN_SEARCHES = 12
+# Frames that correlate less than this are not the same view.
+SAME_VIEW = 0.5
+
+
+class Tracker:
+    """Takes the options of `segment`. Labels and the choice of tip last from frame to frame."""
+
+    def __init__(
+        self,
+        method: str | None = None,
+        *,
+        model: str | Path | None = None,
+        device: str = "auto",
+        max_instruments: int | None = None,
+        sensitivity: float = 0.5,
+        region: Region | None = None,
+        hint_ras: ArrayLike | None = None,
+    ) -> None:
+        self._search = Search(max_instruments, sensitivity, region, hint_ras)
+        self._loaded = load_method(find_method(method), model, device)
+        self.reset()
+
+    def reset(self) -> None:
+        """Forget all earlier frames."""
+        self._steps, self._tracks = Steps(self._loaded, self._search), Tracks()
+        self._plan: GridPlan | None = None
+        self._last_view: Volume | None = None
+        self._last_mask: np.ndarray | None = None
+        self._frames_since_search = 0
+
+    def correct(self, instruments: Sequence[Instrument]) -> None:
+        """Carry on from these instruments, as a user left them in the latest frame."""
+        self._tracks.replace(instruments)
+        self._last_mask = None
+
+    def update(self, volume: Volume, progress: Progress = silent) -> Result:
+        """The result for the next frame."""
+        progress(0.0, "Preparing")
+        is_same_view = self._is_same_view(volume)
+        candidates, echo = (is_same_view and self._look_nearby(volume, progress)) or (
+            self._look_everywhere(volume, progress)
+        )
+        search = self._steps.search
+        instruments, rejected = self._tracks.advance(candidates, search, may_bridge=is_same_view)
+        seen = [each for each in instruments if not each.is_bridged]
+        result = self._steps.result(volume, echo, seen, rejected)
+        if self._last_mask is not None:
+            for bridged in (each for each in instruments if each.is_bridged):
+                result.mask[(self._last_mask == bridged.label) & (result.mask == 0)] = bridged.label
+        self._last_mask = result.mask.copy()
+        if instruments:  # a hint says where an instrument was at first, not where it stays
+            self._steps = Steps(self._loaded, search.without_hint())
+        progress(1.0, "Done")
+        return Result(result.mask, result.ijk_to_ras, instruments, result.provenance, rejected)
+
+    def _look_nearby(
+        self, volume: Volume, progress: Progress
+    ) -> tuple[tuple[Instrument, ...], Volume] | None:
+        """`None` if it is time to search everywhere, or if an instrument got away."""
+        self._frames_since_search += 1
+        points_ras = self._tracks.points_ras()
+        if not (self._plan and len(points_ras)):
+            return None
+        if self._frames_since_search >= FRAMES_BETWEEN_SEARCHES:
+            return None
+        grid = self._plan.grid_of(volume, points_ras, REACH_MM)
+        candidates, echo = self._steps.look(grid, progress)
+        return (candidates, echo) if self._tracks.are_all_among(candidates) else None
+
+    def _look_everywhere(
+        self, volume: Volume, progress: Progress
+    ) -> tuple[tuple[Instrument, ...], Volume]:
+        self._plan, self._frames_since_search = self._steps.plan(volume), 0
+        return self._steps.look(self._plan.grid_of(volume), progress)
+
+    def _is_same_view(self, volume: Volume) -> bool:
+        """Whether the geometry is the last frame's, and the probe has not moved much."""
+        last, view = self._last_view, volume.thumbnail(4.0)
+        self._last_view = view = view.with_voxels(np.nan_to_num(view.voxels.astype(np.float32)))
+        if last is None or last.voxels.shape != view.voxels.shape:
+            return False
+        if self._last_mask is not None and self._last_mask.shape != volume.voxels.shape:
+            return False
+        # Only inside the sector, whose outline is the same in every view.
+        lit = (last.voxels > last.voxels.min()) & (view.voxels > view.voxels.min())
+        before, now = (
+            v.voxels[lit] - v.voxels[lit].sum() / max(lit.sum(), 1) for v in (last, view)
+        )
+        is_alike = before @ now > SAME_VIEW * np.linalg.norm(before) * np.linalg.norm(now)
+        return bool(is_alike) and np.allclose(last.ijk_to_ras, view.ijk_to_ras)

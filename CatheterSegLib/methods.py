@@ -38,7 +38,7 @@ class Method:
 def _load_poi_fusenet(model: Model, device: str) -> Scorer:
     if find_spec("torch") is None:
         raise CatheterSegError("POI-FuseNet needs PyTorch. Install the package 'torch'.")
-    from .deep.inference import PoiFuseNetScorer
+    from .deep.fusenet.inference import PoiFuseNetScorer
 
     return PoiFuseNetScorer(model, device)
 

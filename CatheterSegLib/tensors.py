@@ -14,7 +14,8 @@ logger = logging.getLogger(__name__)
 # DLPack, because `torch.from_numpy` is broken in the last torch that Slicer on macOS can install.
 def to_tensor(array: np.ndarray, device: torch.device | str = "cpu") -> torch.Tensor:
     """A float32 tensor, which shares the array's memory where it can."""
-    return torch.from_dlpack(np.require(array, np.float32, ["C", "W"])).to(device)
+    tensor = torch.from_dlpack(np.require(array, np.float32, ["C", "W"]))
+    return tensor.to(device, non_blocking=torch.device(device).type == "cuda")
 
 
 def to_array(tensor: torch.Tensor) -> np.ndarray:

@@ -1,1 +1,1 @@
-"""POI-FuseNet (Yang et al., Medical Image Analysis, 2021): networks, inference and training."""
+"""The methods that need torch, and their training."""

@@ -1,5 +1,7 @@
 """Building blocks shared by the networks."""
 
+from typing import Any
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -21,20 +23,28 @@ class ConvBlock(nn.Module):
         outputs: int,
         *,
         kernel: int = 3,
+        stride: int = 1,
         normalise: bool | None = None,
     ) -> None:
         super().__init__()
         if normalise is None:
             normalise = outputs >= _NARROWEST_NORMALISED
         conv, norm = (nn.Conv2d, nn.BatchNorm2d) if dims == 2 else (nn.Conv3d, nn.BatchNorm3d)
-        self.conv = conv(inputs, outputs, kernel, padding=kernel // 2, bias=not normalise)
+        self.conv = conv(inputs, outputs, kernel, stride, padding=kernel // 2, bias=not normalise)
         self.norm: nn.Module = norm(outputs) if normalise else nn.Identity()
         if not normalise:
             nn.init.kaiming_normal_(self.conv.weight)
             self.conv.bias = nn.Parameter(torch.full([outputs], 0.05))
 
     def forward(self, features: Tensor) -> Tensor:
-        return self.norm(self.conv(features)).relu_()
+        conv = self.conv
+        if features.is_cpu and len(features) == 1 and torch.backends.mkldnn.is_available():
+            # Left to itself, torch gives one small volume to a kernel that is five times slower.
+            layout: Any = conv.padding, conv.stride, conv.dilation, conv.groups
+            return self.norm(
+                torch.mkldnn_convolution(features, conv.weight, conv.bias, *layout)
+            ).relu_()
+        return self.norm(conv(features)).relu_()
 
     def fold_norm(self) -> None:
         """Merge the norm into the convolution. The block is faster, and no longer trainable."""
@@ -49,9 +59,11 @@ def conv_stack(
     return nn.Sequential(*(ConvBlock(dims, *pair, normalise=normalise) for pair in pairs))
 
 
-def logit_head(dims: int, inputs: int) -> nn.Conv2d | nn.Conv3d:
-    head = nn.Conv2d(inputs, 1, 1) if dims == 2 else nn.Conv3d(inputs, 1, 1)
-    head.bias = nn.Parameter(torch.tensor([_PRIOR_LOGIT]))
+def logit_head(
+    dims: int, inputs: int, outputs: int = 1, prior: float = _PRIOR_LOGIT
+) -> nn.Conv2d | nn.Conv3d:
+    head = nn.Conv2d(inputs, outputs, 1) if dims == 2 else nn.Conv3d(inputs, outputs, 1)
+    head.bias = nn.Parameter(torch.full([outputs], prior))
     return head
 
 
@@ -62,9 +74,11 @@ def standardised(grey: Tensor) -> Tensor:
 
 def cropped_like(features: Tensor, skip: Tensor) -> Tensor:
     """Pooling rounds odd sizes up, so upsampled features can overhang their skip connection."""
-    rows, columns = (skip.shape[axis] - features.shape[axis] for axis in (-2, -1))
+    cuts = [skip.shape[axis] - features.shape[axis] for axis in range(skip.ndim - 1, 1, -1)]
     # Negative padding, because the gradient of a slice loses the channels-last layout.
-    return functional.pad(features, (0, columns, 0, rows)) if rows or columns else features
+    return (
+        functional.pad(features, [n for cut in cuts for n in (0, cut)]) if any(cuts) else features
+    )
 
 
 def slice_triplets(volumes: Tensor, axis: int, gap: int, stride: int = 1) -> Tensor:

@@ -1,19 +1,20 @@
-"""The presets: an architecture with the staged schedule that trains it (section 3.2)."""
+"""The presets: an architecture with the staged schedule that trains it."""
 
-from dataclasses import dataclass, replace
-from typing import Literal
+from dataclasses import asdict, dataclass, replace
+from typing import Any, Literal
 
 from ..errors import InputError
-from .architecture import COMPACT, PAPER, Architecture
+from .fusenet.architecture import COMPACT, PAPER
+from .scout.architecture import ScoutArchitecture
 
-Part = Literal["slices", "direction", "pyramid", "fusion", "context"]
+Part = Literal["scout", "slices", "direction", "pyramid", "fusion", "context"]
 LossName = Literal["dice", "dice+entropy", "hybrid", "restoration"]
 
 
 @dataclass(frozen=True)
 class Stage:
     part: Part
-    """What learns: one of the three UNets, the whole FuseNet, or the contextual encoder."""
+    """What learns: Scout, one of the three UNets, the whole FuseNet, or the contextual encoder."""
     loss: LossName
     steps: int
     batch: int
@@ -24,14 +25,20 @@ class Stage:
 
 @dataclass(frozen=True)
 class Recipe:
-    architecture: Architecture
+    method: str
+    architecture: Any
     voxel_mm: float
     stages: tuple[Stage, ...]
     cases: int
-    """How many volumes are simulated. One in 25 is held out to set the threshold."""
-    imagenet: bool
+    """How many volumes are simulated. One in 25 is held out for calibration."""
+    cases_at_once: int = 1500
+    """Examples arrive during the first stage, and only the newest so many are kept."""
+    own_cases: int = 0
+    """How many of a user's cases join the simulated ones."""
+    weight_decay: float = 0.0
+    imagenet: bool = False
     """Start both 2D encoders from VGG16. Otherwise the DF-UNet starts from the Slice UNet."""
-    rarest_share: float
+    rarest_share: float = 0.01
     """Bounds the focal loss's class ratio. The lower, the more it prefers recall to precision."""
     seed: int = 0
 
@@ -42,13 +49,28 @@ class Recipe:
         stages = tuple(replace(s, steps=max(1, round(s.steps * effort))) for s in self.stages)
         return replace(self, stages=stages)
 
+    def record(self) -> dict[str, Any]:
+        """How a model was trained, for its file."""
+        kept_elsewhere = ("method", "architecture", "voxel_mm")
+        return {name: value for name, value in asdict(self).items() if name not in kept_elsewhere}
+
 
 RECIPES = {
+    "scout": Recipe(
+        method="scout",
+        architecture=ScoutArchitecture(),
+        voxel_mm=0.8,
+        cases=8000,
+        weight_decay=0.03,
+        stages=(
+            Stage("scout", "dice+entropy", steps=25_000, batch=12, size=80, learning_rate=4e-3),
+        ),
+    ),
     "compact": Recipe(
+        method="poi-fusenet",
         architecture=COMPACT,
         voxel_mm=0.8,
         cases=1500,
-        imagenet=False,
         rarest_share=0.45,
         stages=(
             Stage("slices", "dice+entropy", steps=6000, batch=32, size=80, learning_rate=3e-3),
@@ -61,11 +83,11 @@ RECIPES = {
     ),
     # The paper's losses, batches and rates. It counts epochs of its own data, so steps are ours.
     "paper": Recipe(
+        method="poi-fusenet",
         architecture=PAPER,
         voxel_mm=0.6,
         cases=1500,
         imagenet=True,
-        rarest_share=0.01,
         stages=(
             Stage("slices", "dice", steps=30_000, batch=16, size=128, learning_rate=1e-5),
             Stage("direction", "dice", steps=30_000, batch=4, size=48, learning_rate=1e-4),

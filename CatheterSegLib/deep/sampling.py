@@ -1,97 +1,142 @@
-"""Augmented training batches (section 3.2): rotated, mirrored, rescaled and changed in contrast."""
+"""Training batches: cut from the examples, and rotated, mirrored and rescaled on the way."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.ndimage import affine_transform
+import torch
 from scipy.spatial.transform import Rotation
+from torch import Tensor
+from torch.nn import functional
 
 from ..examples import WHITE, Example
+from ..progress import Progress
+from ..tensors import to_tensor
+from .appearance import with_new_appearance
+from .pool import Held, Pool
 
-Batch = tuple[np.ndarray, np.ndarray]
-"""Images and their truth, each `[n, channel, ...]`."""
+_CORNERS = np.array(list(np.ndindex(2, 2, 2)))
+
+
+@dataclass(frozen=True, eq=False)
+class Cut:
+    """Where a sample lies in an example: its first voxel, and a step along each of its axes."""
+
+    source: Held
+    corner_kji: np.ndarray
+    steps_kji: np.ndarray
+    shows_probe: bool
+
+    @property
+    def example(self) -> Example:
+        return self.source.example
+
+    @property
+    def apex(self) -> np.ndarray:
+        return self.placed(self.example.apex_kji) if self.shows_probe else np.full(3, np.nan)
+
+    def placed(self, points_kji: np.ndarray) -> np.ndarray:
+        """Points of the example, in the sample's voxels."""
+        return (points_kji - self.corner_kji) @ np.linalg.inv(self.steps_kji)
 
 
 class Sampler:
     """Cuts samples around instrument voxels, and around background that could pass for one."""
 
-    def __init__(self, examples: Sequence[Example]) -> None:
-        self._examples = examples
-        self._instruments = _places([example.instrument_kji for example in examples])
-        self._background = _places([example.background_kji for example in examples])
-        self._false_alarms = self._background
+    def __init__(self, pool: Pool) -> None:
+        self._pool = pool
+        self._false_alarms: list[tuple[Held, np.ndarray]] = []
+
+    @property
+    def examples(self) -> list[Example]:
+        return [held.example for held in self._pool.held]
+
+    def advance(self, share: float, progress: Progress) -> None:
+        self._pool.advance(share, progress)
 
     def set_false_alarms(self, false_alarms_kji: Sequence[np.ndarray]) -> None:
-        """Favour these places, one array for each example, when sampling background."""
-        places = _places(false_alarms_kji)
-        self._false_alarms = places if len(places) else self._background
+        """Favour these places, one array for each of the first examples, as background."""
+        pairs = zip(self._pool.held, false_alarms_kji, strict=False)
+        self._false_alarms = [(held, place) for held, places in pairs for place in places]
 
-    def patches(self, rng: np.random.Generator, count: int, size: int) -> Batch:
-        images, truths = [], []
+    def cuts(
+        self, rng: np.random.Generator, count: int, size: int, roam: tuple[float, ...] = (0.35,) * 3
+    ) -> list[Cut]:
+        """Cubes, each up to `roam` times its size off the place that it was drawn for."""
+        cuts = []
         for index in range(count):
-            example, centre = self._draw_place(rng, index / count)
-            steps = _draw_steps(rng)
-            centre = centre + rng.uniform(-0.35, 0.35, 3) * size @ steps
-            shape = (size, size, size)
-            corner = _corner(centre, steps, shape)
-            images.append(_with_new_contrast(rng, _cut(example.image, corner, steps, shape))[None])
-            truths.append(_cut(example.truth, corner, steps, shape)[None] / 255)
-        return np.stack(images), np.stack(truths)
-
-    def slices(self, rng: np.random.Generator, count: int, size: int, gap: int) -> Batch:
-        """Triplets of planes along the depth axis, and the middle one's truth at half size."""
-        images, truths = [], []
-        for index in range(count):
-            example, centre = self._draw_place(rng, index / count)
-            steps = _draw_steps(rng)[[1, 0, 2]]
-            centre = centre + rng.uniform(-1, 1, 3) * [2, 0.4 * size, 0.4 * size] @ steps
-            triplet_steps, shape = steps * [[gap], [1], [1]], (3, size, size)
-            corner = _corner(centre, triplet_steps, shape)
-            images.append(
-                _with_new_contrast(rng, _cut(example.image, corner, triplet_steps, shape))
+            # The kind of place follows the position in the batch, so every batch has the same mix.
+            source, place_kji = self._draw_place(rng, on_instrument=index < 0.6 * count)
+            shows_probe = rng.random() < 0.85
+            steps_kji = _draw_steps(rng, is_upright=shows_probe)
+            # Leaning towards the middle of the example keeps the empty share of a cube small.
+            inward = (
+                (np.divide(source.image.shape, 2) - place_kji) @ np.linalg.inv(steps_kji) / size
             )
-            half_corner, half_shape = corner + [gap, 0.5, 0.5] @ steps, (1, size // 2, size // 2)
-            truths.append(_cut(example.truth, half_corner, 2 * steps, half_shape) / 255)
-        return np.stack(images), np.stack(truths)
+            offset = (rng.uniform(-1, 1, 3) * roam + 0.6 * inward).clip(np.negative(roam), roam)
+            corner_kji = place_kji + (offset - 0.5) * size @ steps_kji
+            cuts.append(Cut(source, corner_kji.round(), steps_kji, shows_probe))
+        return cuts
 
-    def _draw_place(self, rng: np.random.Generator, position: float) -> tuple[Example, np.ndarray]:
-        """The kind of place follows the position in the batch, so every batch has the same mix."""
-        if position < 0.6:
-            places = self._instruments
-        else:
-            places = self._false_alarms if rng.random() < 0.7 else self._background
-        place = places[rng.integers(len(places))]
-        return self._examples[int(place[0])], place[1:]
+    def cut_out(
+        self, rng: np.random.Generator, cuts: Sequence[Cut], shape: tuple[int, ...]
+    ) -> tuple[Tensor, Tensor]:
+        """Images and their truth, each `[n, 1, *shape]`."""
+        images, truth = torch.cat([_resampled(cut, shape) for cut in cuts]).split(1, dim=1)
+        return with_new_appearance(rng, images / WHITE), truth / 255
+
+    def slices(
+        self, rng: np.random.Generator, count: int, size: int, gap: int
+    ) -> tuple[Tensor, Tensor]:
+        """Triplets of planes along the depth axis, and the middle one's truth at half size."""
+        triplets = [
+            replace(
+                cut,
+                corner_kji=cut.corner_kji + (size // 2 - gap) * cut.steps_kji[1],
+                steps_kji=cut.steps_kji[[1, 0, 2]] * [[gap], [1], [1]],
+            )
+            for cut in self.cuts(rng, count, size, roam=(0.4, 2 / size, 0.4))
+        ]
+        images, truth = self.cut_out(rng, triplets, (3, size, size))
+        return images[:, 0], functional.avg_pool2d(truth[:, :, 1], 2)
+
+    def _draw_place(self, rng: np.random.Generator, on_instrument: bool) -> tuple[Held, np.ndarray]:
+        if not on_instrument and self._false_alarms and rng.random() < 0.7:
+            return self._false_alarms[rng.integers(len(self._false_alarms))]
+        for index in rng.integers(len(self._pool.held), size=10):
+            held = self._pool.held[index]
+            if on_instrument and len(held.example.instrument_kji):
+                return held, rng.choice(held.example.instrument_kji)
+        return held, rng.choice(held.example.background_kji)
 
 
-def _places(points_kji: Sequence[np.ndarray]) -> np.ndarray:
-    """Rows of (example, k, j, i)."""
-    return np.concatenate([np.insert(p, 0, index, axis=1) for index, p in enumerate(points_kji)])
-
-
-def _draw_steps(rng: np.random.Generator) -> np.ndarray:
-    """A sample's axes in the example. Depth mostly stays along k, as on the working grid."""
+def _draw_steps(rng: np.random.Generator, is_upright: bool) -> np.ndarray:
+    """A sample's axes in the example. Without a sector, the grid only guesses which way is down."""
     steps = np.eye(3)[[0, *rng.permutation([1, 2])]] * rng.choice([-1, 1], 3)
-    steps[0, 0] = -1 if rng.random() < 0.06 else 1  # without a sector, up and down are unknown
-    if rng.random() < 0.4:
+    if is_upright:
+        steps[0, 0] = 1
+    if rng.random() < 0.35:
         return steps  # no interpolation, so the speckle stays sharp
-    tilt_rad = rng.normal(0, 1.5 if rng.random() < 0.05 else 0.15, 2)
+    tilt_rad = rng.normal(0, 0.15 if is_upright else rng.choice([0.15, 0.8]), 2)
     rotation = Rotation.from_euler("xyz", [rng.uniform(0, 2 * np.pi), *tilt_rad]).as_matrix()
-    return steps @ rotation * np.exp(rng.uniform(-0.2, 0.2) + rng.normal(0, 0.04, 3))
+    return steps @ rotation * np.exp(rng.uniform(-0.25, 0.25) + rng.normal(0, 0.06, 3))
 
 
-def _corner(centre: np.ndarray, steps: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
-    return (centre - np.array(shape) // 2 @ steps).round()
+def _resampled(cut: Cut, shape: tuple[int, ...]) -> Tensor:
+    """`[1, 2, *shape]`: the image and the truth."""
+    _, image, truth = cut.source
+    corners_kji = cut.corner_kji + _CORNERS * shape @ cut.steps_kji
+    start_kji = np.floor(corners_kji.min(axis=0)).clip(0, np.subtract(image.shape, 2)).astype(int)
+    stop_kji = np.maximum(corners_kji.max(axis=0).astype(int) + 2, start_kji + 2)
+    box = tuple(map(slice, start_kji, stop_kji))
+    voxels = torch.stack([image[box], truth[box]])[None].float()
 
-
-def _cut(
-    voxels: np.ndarray, corner: np.ndarray, steps: np.ndarray, shape: tuple[int, ...]
-) -> np.ndarray:
-    on_whole_voxels = not (steps % 1).any() and not (corner % 1).any()
-    order = 0 if on_whole_voxels else 1
-    return affine_transform(voxels, steps.T, corner, shape, output=np.float32, order=order)
-
-
-def _with_new_contrast(rng: np.random.Generator, voxels: np.ndarray) -> np.ndarray:
-    gamma, gain = np.exp(rng.uniform([-0.3, -0.25], [0.35, 0.25])).tolist()
-    return (gain * (voxels / WHITE) ** gamma).clip(max=rng.uniform(0.95, 1.5))
+    # grid_sample wants (i, j, k), each from -1 to 1 across its input.
+    scale = 2 / np.subtract(voxels.shape[2:], 1)
+    offsets = np.concatenate(
+        [np.arange(n)[:, None] * step for n, step in zip(shape, cut.steps_kji, strict=True)]
+    )
+    offsets[: shape[0]] += cut.corner_kji - start_kji - 1 / scale
+    by_k, by_j, by_i = to_tensor((offsets * scale)[:, ::-1], image.device).split(shape)
+    grid = by_k[:, None, None] + (by_j[:, None] + by_i)
+    return functional.grid_sample(voxels, grid[None], align_corners=True)

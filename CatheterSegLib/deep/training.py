@@ -1,59 +1,52 @@
-"""From a recipe to a model file: simulate, train each stage, and set the threshold."""
+"""From a recipe to a model file: make the examples, train each stage, and calibrate."""
 
 import json
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 
-import numpy as np
-from scipy import ndimage
+import torch
 
+from ..corpus import Corpus
 from ..errors import InputError
-from ..examples import WHITE, Example, pick
 from ..io.atomic import atomically
-from ..io.models import Model, write_model
+from ..io.models import write_model
 from ..progress import Progress, silent
-from ..simulation import simulate
-from ..tensors import choose_device, to_tensor
-from .calibration import calibrated
-from .inference import coarse_scores
-from .networks import PoiFuseNet
+from ..tensors import choose_device
+from .fusenet.student import FuseNetStudent
+from .pool import Pool
 from .recipes import Recipe
 from .sampling import Sampler
-from .trainer import Trainer
+from .scout.student import ScoutStudent
+from .trainer import run_stage
 
-# Seeds below this are never trained on, which leaves them free for demos and tests.
-FIRST_TRAINING_SEED = 1_000_000_000
-FEWEST_CASES = 4
-MINED_CASES = 600
+HELD_OUT_SHARE = 0.04
+_STUDENTS = {"poi-fusenet": FuseNetStudent, "scout": ScoutStudent}
 
 
-def train(recipe: Recipe, folder: Path, device: str = "auto", progress: Progress = silent) -> Path:
+def train(
+    recipe: Recipe,
+    folder: Path,
+    device: str = "auto",
+    progress: Progress = silent,
+    volume_paths: Sequence[Path] = (),
+) -> Path:
     """Train in `folder`, going on from any interrupted run there. Returns the model file."""
-    if recipe.cases < FEWEST_CASES:
-        raise InputError(f"Training needs at least {FEWEST_CASES} cases, not {recipe.cases}.")
-    if recipe.seed < 0:
-        raise InputError(f"The seed must be 0 or more, not {recipe.seed}.")
-    trainer = Trainer(recipe, folder, choose_device(device))
+    cache = folder / "examples" if recipe.cases <= recipe.cases_at_once else None
+    corpus = Corpus(recipe.voxel_mm, recipe.cases, tuple(volume_paths), recipe.seed, cache)
+    recipe = replace(recipe, own_cases=len(volume_paths))
+    with torch.random.fork_rng(devices=[]):
+        torch.manual_seed(recipe.seed)
+        student = _STUDENTS[recipe.method](recipe).to(choose_device(device))
     _claim(folder, recipe)
-    examples = _simulated_examples(recipe, folder / "examples", device, progress)
-    held_out_count = max(1, recipe.cases // 25)
-    held_out, examples = examples[:held_out_count], examples[held_out_count:]
 
-    sampler = Sampler(examples)
-    for index, stage in enumerate(recipe.stages):
-        trainer.run(index, sampler, progress)
-        if stage.part == "slices":
-            path = folder / f"stage-{index + 1}-false-alarms.npz"
-            sampler.set_false_alarms(
-                _false_alarms(trainer.network, examples[:MINED_CASES], path, progress)
-            )
-
-    training = asdict(recipe)
-    architecture, voxel_mm = training.pop("architecture"), training.pop("voxel_mm")
-    training["data"] = "simulated"
-    raw = Model("poi-fusenet", voxel_mm, 0.5, 1.0, architecture, training, trainer.network.arrays())
-    write_model(calibrated(raw, held_out, device, progress), folder / "model.npz")
+    numbers, held_out = corpus.split(HELD_OUT_SHARE)
+    sampler = Sampler(Pool(corpus, numbers, recipe.cases_at_once, student.device))
+    # Every batch of a stage has one shape, so it pays to time the convolutions.
+    with torch.backends.cudnn.flags(enabled=True, benchmark=True):
+        for index in range(len(recipe.stages)):
+            run_stage(student, index, sampler, folder, progress)
+    write_model(student.model(list(corpus.examples(held_out)), progress), folder / "model.npz")
     return folder / "model.npz"
 
 
@@ -68,39 +61,3 @@ def _claim(folder: Path, recipe: Recipe) -> None:
     else:
         with atomically(path) as draft:
             draft.write_text(text, encoding="utf-8")
-
-
-def _simulated_examples(
-    recipe: Recipe, folder: Path, device: str, progress: Progress
-) -> list[Example]:
-    examples = []
-    for index in range(recipe.cases):
-        progress(index / recipe.cases, "Simulating")
-        path = folder / f"{index:05}.npz"
-        if not path.exists():
-            rng = np.random.default_rng([recipe.seed, index])
-            seed = int(rng.integers(FIRST_TRAINING_SEED, 2**62))
-            case = simulate(seed, voxel_mm=0.85 * recipe.voxel_mm, device=device)
-            Example.from_case(case, recipe.voxel_mm, rng).write(path)
-        examples.append(Example.read(path))
-    return examples
-
-
-def _false_alarms(
-    network: PoiFuseNet, examples: Sequence[Example], path: Path, progress: Progress
-) -> list[np.ndarray]:
-    """Where the Slice UNet is fooled, which is where the FuseNet will have to say no."""
-    if not path.exists():
-        rng, device = np.random.default_rng(0), next(network.parameters()).device
-        found_kji = []
-        for index, example in enumerate(examples):
-            progress(index / len(examples), "Mining false alarms")
-            image = to_tensor(example.image, device) / WHITE
-            scores = coarse_scores(network.coarse.eval(), image, network.architecture)
-            near_instrument = ndimage.maximum_filter(example.truth[::2, ::2, ::2], 5) > 0
-            wrong_kji = 2 * np.argwhere((scores > 0.2) & ~near_instrument)
-            found_kji.append(pick(rng, wrong_kji, int(np.sqrt(len(wrong_kji)))))
-        with atomically(path) as draft:
-            np.savez(draft, *found_kji)
-    with np.load(path) as file:
-        return list(file.values())

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.optimize import linear_sum_assignment
 
 from ..case import Case
 from ..curves import distances_mm, resampled
@@ -38,6 +39,17 @@ def score_case(result: Result, case: Case) -> Scores:
         return Scores(found=follows(curve_ras, true_ras), dice=overlap, tip_error_mm=tip_error_mm)
     labelled_ras = case.volume.to_ras(np.argwhere(np.asarray(case.mask)))
     return Scores(found=_half_is_near(labelled_ras, curve_ras), dice=overlap)
+
+
+def found_separately(result: Result, case: Case) -> list[bool]:
+    """For each true centreline, whether an instrument of its own follows it."""
+    true_curves = case.centrelines_ras or ()
+    matches = np.reshape(
+        [follows(each.centreline_ras, true) for true in true_curves for each in result.instruments],
+        (len(true_curves), len(result.instruments)),
+    )
+    rows, columns = linear_sum_assignment(matches, maximize=True)
+    return np.isin(range(len(true_curves)), rows[matches[rows, columns] > 0]).tolist()
 
 
 def dice(mask: np.ndarray, truth: np.ndarray) -> float:

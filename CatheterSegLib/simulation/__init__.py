@@ -5,6 +5,7 @@ probe's frame: mm from the sector's apex, as (depth, elevation, lateral). Echo l
 above ordinary tissue.
 """
 
+from .motion import simulate_sequence
 from .scene import Scene, demo_case, draw_scene, render, simulate
 
-__all__ = ["Scene", "demo_case", "draw_scene", "render", "simulate"]
+__all__ = ["Scene", "demo_case", "draw_scene", "render", "simulate", "simulate_sequence"]

@@ -1,6 +1,7 @@
-"""A random heart, or a plain-walled phantom of one. Varied rather than anatomically exact."""
+"""A random heart, a plain-walled phantom of one, or a bath. Varied rather than exact."""
 
 from dataclasses import dataclass, replace
+from typing import Literal
 
 import numpy as np
 import torch
@@ -27,6 +28,7 @@ class Leaflet:
 
 @dataclass(frozen=True, eq=False)
 class Anatomy:
+    kind: Literal["heart", "phantom", "bath"]
     chambers: tuple[Ellipsoid, ...]
     bulges_mm: Ripples
     septum_mm: float
@@ -45,6 +47,10 @@ class Anatomy:
     muscles: tuple[Taper, ...] = ()
     leaflets: tuple[Leaflet, ...] = ()
     strands: tuple[Strand, ...] = ()
+    absorption_db_per_mm: float = 0.0
+    """Of what is not blood. Bone and plastic leave a shadow."""
+    scale: float = 1.0
+    """Below 1 while the heart contracts about its first chamber."""
 
     def wall_distances_mm(self, points_mm: Tensor) -> tuple[Tensor, Tensor]:
         """Signed distances to the outline of all chambers, and to that of the blood in them."""
@@ -79,16 +85,18 @@ class Anatomy:
 
 
 def draw_anatomy(rng: np.random.Generator, probe: Probe) -> Anatomy:
-    radius_mm = rng.uniform(0.24, 0.4) * probe.far_mm
+    radius_mm = rng.uniform(21, 40) * np.sqrt(probe.depth_mm / 100)
     centre_mm = probe.draw_points(rng, 1, spread=0.35)[0]
     chambers = [Ellipsoid.draw(rng, centre_mm, radius_mm)]
     for _ in range(rng.integers(0, 4)):
         beside_mm = centre_mm + draw_direction(rng) * radius_mm * rng.uniform(1.2, 2.0)
         chambers.append(Ellipsoid.draw(rng, beside_mm, radius_mm * rng.uniform(0.5, 1.0)))
 
-    is_phantom = rng.random() < 0.2
+    is_bath = rng.random() < (0.65 if probe.is_swept else 0.05)
+    is_phantom = is_bath or rng.random() < 0.2
     life = 0.25 if is_phantom else 1.0
     anatomy = Anatomy(
+        kind="phantom" if is_phantom else "heart",
         chambers=tuple(chambers),
         bulges_mm=Ripples.draw(rng, 40, rng.uniform(0.8, 3)),
         septum_mm=rng.uniform(2, 10),
@@ -105,7 +113,35 @@ def draw_anatomy(rng: np.random.Generator, probe: Probe) -> Anatomy:
         pericardium_mm=rng.uniform(0.5, 2.5),
         surroundings_db=rng.choice([-35.0, 0.0]) if is_phantom else rng.uniform(-18, 3),
     )
+    if is_bath:
+        return _as_bath(rng, probe, anatomy)
     return anatomy if is_phantom else _with_valves_and_muscles(rng, probe, anatomy)
+
+
+def _as_bath(rng: np.random.Generator, probe: Probe, phantom: Anatomy) -> Anatomy:
+    """A tank of water or a block of gel, with bubbles, and perhaps a floor or bones in view."""
+    radius_mm = rng.uniform(0.7, 2) * probe.depth_mm
+    centre_mm = np.array([probe.far_mm - radius_mm * rng.uniform(0.6, 1.2), 0, 0])
+    starts_mm = probe.draw_points(rng, 12)
+    bones = [
+        Taper(start_mm, start_mm + draw_direction(rng) * rng.uniform(3, 35), *rng.uniform(4, 12, 2))
+        for start_mm in starts_mm[: rng.integers(1, 6) * rng.integers(2)]
+    ]
+    bubbles = [
+        _draw_chorda(rng, start_mm, start_mm + draw_direction(rng) * rng.uniform(0.5, 3))
+        for start_mm in starts_mm[6 : rng.integers(6, 13)]
+    ]
+    return replace(
+        phantom,
+        kind="bath",
+        chambers=(Ellipsoid.draw(rng, centre_mm, radius_mm),),
+        trabeculae_mm=Ripples.draw(rng, rng.uniform(6, 16), rng.uniform(0.1, 1.2)),
+        blood_db=rng.choice([rng.uniform(-55, -28), rng.uniform(-22, -2)], p=[0.7, 0.3]),
+        endocardium_db=rng.uniform(2, 24),
+        muscles=tuple(bones),
+        strands=tuple(bubbles),
+        absorption_db_per_mm=rng.choice([0, rng.uniform(1, 8)], p=[0.3, 0.7]),
+    )
 
 
 def _with_valves_and_muscles(rng: np.random.Generator, probe: Probe, heart: Anatomy) -> Anatomy:

@@ -40,7 +40,8 @@ class BeamGrid:
         self.device = device
         self.first = np.array([probe.near_mm, *-probe.half_angles_rad])
         self.last = np.array([probe.far_mm, *probe.half_angles_rad])
-        beam_steps_rad = probe.beam_sigmas_rad.clip(np.radians(0.9), np.radians(1.5))
+        usual_steps_rad = probe.beam_sigmas_rad.clip(np.radians(0.9), np.radians(1.5))
+        beam_steps_rad = np.minimum(usual_steps_rad, 1.8 * probe.beam_sigmas_rad)
         counts = np.ceil((self.last - self.first) / [RANGE_STEP_MM, *beam_steps_rad]) + 1
         self.shape = tuple(int(count) for count in counts)
         self.steps = (self.last - self.first) / (counts - 1)
@@ -111,10 +112,18 @@ class BeamGrid:
             self.paint(field_db, strand)
         return to_power(field_db)
 
-    def scan_convert(self, fields: Tensor, axes_mm: Sequence[np.ndarray]) -> Tensor:
-        """Resample `[channel, ...]` fields on a Cartesian grid, with zero outside the sector."""
+    def scan_convert(
+        self, fields: Tensor, axes_mm: Sequence[np.ndarray], slips_mm: np.ndarray | None = None
+    ) -> Tensor:
+        """Resample `[channel, ...]` fields on a Cartesian grid, with zero outside the sector.
+
+        `slips_mm` misplaces each elevation plane, as `[(depth, lateral), plane]`.
+        """
         depth, elevation, lateral = (to_tensor(axis, self.device) for axis in axes_mm)
         depth, elevation = depth[:, None, None], elevation[:, None]
+        if slips_mm is not None:
+            depth_slips, lateral_slips = to_tensor(slips_mm[..., None], self.device)
+            depth, lateral = depth + depth_slips, lateral + lateral_slips
         beam_coordinates = (
             (depth**2 + elevation**2 + lateral**2).sqrt(),
             torch.atan2(elevation, depth),

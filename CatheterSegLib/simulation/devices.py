@@ -1,18 +1,15 @@
-"""Random catheters and guidewires: where they lie, how they reflect, and their artefacts."""
+"""How catheters and guidewires reflect, and their artefacts."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
-from numpy.polynomial import polynomial
 
-from ..curves import arc_lengths_mm, frame_around, length_mm, resampled, tangents, unit
+from ..curves import arc_lengths_mm, tangents, unit
 from .anatomy import Anatomy
 from .beams import Strand
+from .paths import SHORTEST_IN_BLOOD_MM, Path, draw_path
 from .probe import Probe
-from .shapes import draw_direction, draw_wobble
-
-STEP_MM = 0.3
-SHORTEST_IN_BLOOD_MM = 14
+from .shapes import draw_wobble
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,20 +21,28 @@ class Device:
     artefacts: tuple[Strand, ...]
     """Ring-down and reverberation: bright, but not the device."""
     shadow_db: float
+    lumen_radius_mm: float = 0.0
+    """A wide sheath shows its near and its far wall as two lines."""
+
+    def walls(self, strand: Strand, far_loss_db: float = 0.0) -> list[Strand]:
+        """A strand along the device, as it is split by the lumen."""
+        if not self.lumen_radius_mm:
+            return [strand]
+        shift_mm = self.lumen_radius_mm * unit(strand.points_mm)
+        return [
+            replace(strand, points_mm=strand.points_mm - shift_mm),
+            Strand(strand.points_mm + shift_mm, strand.levels_db - far_loss_db, strand.radius_mm),
+        ]
 
 
-def draw_device(rng: np.random.Generator, probe: Probe, anatomy: Anatomy) -> Device | None:
-    """A device with its tip in the blood, or `None` if this heart has no room for one."""
-    radius_mm = 0.45 if rng.random() < 0.2 else rng.uniform(0.8, 1.65)
-    on_wall = rng.random() < 0.2
-    for anchor_mm in anatomy.draw_blood_points(rng, probe, 12):
-        path_mm = _draw_path(rng, anchor_mm)
-        if on_wall:
-            path_mm = _laid_on_wall(path_mm, anatomy, radius_mm + rng.uniform(0.3, 2))
-        path_mm = _from_tip_to_edge(path_mm, probe, anatomy)
-        if (anatomy.clearance_mm(path_mm) > 0).sum() * STEP_MM >= SHORTEST_IN_BLOOD_MM:
-            return _with_echo(rng, path_mm, radius_mm, anatomy)
-    return None
+def draw_devices(
+    rng: np.random.Generator, probe: Probe, anatomy: Anatomy, count: int
+) -> tuple[Device, ...]:
+    """Up to `count` devices: as many as there is room for."""
+    paths: list[Path] = []
+    for _ in range(count):
+        paths += filter(None, [draw_path(rng, probe, anatomy, paths)])
+    return tuple(_draw_device(rng, path, anatomy) for path in paths)
 
 
 def draw_ring_down(rng: np.random.Generator, source_mm: np.ndarray, level_db: float) -> Strand:
@@ -47,75 +52,26 @@ def draw_ring_down(rng: np.random.Generator, source_mm: np.ndarray, level_db: fl
     )
     bands_db = rng.uniform(0.3, 2.5) * draw_wobble(rng, len(behind_mm), rng.uniform(0.7, 3))
     progress = behind_mm / behind_mm[-1]
-    decay_db = rng.uniform(0, 14) * progress + 15 * progress**8
+    decay_db = rng.uniform(-2, 14) * progress + 15 * progress**8
     points_mm = source_mm + behind_mm[:, None] * unit(source_mm)
     return Strand(points_mm, level_db + bands_db - decay_db, rng.uniform(0.3, 1.6))
 
 
-def _draw_path(rng: np.random.Generator, anchor_mm: np.ndarray) -> np.ndarray:
-    """A smooth path, tip first, through `anchor_mm`."""
-    across, steep, any_way = (
-        rng.normal(90, 8),
-        rng.uniform(16, 55),
-        np.degrees(np.arccos(rng.uniform(-1, 1))),
-    )
-    from_beam_rad = np.radians(rng.choice([across, steep, any_way], p=[0.35, 0.35, 0.3]))
-    beam, sideways, _ = frame_around(anchor_mm, draw_direction(rng))
-    heading = np.cos(from_beam_rad) * beam + np.sin(from_beam_rad) * sideways
-    frame = frame_around(heading, draw_direction(rng))
-
-    along_mm = np.arange(-rng.uniform(5, 35), 70, STEP_MM)
-    bend_rad = along_mm * rng.exponential(1 / 110) + along_mm**2 * rng.normal(0, 5e-5)
-    if rng.random() < 0.2:  # a steered or J-shaped end
-        bend_rad -= (along_mm[0] + rng.uniform(8, 20) - along_mm).clip(0) / rng.uniform(9, 25)
-    twist_rad = along_mm * rng.normal(0, 1 / 250)
-    headings = unit(np.column_stack([np.cos(bend_rad), np.sin(bend_rad), np.sin(twist_rad)]))
-    path_mm = (headings @ frame).cumsum(axis=0) * STEP_MM
-    return path_mm - path_mm[np.abs(along_mm).argmin()] + anchor_mm
-
-
-def _laid_on_wall(path_mm: np.ndarray, anatomy: Anatomy, clearance_mm: float) -> np.ndarray:
-    """The first 50 mm of the path, pressed against the wall but still too stiff to kink."""
-    touching_mm = anatomy.moved_to_wall(path_mm[: int(50 / STEP_MM) : 10], clearance_mm)
-    along = np.linspace(0, 1, len(touching_mm))
-    return resampled(
-        polynomial.polyval(along, polynomial.polyfit(along, touching_mm, 3)).T, STEP_MM
-    )
-
-
-def _from_tip_to_edge(path_mm: np.ndarray, probe: Probe, anatomy: Anatomy) -> np.ndarray:
-    """The path from its first point in visible blood until it leaves the sector."""
-    can_be_tip = probe.sees(path_mm, margin_mm=3) & (anatomy.clearance_mm(path_mm) > 0.5)
-    path_mm = path_mm[np.logical_or.accumulate(can_be_tip)]
-    return path_mm[np.logical_and.accumulate(probe.sees(path_mm))]
-
-
-def _with_echo(
-    rng: np.random.Generator, path_mm: np.ndarray, radius_mm: float, anatomy: Anatomy
-) -> Device:
+def _draw_device(rng: np.random.Generator, path: Path, anatomy: Anatomy) -> Device:
+    is_wire = rng.random() < (0.6 if anatomy.kind == "bath" else 0.2)
+    radius_mm = rng.uniform(0.1, 0.5) if is_wire else rng.uniform(0.8, 1.65)
+    path_mm = path.points_mm
     along_mm, beams = arc_lengths_mm(path_mm), unit(path_mm)
     along_beam = np.abs((tangents(path_mm) * beams).sum(axis=1)).clip(max=1)
-    off_square_deg = np.degrees(np.arcsin(along_beam))
-
-    # A smooth cylinder glints where it is square to the beam, and only scatters elsewhere.
-    scatter_db = rng.uniform(-3, 13) - rng.uniform(0, 6) * along_beam
-    glint_db, glint_deg = rng.uniform(12, 30), rng.uniform(7, 24)
-    if rng.random() < 0.45 and off_square_deg.min() < 6:  # polished: all but the glint drops out
-        scatter_db, glint_deg = scatter_db - rng.uniform(10, 35), rng.uniform(7, 16)
-    glint = np.exp(-0.5 * (off_square_deg / glint_deg) ** 2)
-    levels_db = scatter_db + glint * (glint_db - scatter_db).clip(0)
-    levels_db += rng.uniform(0.3, 2) * draw_wobble(rng, len(path_mm), rng.uniform(3, 12))
-    if rng.random() < 0.25:
-        gap = (along_mm - rng.uniform(8, length_mm(path_mm))) / rng.uniform(1.5, 4)
-        levels_db -= rng.uniform(6, 22) * np.exp(-(gap**2))
+    levels_db = _draw_shaft_levels_db(rng, along_mm, along_beam)
     in_wall_mm = np.maximum.accumulate((-anatomy.clearance_mm(path_mm)).clip(0))
-    levels_db -= (in_wall_mm * rng.uniform(0.5, 4)).clip(max=40)
+    levels_db -= (in_wall_mm * rng.uniform(0.3, 4)).clip(max=40)
 
     shaft_db = float(np.median(levels_db[along_mm < SHORTEST_IN_BLOOD_MM]))
-    metal_db = np.clip(shaft_db + rng.uniform(2, 14), 3, 26)
+    metal_db = np.clip(shaft_db + rng.uniform(2, 18), 3, 26)
     echo_mm, artefacts = path_mm, []
-    if rng.random() < 0.65:  # a metal tip, perhaps with ring electrodes behind it
-        pitch_mm, rings = rng.uniform(3, 7), rng.choice([0, 0, 3, 5, 9])
+    if path.shows_tip and rng.random() < 0.65:  # a metal tip, perhaps with ring electrodes
+        pitch_mm, rings = rng.uniform(3, 7), rng.choice([0, 0, 0, 3, 5, 9])
         is_metal = along_mm < rng.uniform(0.6, 3.5)
         is_metal |= (along_mm % pitch_mm < 1.2) & (along_mm < (rings + 1) * pitch_mm)
         levels_db = np.where(is_metal, np.maximum(levels_db, metal_db), levels_db)
@@ -124,9 +80,14 @@ def _with_echo(
         # Sound is slow in the plastic, so a shaft that points at the probe shows a little deep.
         lag_mm = rng.uniform(0, 2.5) * along_beam**2 * (along_mm / 2).clip(max=1)
         echo_mm = path_mm + lag_mm[:, None] * beams
+    if rng.random() < 0.12:  # a joint or a marker band rings too
+        index = rng.integers(len(path_mm))
+        artefacts.append(draw_ring_down(rng, path_mm[index], levels_db[index] - rng.uniform(0, 14)))
 
-    if rng.random() < 0.6:
-        period_mm, loss_db = 2 * radius_mm + rng.uniform(0.4, 3), rng.uniform(9, 22)
+    lumen_radius_mm = rng.uniform(0.8, 2.0) if not is_wire and rng.random() < 0.12 else 0.0
+    if rng.random() < 0.55:
+        period_mm = 2 * (radius_mm + lumen_radius_mm) + rng.uniform(0.6, 3)
+        loss_db = rng.uniform(9, 22)
         for bounce in range(1, rng.integers(2, 5)):
             ghost_db = levels_db - bounce * loss_db - 25 * along_beam
             ghost_db += 3 * draw_wobble(rng, len(path_mm), 8)
@@ -135,4 +96,22 @@ def _with_echo(
 
     # Often only the side that faces the probe answers.
     echo = Strand(echo_mm, levels_db, radius_mm * rng.uniform(0.4, 1))
-    return Device(path_mm, echo, tuple(artefacts), shadow_db=radius_mm * rng.uniform(0, 7))
+    return Device(path_mm, echo, tuple(artefacts), radius_mm * rng.uniform(0, 7), lumen_radius_mm)
+
+
+def _draw_shaft_levels_db(
+    rng: np.random.Generator, along_mm: np.ndarray, along_beam: np.ndarray
+) -> np.ndarray:
+    """A smooth cylinder glints where it is square to the beam, and only scatters elsewhere."""
+    off_square_deg = np.degrees(np.arcsin(along_beam))
+    scatter_db = rng.uniform(-5, 13) - rng.uniform(0, 6) * along_beam
+    glint_db, glint_deg = rng.uniform(8, 30), rng.uniform(7, 24)
+    if rng.random() < 0.45 and off_square_deg.min() < 6:  # polished: all but the glint drops out
+        scatter_db, glint_deg = scatter_db - rng.uniform(10, 35), rng.uniform(6, 16)
+    glint = np.exp(-0.5 * (off_square_deg / glint_deg) ** 2)
+    levels_db = scatter_db + glint * (glint_db - scatter_db).clip(0)
+    levels_db += rng.uniform(0.3, 2.5) * draw_wobble(rng, len(along_mm), rng.uniform(3, 12))
+    if rng.random() < 0.25:
+        gap = (along_mm - rng.uniform(8, along_mm[-1])) / rng.uniform(1.5, 4)
+        levels_db -= rng.uniform(6, 22) * np.exp(-(gap**2))
+    return levels_db

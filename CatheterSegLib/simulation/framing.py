@@ -34,7 +34,11 @@ def draw_framing(
 ) -> Framing:
     """Frame the sector. The two closer views keep `subject_mm` near their middle."""
     half_widths_mm = probe.far_mm * np.sin(probe.half_angles_rad)
-    low_mm, high_mm = np.array([0, *-half_widths_mm]), np.array([probe.far_mm, *half_widths_mm])
+    top_mm = max(0, probe.near_mm - 8)
+    low_mm, high_mm = (
+        np.array([top_mm, *-half_widths_mm]),
+        np.array([probe.far_mm, *half_widths_mm]),
+    )
     if view != "pyramid":
         centre_mm, half_mm = subject_mm + rng.normal(0, 3, 3), rng.uniform(22, 38, 3)
         if view == "sectorless":
@@ -49,7 +53,7 @@ def _block_inside(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Shrink the box, and draw it towards the sector's roomiest spot, until it fits inside."""
     corners = np.array(list(np.ndindex(2, 2, 2))) * 2 - 1
-    roomiest_mm = np.array([0.72 * probe.far_mm, 0, 0])
+    roomiest_mm = np.array([probe.near_mm + 0.68 * probe.depth_mm, 0, 0])
     while not probe.sees(centre_mm + corners * half_mm).all():
         centre_mm = centre_mm + 0.15 * (roomiest_mm - centre_mm)
         half_mm = half_mm * 0.96

@@ -9,8 +9,10 @@ from scipy.ndimage import gaussian_filter1d
 from torch import Tensor
 
 from .beams import BeamGrid, Strand, to_db, to_power
-from .devices import STEP_MM, Device
-from .shapes import Ripples
+from .devices import Device
+from .paths import STEP_MM
+from .probe import Probe
+from .shapes import Ripples, draw_wobble
 
 SHORTEST_VISIBLE_MM = 8
 # An annotator outlines an echo where it has fallen to this share of its ridge's grey level.
@@ -35,15 +37,25 @@ class Scanner:
     speckle_size: float
     speckle_share: float
     """1 for raw speckle; less for compounding and speckle reduction."""
+    device_speckle_share: float
+    """A device is a few strong reflectors rather than many weak ones, so it speckles less."""
     smoothing_samples: np.ndarray
+    slip_mm: float
+    """How far planes are misplaced, by a freehand sweep or by stitching several heartbeats."""
     speckle_seed: int
+
+    def slips_mm(self, planes: int) -> np.ndarray:
+        rng = np.random.default_rng(self.speckle_seed)
+        return self.slip_mm * np.array(
+            [draw_wobble(rng, planes, rng.uniform(0.4, 3)) for _ in "dl"]
+        )
 
     @property
     def black_db(self) -> float:
         return -self.tissue_grey * self.dynamic_range_db
 
 
-def draw_scanner(rng: np.random.Generator) -> Scanner:
+def draw_scanner(rng: np.random.Generator, probe: Probe) -> Scanner:
     polish = rng.choice([0, rng.uniform(0.2, 1)], p=[0.3, 0.7])
     return Scanner(
         dynamic_range_db=rng.uniform(36, 62),
@@ -56,6 +68,10 @@ def draw_scanner(rng: np.random.Generator) -> Scanner:
         side_lobe_widths=rng.uniform(1.5, 4.5, 2),
         speckle_size=rng.uniform(0.8, 1.4),
         speckle_share=1 - 0.8 * polish * rng.uniform(0.4, 1),
+        device_speckle_share=rng.choice(
+            [rng.uniform(0.1, 0.35), rng.uniform(0.35, 0.9)], p=[0.65, 0.35]
+        ),
+        slip_mm=rng.uniform(0.05, 0.4) * (rng.random() < (0.7 if probe.is_swept else 0.05)),
         smoothing_samples=polish * rng.uniform([0.4, 0.3, 0.3], [1.3, 1.0, 1.0]),
         speckle_seed=int(rng.integers(2**31)),
     )
@@ -87,16 +103,17 @@ def form_image(
         if visible.sum() * STEP_MM < SHORTEST_VISIBLE_MM:
             continue
         ridge = Strand(echo.points_mm[visible], np.ones(visible.sum()), echo.radius_mm)
-        beams.paint(outline, ridge, steepness=1 / above_black_db[visible].clip(24, 45))
+        for line in {ridge, *device.walls(ridge)}:
+            beams.paint(outline, line, steepness=1 / above_black_db[visible].clip(24, 45))
         shadow = replace(echo, levels_db=np.full_like(echo.levels_db, device.shadow_db))
         beams.paint(shade_db, shadow, steepness=device.shadow_db / 12)
-        strands += [echo, *device.artefacts]
+        strands += [*device.walls(echo, far_loss_db=device.shadow_db), *device.artefacts]
         centrelines_mm.append(device.centreline_mm[: np.flatnonzero(visible)[-1] + 1])
 
     speckle = _speckle(beams, scanner)
     tissue = tissue * to_power(-shade_db.cummax(dim=0).values)
-    # A device is a few strong reflectors rather than many weak ones, so it speckles little.
-    power = tissue * speckle + beams.painted(strands) * (0.75 + 0.25 * speckle)
+    device_speckle = 1 + scanner.device_speckle_share * (speckle - 1)
+    power = tissue * speckle + beams.painted(strands) * device_speckle
     power += (_side_lobes(beams, scanner, power) + 10 ** (scanner.noise_db / 10)) * speckle
 
     grey = (to_db(power) + gain_db - scanner.black_db) / scanner.dynamic_range_db
@@ -115,7 +132,8 @@ def _visible(contrast_db: np.ndarray, above_black_db: np.ndarray, scanner: Scann
 def _gain_db(beams: BeamGrid, scanner: Scanner) -> Tensor:
     directions = torch.nn.functional.normalize(beams.coarse_points_mm(), dim=-1)
     by_beam_db = beams.refined(scanner.window_db.at(directions))
-    return by_beam_db + scanner.depth_gain_db * (beams.range_mm / beams.probe.far_mm - 0.5)
+    depth_share = (beams.range_mm - beams.probe.near_mm) / beams.probe.depth_mm
+    return by_beam_db + scanner.depth_gain_db * (depth_share - 0.5)
 
 
 def _side_lobes(beams: BeamGrid, scanner: Scanner, power: Tensor) -> Tensor:

@@ -19,6 +19,15 @@ class Probe:
     skirt_sigmas: float
     """About how far out a beam's Gaussian profile gives way to a slower, exponential fall."""
 
+    @property
+    def depth_mm(self) -> float:
+        return self.far_mm - self.near_mm
+
+    @property
+    def is_swept(self) -> bool:
+        """A linear probe that is moved by hand or by a motor. Its beams meet far behind it."""
+        return self.near_mm > self.depth_mm
+
     def sees(self, points_mm: np.ndarray, margin_mm: float = 0.0) -> np.ndarray:
         """Which points lie at least `margin_mm` inside the sector."""
         range_mm = np.linalg.norm(points_mm, axis=-1)
@@ -31,7 +40,7 @@ class Probe:
         """Random points in the central `spread` of the sector's angles and depth."""
         slopes = np.tan(rng.uniform(-spread, spread, (count, 2)) * self.half_angles_rad)
         depth_share = 0.55 + rng.uniform(-0.45, 0.45, (count, 1)) * spread
-        range_mm = self.near_mm + depth_share * (self.far_mm - self.near_mm)
+        range_mm = self.near_mm + depth_share * self.depth_mm
         return range_mm * unit(np.column_stack([np.ones(count), slopes]))
 
 
@@ -41,14 +50,15 @@ def angles_rad(points_mm: np.ndarray) -> np.ndarray:
 
 
 def draw_probe(rng: np.random.Generator) -> Probe:
-    far_mm = rng.uniform(60, 125)
-    widest_deg = np.interp(far_mm, [60, 125], [45, 31])
-    beam_deg = rng.uniform(0.55, 1.65) * (90 / far_mm) ** 0.4
-    return Probe(
-        near_mm=rng.choice([2.0, rng.uniform(5, 20)]),
-        far_mm=far_mm,
-        half_angles_rad=np.radians(rng.uniform(22, widest_deg, 2)),
-        beam_sigmas_rad=np.radians(beam_deg * rng.uniform(0.8, 1.25, 2)),
-        pulse_sigma_mm=rng.uniform(0.22, 0.5),
-        skirt_sigmas=rng.uniform(1.2, 3),
-    )
+    if rng.random() < 0.13:
+        near_mm = rng.uniform(150, 600)
+        far_mm = near_mm + rng.uniform(35, 70)
+        half_angles_rad = rng.uniform([18, 16], [40, 30]) / far_mm
+        beam_sigmas_rad = rng.uniform([0.5, 0.4], [1.6, 1.0]) / far_mm
+    else:
+        near_mm, far_mm = rng.choice([2.0, rng.uniform(5, 20)]), rng.uniform(55, 130)
+        half_angles_rad = np.radians(rng.uniform(22, np.interp(far_mm, [60, 125], [45, 31]), 2))
+        beam_deg = rng.uniform(0.5, 1.65) * (90 / far_mm) ** 0.4
+        beam_sigmas_rad = np.radians(beam_deg * rng.uniform(0.75, 1.3, 2))
+    pulse_sigma_mm, skirt_sigmas = rng.uniform(0.2, 0.55), rng.uniform(1.2, 3)
+    return Probe(near_mm, far_mm, half_angles_rad, beam_sigmas_rad, pulse_sigma_mm, skirt_sigmas)

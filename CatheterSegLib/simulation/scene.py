@@ -12,15 +12,16 @@ from ..tensors import choose_device, to_array
 from ..volume import Volume
 from .anatomy import Anatomy, draw_anatomy
 from .beams import BeamGrid, Strand
-from .devices import Device, draw_device, draw_ring_down
+from .devices import Device, draw_devices, draw_ring_down
 from .framing import VIEWS, Framing, View, draw_framing
 from .imaging import OUTLINE_SHARE, SHORTEST_VISIBLE_MM, Scanner, draw_scanner, form_image
 from .probe import Probe, draw_probe
 from .tissue import tissue_power
 
 MOST_INSTRUMENTS = 6
-# Chosen for its picture: a curved catheter with a clear tip, among muscles.
-DEMO_SEED = 2
+_ODDS_OF_COUNTS = (0.14, 0.42, 0.22, 0.12, 0.05, 0.03, 0.02)
+# Chosen for its picture: a catheter with a clear tip and some ring-down, in a ventricle.
+DEMO_SEED = 6
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +44,13 @@ def simulate(
     device: str = "auto",
 ) -> Case:
     """A random volume that shows exactly `instruments` instruments. `None` leaves it to chance."""
+    return find_scene(seed, instruments, view, voxel_mm, device)[1]
+
+
+def find_scene(
+    seed: int, instruments: int | None, view: View | None, voxel_mm: float | None, device: str
+) -> tuple[Scene, Case]:
+    """The seed's first scene in which exactly that many instruments can be seen, and its image."""
     if seed < 0:
         raise InputError(f"The seed must be 0 or more, not {seed}.")
     if instruments is not None and not 0 <= instruments <= MOST_INSTRUMENTS:
@@ -54,9 +62,10 @@ def simulate(
     rng = np.random.default_rng(seed)
     for _ in range(200):
         scene = draw_scene(rng, instruments=instruments, view=view, voxel_mm=voxel_mm)
-        case = render(scene, choose_device(device))
-        if instruments in (None, len(case.centrelines_ras or ())):
-            return case
+        if instruments in (None, len(scene.devices)):
+            case = render(scene, choose_device(device))
+            if instruments in (None, len(case.centrelines_ras or ())):
+                return scene, case
     raise InputError(f"{instruments} instruments did not fit in view. Ask for fewer.")
 
 
@@ -74,18 +83,22 @@ def draw_scene(
     voxel_mm: float | None = None,
 ) -> Scene:
     if instruments is None:
-        instruments = int(rng.choice(4, p=[0.12, 0.45, 0.28, 0.15]))
+        instruments = int(rng.choice(MOST_INSTRUMENTS + 1, p=_ODDS_OF_COUNTS))
     probe = draw_probe(rng)
     anatomy = draw_anatomy(rng, probe)
-    devices = tuple(filter(None, (draw_device(rng, probe, anatomy) for _ in range(instruments))))
+    devices = draw_devices(rng, probe, anatomy, instruments)
     sources_mm = anatomy.moved_to_wall(anatomy.draw_blood_points(rng, probe, 2), 0)
     decoys = [
         draw_ring_down(rng, s, rng.uniform(-4, 14)) for s in sources_mm if rng.random() < 0.15
     ]
-    subject_mm = devices[0].centreline_mm[:80].mean(0) if devices else anatomy.chambers[0].centre_mm
+    subject_mm = (
+        devices[0].centreline_mm[:80].mean(0)
+        if devices
+        else probe.draw_points(rng, 1, spread=0.6)[0]
+    )
     view = view or VIEWS[rng.choice(3, p=[0.7, 0.2, 0.1])]
     framing = draw_framing(rng, probe, subject_mm, view, voxel_mm or rng.uniform(0.45, 0.7))
-    return Scene(probe, anatomy, devices, tuple(decoys), draw_scanner(rng), framing)
+    return Scene(probe, anatomy, devices, tuple(decoys), draw_scanner(rng, probe), framing)
 
 
 @torch.inference_mode()
@@ -95,7 +108,9 @@ def render(scene: Scene, device: torch.device) -> Case:
     tissue = tissue_power(scene.anatomy, beams)
     devices = [each for each in scene.devices if _is_well_framed(each, framing)]
     grey, outline, centrelines_mm = form_image(beams, scene.scanner, tissue, devices, scene.decoys)
-    grey, outline = beams.scan_convert(torch.stack([grey, outline]), framing.axes_mm())
+    axes_mm = framing.axes_mm()
+    slips_mm = scene.scanner.slips_mm(len(axes_mm[1]))
+    grey, outline = beams.scan_convert(torch.stack([grey, outline]), axes_mm, slips_mm)
 
     voxels = to_array((255 * grey).round().to(torch.uint8))
     volume = Volume.from_steps(voxels, framing.voxel_mm * np.eye(3)[::-1], framing.low_mm[::-1])

@@ -1,14 +1,20 @@
 """The mean echo power that anatomy returns, before speckle."""
 
+from dataclasses import replace
+
 import torch
 from torch import Tensor
 
+from ..tensors import to_tensor
 from .anatomy import Anatomy
 from .beams import BeamGrid, to_power
 
 
 def tissue_power(anatomy: Anatomy, beams: BeamGrid) -> Tensor:
-    points_mm = beams.coarse_points_mm()
+    centre_mm, scale = anatomy.chambers[0].centre_mm, anatomy.scale
+    points_mm = beams.coarse_points_mm() / scale + to_tensor(
+        centre_mm * (1 - 1 / scale), beams.device
+    )
     outline_mm, blood_mm = anatomy.wall_distances_mm(points_mm)
     for muscle in anatomy.muscles:
         blood_mm = torch.maximum(blood_mm, -muscle.distance_mm(points_mm))
@@ -27,7 +33,8 @@ def tissue_power(anatomy: Anatomy, beams: BeamGrid) -> Tensor:
     blood_mm, beyond_mm, texture, bulk = beams.refined(
         torch.stack([blood_mm + roughness_mm, beyond_mm, texture, bulk])
     )
-    power = bulk * torch.sigmoid((4 * blood_mm).clamp(-20, 20))
+    solid = torch.sigmoid((4 * blood_mm).clamp(-20, 20))
+    power = bulk * solid
     power += _membrane(beams, blood_mm, 0.4, anatomy.endocardium_db)
     power += _membrane(beams, beyond_mm, anatomy.pericardium_mm, anatomy.pericardium_db)
 
@@ -43,8 +50,16 @@ def tissue_power(anatomy: Anatomy, beams: BeamGrid) -> Tensor:
         )
         power += presence * _membrane(beams, surface_mm, leaflet.thickness_mm, leaflet.level_db)
 
-    power = beams.blurred(power * texture, beams.blur_sigmas)
-    return power + beams.painted(anatomy.strands) + 10 ** (anatomy.blood_db / 10) * texture.sqrt()
+    power = power * texture + 10 ** (anatomy.blood_db / 10) * texture.sqrt()
+    if anatomy.absorption_db_per_mm:
+        power *= to_power(
+            -(solid.cumsum(0) * anatomy.absorption_db_per_mm * beams.steps[0]).clamp(max=80)
+        )
+    strands = [
+        replace(strand, points_mm=centre_mm + scale * (strand.points_mm - centre_mm))
+        for strand in anatomy.strands
+    ]
+    return beams.blurred(power, beams.blur_sigmas) + beams.painted(strands)
 
 
 def _membrane(beams: BeamGrid, distance_mm: Tensor, thickness_mm: float, level_db: float) -> Tensor:

@@ -3,7 +3,12 @@ import math
 import pytest
 import torch
 
-from CatheterSegLib.deep.losses import ContextEncoder, deeply_supervised, dice_loss, focal_loss
+from CatheterSegLib.deep.fusenet.losses import (
+    ContextEncoder,
+    deeply_supervised,
+    dice_loss,
+    focal_loss,
+)
 
 
 def rods(count):

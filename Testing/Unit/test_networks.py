@@ -2,12 +2,12 @@ import numpy as np
 import pytest
 import torch
 
-from CatheterSegLib.deep.architecture import COMPACT, PAPER
-from CatheterSegLib.deep.direction_unet import DirectionFusedUNet
+from CatheterSegLib.deep.fusenet.architecture import COMPACT, PAPER
+from CatheterSegLib.deep.fusenet.direction_unet import DirectionFusedUNet
+from CatheterSegLib.deep.fusenet.networks import FuseNet, PoiFuseNet, SliceUNet, trimmed
+from CatheterSegLib.deep.fusenet.poi import MOST_REGIONS, continuations, select_patches
+from CatheterSegLib.deep.fusenet.vgg import VggEncoder
 from CatheterSegLib.deep.layers import ConvBlock, slice_triplets
-from CatheterSegLib.deep.networks import FuseNet, PoiFuseNet, SliceUNet, trimmed
-from CatheterSegLib.deep.poi import MOST_REGIONS, continuations, select_patches
-from CatheterSegLib.deep.vgg import VggEncoder
 
 
 @pytest.fixture(autouse=True)

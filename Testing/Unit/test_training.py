@@ -1,20 +1,24 @@
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from scipy.ndimage import gaussian_filter
+import torch
+from scipy.ndimage import center_of_mass, gaussian_filter
 
 from CatheterSegLib import InputError, segment
-from CatheterSegLib.deep import trainer
-from CatheterSegLib.deep.calibration import fit_histograms
+from CatheterSegLib.deep import pool, trainer
+from CatheterSegLib.deep.fusenet.calibration import fit_histograms
+from CatheterSegLib.deep.pool import Held
 from CatheterSegLib.deep.recipes import RECIPES
 from CatheterSegLib.deep.sampling import Sampler
+from CatheterSegLib.deep.scout.student import spots
 from CatheterSegLib.deep.training import train
 from CatheterSegLib.examples import Example
 from CatheterSegLib.io.models import read_model
 
 STAGES = tuple(replace(stage, steps=3, batch=2, size=32) for stage in RECIPES["compact"].stages)
-TINY = replace(RECIPES["compact"], stages=STAGES, cases=4, voxel_mm=1.6)
+TINY = replace(RECIPES["compact"], stages=STAGES, cases=4, voxel_mm=1.5)
 
 
 @pytest.fixture(scope="module")
@@ -42,6 +46,23 @@ def test_an_interrupted_run_resumes_to_the_same_weights(a_model, tmp_path, monke
         assert np.array_equal(resumed.arrays[name], array), name
 
 
+def test_scout_resumes_exactly_while_examples_come_and_go(tmp_path, monkeypatch):
+    def interrupt(done, step):
+        if "scout" in step and done > 0.7:
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr(trainer, "CHECKPOINT_STEPS", 1)
+    monkeypatch.setattr(pool, "FIRST_COUNT", 1)
+    stage = replace(RECIPES["scout"].stages[0], steps=4, batch=2, size=32)
+    recipe = replace(RECIPES["scout"], stages=(stage,), cases=5, cases_at_once=2, voxel_mm=1.5)
+    whole = read_model(train(recipe, tmp_path / "whole", "cpu"))
+    with pytest.raises(KeyboardInterrupt):
+        train(recipe, tmp_path / "resumed", "cpu", interrupt)
+    resumed = read_model(train(recipe, tmp_path / "resumed", "cpu"))
+    for name, array in whole.arrays.items():
+        assert np.array_equal(resumed.arrays[name], array), name
+
+
 def test_another_runs_folder_is_refused(a_model):
     with pytest.raises(InputError, match="other settings"):
         train(replace(TINY, seed=1), a_model.parent, "cpu")
@@ -53,16 +74,38 @@ def test_an_existing_model_is_not_overwritten(tmp_path):
         train(TINY, tmp_path, "cpu")
 
 
+def a_sampler(example):
+    held = Held(example, torch.tensor(example.image), torch.tensor(example.truth))
+    return Sampler(SimpleNamespace(held=[held]))
+
+
+def correlation(first, second):
+    return np.corrcoef(first.ravel(), second.ravel())[0, 1]
+
+
 def test_augmented_images_and_truth_stay_aligned():
     rng = np.random.default_rng(0)
     blobs = 200 * (gaussian_filter(rng.normal(size=(48, 48, 48)), 3) > 0).astype(np.uint8)
     middle = np.array([[24.0, 24, 24]])
-    sampler = Sampler([Example(blobs, blobs, *[middle] * 5)])
-    images, truth = sampler.patches(rng, 12, 16)
-    assert np.corrcoef(images.ravel(), truth.ravel())[0, 1] > 0.97
-    images, truth = sampler.slices(rng, 12, 32, gap=2)
-    halved = images[:, 1].reshape(12, 16, 2, 16, 2).mean(axis=(2, 4))
-    assert np.corrcoef(halved.ravel(), truth.ravel())[0, 1] > 0.97
+    sampler = a_sampler(Example(blobs, blobs, middle, middle, middle[0], middle, middle))
+    for image, truth in zip(
+        *sampler.cut_out(rng, sampler.cuts(rng, 12, 16), (16,) * 3), strict=True
+    ):
+        assert correlation(image, truth) > 0.93
+    for triplet, truth in zip(*sampler.slices(rng, 12, 32, gap=2), strict=True):
+        assert correlation(triplet[1].reshape(16, 2, 16, 2).mean((1, 3)), truth) > 0.93
+
+
+def test_a_point_lands_where_its_voxels_do():
+    rng, spot_kji = np.random.default_rng(0), np.array([[21.0, 25, 30]])
+    spot = np.zeros((48, 48, 48), np.uint8)
+    spot[20:23, 24:27, 29:32] = 255
+    sampler = a_sampler(Example(spot, spot, spot_kji, spot_kji, spot_kji[0], spot_kji, spot_kji))
+    cuts = sampler.cuts(rng, 8, 32)
+    truths = sampler.cut_out(rng, cuts, (32,) * 3)[1]
+    targets = spots([cut.placed(spot_kji) for cut in cuts], 1.2, 32, truths.device)
+    for truth, target in zip(truths.numpy(), targets.numpy(), strict=True):
+        assert np.allclose(center_of_mass(truth), center_of_mass(target), atol=0.15)
 
 
 def test_calibration_undoes_a_shift_and_a_squeeze():

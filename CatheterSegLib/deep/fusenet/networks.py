@@ -1,13 +1,11 @@
-"""The FuseNet, the whole POI-FuseNet, and its weights as plain arrays."""
+"""The FuseNet, and the whole POI-FuseNet."""
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 
-from ..tensors import to_array, to_tensor
+from ..layers import conv_stack, logit_head, use_channels_last
 from .architecture import Architecture
 from .direction_unet import DirectionFusedUNet
-from .layers import conv_stack, logit_head, use_channels_last
 from .pyramid_unet import PyramidUNet
 from .slice_unet import SliceUNet
 
@@ -47,12 +45,6 @@ class PoiFuseNet(nn.Module):
         self.coarse = SliceUNet(architecture)
         self.fine = FuseNet(architecture)
         use_channels_last(self)
-
-    def arrays(self) -> dict[str, np.ndarray]:
-        return {name: to_array(tensor) for name, tensor in self.state_dict().items()}
-
-    def load_arrays(self, arrays: dict[str, np.ndarray]) -> None:
-        self.load_state_dict({name: to_tensor(array) for name, array in arrays.items()})
 
 
 def trimmed(cubes: Tensor, trim: int) -> Tensor:

@@ -1,7 +1,6 @@
 """The sizes that tell one POI-FuseNet from another."""
 
 from dataclasses import dataclass
-from typing import Any
 
 
 @dataclass(frozen=True)
@@ -30,14 +29,6 @@ class Architecture:
     @property
     def patch_size(self) -> int:
         return self.patch_core + self.patch_margin
-
-    @classmethod
-    def from_json(cls, fields: dict[str, Any]) -> "Architecture":
-        values: dict[str, Any] = {
-            name: tuple(value) if isinstance(value, list) else value
-            for name, value in fields.items()
-        }
-        return cls(**values)
 
 
 PAPER = Architecture(

@@ -10,15 +10,17 @@ import numpy as np
 from scipy.optimize import minimize_scalar
 from scipy.special import expit, log_expit
 
-from ..examples import WHITE, Example
-from ..io.models import Model
-from ..progress import Progress
+from ...examples import WHITE, Example
+from ...io.models import Model
+from ...progress import Progress
 from .inference import PoiFuseNetScorer
 
 _LOGIT_EDGES = np.linspace(-10, 10, 401)
 
 
-def calibrated(raw: Model, examples: Sequence[Example], device: str, progress: Progress) -> Model:
+def with_calibrated_scores(
+    raw: Model, examples: Sequence[Example], device: str, progress: Progress
+) -> Model:
     scorer = PoiFuseNetScorer(raw, device, coarse_share=0)
     instrument, background = np.zeros((2, len(_LOGIT_EDGES) - 1))
     for index, example in enumerate(examples):

@@ -3,8 +3,8 @@
 import torch
 from torch import Tensor, nn
 
+from ..layers import ConvBlock, cropped_like, logit_head, slice_triplets
 from .architecture import Architecture
-from .layers import ConvBlock, cropped_like, logit_head, slice_triplets
 from .vgg import VggEncoder
 
 # The last step quadruples the size, so it passes over the encoder's second block.

@@ -6,14 +6,14 @@ from scipy.special import logit
 from torch import Tensor
 from torch.nn import functional
 
-from ..errors import ModelError
-from ..evidence import Evidence
-from ..io.models import Model
-from ..progress import Progress, silent
-from ..tensors import choose_device, to_array, to_tensor
-from ..volume import Volume
+from ...evidence import Evidence
+from ...io.models import Model
+from ...progress import Progress, silent
+from ...tensors import choose_device, to_array, to_tensor
+from ...volume import Volume
+from ..layers import slice_triplets
+from ..weights import ready_to_run
 from .architecture import Architecture
-from .layers import ConvBlock, slice_triplets, use_channels_last
 from .networks import PoiFuseNet, SliceUNet
 from .poi import Patch, continuations, select_patches
 
@@ -27,18 +27,9 @@ class PoiFuseNetScorer:
     def __init__(
         self, model: Model, device: str = "auto", coarse_share: float = COARSE_SHARE
     ) -> None:
-        try:
-            network = PoiFuseNet(Architecture.from_json(model.architecture))
-            network.load_arrays(model.arrays)
-        except (AttributeError, RuntimeError, TypeError, ValueError) as error:
-            raise ModelError("The model's weights do not fit its architecture.") from error
-        for module in list(network.eval().modules()):
-            if isinstance(module, ConvBlock):
-                module.fold_norm()
-        use_channels_last(network)
         self.device = str(choose_device(device))
         self._coarse_share = coarse_share
-        self._network = network.to(self.device)
+        self._network = ready_to_run(PoiFuseNet, Architecture, model, self.device)
         self._threshold_logit, self._sharpness = float(logit(model.threshold)), model.sharpness
 
     def score(self, grid: Volume, progress: Progress = silent) -> Evidence:
@@ -81,9 +72,7 @@ class PoiFuseNetScorer:
         return np.where(fine > 0, fine + self._coarse_share * (votes - fine), fine)
 
     def _fine_scores(self, patches: Tensor, trim: int) -> np.ndarray:
-        # On a batch of one, torch picks a 3D convolution that is several times slower than on two.
-        batch = patches.expand(max(2, len(patches)), -1, -1, -1)[:, None]
-        logits = self._network.fine(batch, trim)[0][: len(patches), 0]
+        logits = self._network.fine(patches[:, None], trim)[0][:, 0]
         return to_array((self._sharpness * (logits - self._threshold_logit)).sigmoid())
 
 

@@ -6,9 +6,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from ..errors import CatheterSegError
+from ...errors import CatheterSegError
+from ..layers import ConvBlock, conv_stack, standardised
 from .architecture import Architecture
-from .layers import ConvBlock, conv_stack, standardised
 
 IMAGENET_MODEL = "timm/vgg16.tv_in1k"
 _CONVS_PER_BLOCK = (2, 2, 3, 3, 3)

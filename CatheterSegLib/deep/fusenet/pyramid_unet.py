@@ -6,8 +6,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from ..layers import ConvBlock, conv_stack, logit_head, standardised
 from .architecture import Architecture
-from .layers import ConvBlock, conv_stack, logit_head, standardised
 
 
 class PyramidUNet(nn.Module):

@@ -3,8 +3,8 @@
 import torch
 from torch import Tensor, nn
 
+from ..layers import ConvBlock, cropped_like, logit_head
 from .architecture import Architecture
-from .layers import ConvBlock, cropped_like, logit_head
 from .vgg import VggEncoder
 
 

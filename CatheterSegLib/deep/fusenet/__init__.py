@@ -1,0 +1,1 @@
+"""POI-FuseNet (Yang et al. 2021)."""

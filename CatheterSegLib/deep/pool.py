@@ -1,0 +1,51 @@
+"""The examples that training draws from. New ones push out old ones, so that none is overused."""
+
+from collections import deque
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from ..corpus import Corpus
+from ..examples import Example
+from ..progress import Progress
+
+# Training starts once it has this many examples, while the rest are still being made.
+FIRST_COUNT = 100
+
+
+class Held(NamedTuple):
+    example: Example
+    image: Tensor
+    truth: Tensor
+
+
+class Pool:
+    def __init__(
+        self, corpus: Corpus, numbers: Sequence[int], size: int, device: torch.device
+    ) -> None:
+        self.held: deque[Held] = deque(maxlen=size)
+        self._corpus, self._numbers, self._size, self._device = corpus, numbers, size, device
+        self._arrivals: Iterator[Example] | None = None
+        self._count = 0
+
+    def advance(self, share: float, progress: Progress) -> None:
+        """Take in this share of the examples. What is held then depends on nothing else."""
+        first = min(FIRST_COUNT, len(self._numbers))
+        wanted = first + int(share * (len(self._numbers) - first))
+        is_starting = self._arrivals is None
+        if self._arrivals is None:
+            self._count = max(0, wanted - self._size)
+            self._arrivals = self._corpus.examples(self._numbers[self._count :])
+        while self._count < wanted:
+            if is_starting:
+                progress(self._count / wanted, "Making examples")
+            example = next(self._arrivals)
+            arrays = example.image, example.truth
+            self.held.append(
+                Held(example, *(torch.from_dlpack(a).to(self._device) for a in arrays))
+            )
+            self._count += 1
+        if wanted == len(self._numbers):
+            next(self._arrivals, None)  # lets its workers go

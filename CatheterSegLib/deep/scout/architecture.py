@@ -1,0 +1,10 @@
+"""The sizes of a Scout network."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class ScoutArchitecture:
+    widths: tuple[int, ...] = (16, 32, 64, 96)
+    """The survey's channels, in cells of 2, 4, 8 and 16 voxels."""
+    tracer_width: int = 32

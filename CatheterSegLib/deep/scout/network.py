@@ -1,0 +1,96 @@
+"""A 3D UNet whose last level is so wide that it is only worth running near instruments."""
+
+from itertools import pairwise
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+
+from ..layers import ConvBlock, conv_stack, cropped_like, logit_head, use_channels_last
+from .architecture import ScoutArchitecture
+
+CELL_VOXELS = 4
+"""The side of the cells that the survey rates."""
+OUTPUTS = ("echo", "axis", "tip")
+
+
+class Survey(NamedTuple):
+    detail: Tensor
+    """Features in cells of 2 voxels."""
+    context: Tensor
+    """Features in cells of `CELL_VOXELS`."""
+
+    def within(self, cells: tuple[slice, ...]) -> "Survey":
+        return Survey(self.detail[:, :, *scaled(cells, 2)], self.context[:, :, *cells])
+
+
+class ScoutNet(nn.Module):
+    def __init__(self, architecture: ScoutArchitecture) -> None:
+        super().__init__()
+        widths, wide = architecture.widths, architecture.tracer_width
+        self.stem = conv_stack(3, 8, widths[0], widths[0], normalise=True)
+        self.downs = nn.ModuleList(ConvBlock(3, *pair, stride=2) for pair in pairwise(widths))
+        self.beam = nn.Conv3d(3, widths[1], 1, bias=False)
+        self.levels = nn.ModuleList(Residual(width) for width in widths[1:])
+        self.ups = nn.ModuleList(nn.ConvTranspose3d(*pair, 2, 2) for pair in pairwise(widths[::-1]))
+        self.merges = nn.ModuleList(ConvBlock(3, width, width) for width in widths[-2:0:-1])
+        self.interest = logit_head(3, widths[1])
+        self.tracer = nn.Sequential(
+            ConvBlock(3, 8 + 2 * widths[0], wide),
+            Residual(wide),
+            logit_head(3, wide, outputs=8 * len(OUTPUTS), prior=-7.0),
+        )
+        use_channels_last(self)
+
+    def survey(self, images: Tensor, beams: Tensor) -> tuple[Survey, Tensor]:
+        """Features, and a logit for each cell that it holds part of an instrument.
+
+        The sides of `images` are whole cells. `beams` holds each cell's beam direction, or zero.
+        """
+        folded = _folded(images)
+        detail = self.stem(folded)
+        skips = [self.levels[0](self.downs[0](detail) + self.beam(beams))]
+        for down, level in zip(self.downs[1:], self.levels[1:], strict=True):
+            skips.append(level(down(skips[-1])))
+        context = skips.pop()
+        for up, merge, skip in zip(self.ups, self.merges, skips[::-1], strict=False):
+            context = merge(cropped_like(up(context), skip) + skip)
+        return Survey(detail, context), self.interest(context)
+
+    def trace(self, images: Tensor, survey: Survey) -> Tensor:
+        """A logit of each of `OUTPUTS` for each voxel."""
+        context = self.ups[-1](survey.context)
+        features = torch.cat([_folded(images).to(context.dtype), survey.detail, context], dim=1)
+        return _unfolded(self.tracer(features))
+
+
+class Residual(nn.Module):
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.convs = conv_stack(3, width, width, width)
+
+    def forward(self, features: Tensor) -> Tensor:
+        return features + self.convs(features)
+
+
+def scaled(box: tuple[slice, ...], factor: int) -> tuple[slice, ...]:
+    return tuple(slice(factor * side.start, factor * side.stop) for side in box)
+
+
+def _folded(images: Tensor) -> Tensor:
+    """Each 2x2x2 voxels as 8 channels: a convolution of one channel wastes most of a processor."""
+    count, _, depth, height, width = images.shape
+    cells = images.reshape(count, depth // 2, 2, height // 2, 2, width // 2, 2)
+    return cells.permute(0, 1, 3, 5, 2, 4, 6).flatten(4).movedim(-1, 1)
+
+
+def _unfolded(cells: Tensor) -> Tensor:
+    voxels = cells.unflatten(1, (-1, 2, 2, 2)).permute(0, 1, 5, 2, 6, 3, 7, 4)
+    return voxels.reshape(*voxels.shape[:2], *(2 * side for side in cells.shape[2:]))
+
+
+def beam_directions(apexes: Tensor, shape: tuple[int, ...]) -> Tensor:
+    """For images of `shape` with the probe at `apexes` (`[n, 3]` voxels, NaN if unknown)."""
+    centres = [torch.arange(1.5, side, CELL_VOXELS, device=apexes.device) for side in shape]
+    offsets = torch.stack(torch.meshgrid(centres, indexing="ij"), -1) - apexes[:, None, None, None]
+    return nn.functional.normalize(offsets, dim=-1).nan_to_num().movedim(-1, 1)

@@ -1,0 +1,48 @@
+"""What the trainer needs to know about a deep method."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from ..examples import Example
+from ..io.models import Model
+from ..progress import Progress
+from .recipes import Recipe, Stage
+from .sampling import Sampler
+
+
+class Student(nn.Module, ABC):
+    """Holds all the weights that learn, and so all that a checkpoint must keep."""
+
+    def __init__(self, recipe: Recipe) -> None:
+        super().__init__()
+        self.recipe = recipe
+
+    @property
+    def device(self) -> torch.device:
+        return next(self.parameters()).device
+
+    def mixed_precision(self) -> torch.autocast:
+        is_faster = (
+            self.device.type == "cuda" and torch.cuda.get_device_capability(self.device)[0] >= 8
+        )
+        return torch.autocast(self.device.type, torch.bfloat16, enabled=is_faster)
+
+    def begin(self, stage: Stage) -> None:
+        """Get ready for a stage. A checkpoint of it, if there is one, is loaded afterwards."""
+        self.train()
+
+    def finish(self, stage: Stage, sampler: Sampler, folder: Path, progress: Progress) -> None:
+        """Do what the next stage needs."""
+
+    @abstractmethod
+    def loss(self, stage: Stage, sampler: Sampler, rng: np.random.Generator) -> Tensor:
+        """The loss on a new batch."""
+
+    @abstractmethod
+    def model(self, held_out: Sequence[Example], progress: Progress) -> Model:
+        """The trained weights, calibrated."""

@@ -1,0 +1,34 @@
+"""A network's weights as the plain arrays of a model file, and back."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import numpy as np
+from torch import nn
+
+from ..errors import ModelError
+from ..io.models import Model
+from ..tensors import to_array, to_tensor
+from .layers import ConvBlock, use_channels_last
+
+Network = TypeVar("Network", bound=nn.Module)
+
+
+def to_arrays(network: nn.Module) -> dict[str, np.ndarray]:
+    return {name: to_array(tensor) for name, tensor in network.state_dict().items()}
+
+
+def ready_to_run(
+    build: Callable[[Any], Network], architecture: Callable[..., Any], model: Model, device: str
+) -> Network:
+    """The model's network, as fast as it can be made and no longer trainable."""
+    try:
+        network = build(architecture(**model.architecture))
+        network.load_state_dict({name: to_tensor(array) for name, array in model.arrays.items()})
+    except (AttributeError, IndexError, RuntimeError, TypeError, ValueError) as error:
+        raise ModelError("The model's weights do not fit its architecture.") from error
+    for module in list(network.eval().modules()):
+        if isinstance(module, ConvBlock):
+            module.fold_norm()
+    use_channels_last(network)
+    return network.to(device)

@@ -1,0 +1,66 @@
+"""A scene in motion: the heart beats, and the devices swing with it and are pushed on."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from ..case import Case
+from ..curves import heading
+from ..tensors import choose_device
+from .beams import Strand
+from .devices import Device
+from .scene import Scene, find_scene, render
+
+# A device's swing dies away over this distance from its tip.
+_STIFF_MM = 45.0
+
+
+def simulate_sequence(
+    seed: int,
+    frames: int,
+    *,
+    instruments: int = 1,
+    voxel_mm: float | None = None,
+    device: str = "auto",
+) -> Iterator[Case]:
+    """The frames of one recording, each with its truth. A device can fade out of some of them."""
+    scene, _ = find_scene(seed, instruments, "pyramid", voxel_mm, device)
+    rng = np.random.default_rng([seed, 1])
+    frames_a_beat, squeeze = rng.uniform(10, 24), rng.uniform(0.05, 0.14)
+    swings_mm, push_mm = rng.normal(0, 1.8, (len(scene.devices), 2, 3)), rng.uniform(0, 4)
+    for frame in range(frames):
+        phase = 2 * np.pi * frame / frames_a_beat
+        beat = np.array([np.sin(phase), 1 - np.cos(phase)])
+        devices = tuple(
+            _moved(each, beat @ swing_mm / 2, push_mm * np.sin(phase / 5))
+            for each, swing_mm in zip(scene.devices, swings_mm, strict=True)
+        )
+        yield render(
+            _frame(scene, devices, 1 - squeeze * beat[1] / 2, frame), choose_device(device)
+        )
+
+
+def _frame(scene: Scene, devices: tuple[Device, ...], scale: float, number: int) -> Scene:
+    scanner = replace(scene.scanner, speckle_seed=scene.scanner.speckle_seed + number)
+    anatomy = replace(scene.anatomy, scale=scale)
+    return replace(scene, anatomy=anatomy, devices=devices, scanner=scanner)
+
+
+def _moved(device: Device, swing_mm: np.ndarray, push_mm: float) -> Device:
+    tip_mm = device.centreline_mm[0]
+    move_mm = swing_mm + push_mm * heading(device.centreline_mm)
+
+    def moved(points_mm: np.ndarray) -> np.ndarray:
+        from_tip_mm = np.linalg.norm(points_mm - tip_mm, axis=1, keepdims=True)
+        return points_mm + move_mm * np.exp(-((from_tip_mm / _STIFF_MM) ** 2))
+
+    def moved_strand(strand: Strand) -> Strand:
+        return replace(strand, points_mm=moved(strand.points_mm))
+
+    return replace(
+        device,
+        centreline_mm=moved(device.centreline_mm),
+        echo=moved_strand(device.echo),
+        artefacts=tuple(map(moved_strand, device.artefacts)),
+    )

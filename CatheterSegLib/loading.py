@@ -1,13 +1,18 @@
 """Makes a method ready to run with a model, and keeps it so for the next call."""
 
+import logging
 from dataclasses import dataclass
 from functools import lru_cache
 from hashlib import sha256
 from pathlib import Path
 
-from .errors import ModelError
+from .errors import InputError, ModelError
 from .io.models import Model, read_model
 from .methods import Method, Scorer
+
+logger = logging.getLogger(__name__)
+
+LEARNING_FREE_VOXEL_MM = 0.8
 
 
 @dataclass(frozen=True)
@@ -20,6 +25,13 @@ class LoadedMethod:
 
 
 def load_method(method: Method, model: str | Path | None, device: str) -> LoadedMethod:
+    if not method.needs_torch and device not in ("auto", "cpu"):
+        logger.warning("'%s' runs on the CPU only, so it does not use '%s'.", method.name, device)
+    if not method.needs_model:
+        if model is not None:
+            raise InputError(f"'{method.name}' learns nothing, so it takes no model file.")
+        blank = Model(method.name, LEARNING_FREE_VOXEL_MM, 0.5, 1.0, {}, {}, {})
+        return LoadedMethod(method, blank, method.load_scorer(blank, device), None)
     path = Path(model or method.shipped_model).resolve()
     if not path.is_file():
         raise ModelError(f"There is no model file {path}.")
@@ -29,7 +41,7 @@ def load_method(method: Method, model: str | Path | None, device: str) -> Loaded
 @lru_cache(maxsize=2)
 def _load(method: Method, path: Path, _modified_ns: int, device: str) -> LoadedMethod:
     model = read_model(path)
-    if model.method != method.name:
+    if model.method != method.model_name:
         raise ModelError(f"{path} is a model for '{model.method}', not for '{method.name}'.")
     record = {"file": path.name, "sha256": sha256(path.read_bytes()).hexdigest()}
     return LoadedMethod(method, model, method.load_scorer(model, device), record)

@@ -6,19 +6,24 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Protocol
 
+from .classic.baselines import RankScorer, contrast, line_filter
+from .classic.scorer import ClassicScorer
 from .errors import CatheterSegError, InputError
 from .evidence import Evidence
-from .fitting.ransac import Fitter, spd_ransac
+from .fitting.lines import brightest_projection, most_elongated_cluster, randomised_hough
+from .fitting.ransac import Fitter, spd_ransac, three_point_ransac, two_point_ransac
+from .grid import Grid
 from .io.models import Model
 from .progress import Progress
 from .resources import RESOURCES
-from .volume import Volume
+from .training import Trainer, train_classic, train_network
 
 
 class Scorer(Protocol):
-    device: str
+    @property
+    def device(self) -> str: ...
 
-    def score(self, grid: Volume, progress: Progress) -> Evidence:
+    def score(self, grid: Grid, progress: Progress) -> Evidence:
         """Judge each voxel of a working grid."""
 
 
@@ -29,10 +34,20 @@ class Method:
     load_scorer: Callable[[Model, str], Scorer]
     fitter: Fitter
     needs_torch: bool = False
+    train: Trainer | None = None
+    needs_model: bool = True
+    borrows_from: str | None = None
+    """The method whose models it runs, if it has none of its own."""
+    is_baseline: bool = False
+    """It is here to be compared with, not to be used."""
+
+    @property
+    def model_name(self) -> str:
+        return self.borrows_from or self.name
 
     @property
     def shipped_model(self) -> Path:
-        return RESOURCES / "Models" / f"{self.name}.npz"
+        return RESOURCES / "Models" / f"{self.model_name}.npz"
 
 
 def _load_poi_fusenet(model: Model, device: str) -> Scorer:
@@ -43,6 +58,20 @@ def _load_poi_fusenet(model: Model, device: str) -> Scorer:
     return PoiFuseNetScorer(model, device)
 
 
+def _load_classic(model: Model, _device: str) -> Scorer:
+    return ClassicScorer.from_model(model)
+
+
+def _classic_with(name: str, description: str, fitter: Fitter) -> Method:
+    return Method(
+        name, description, _load_classic, fitter, borrows_from="classic", is_baseline=True
+    )
+
+
+def _learning_free(name: str, description: str, scorer: Scorer, fitter: Fitter) -> Method:
+    return Method(name, description, lambda *_: scorer, fitter, needs_model=False, is_baseline=True)
+
+
 METHODS = (
     Method(
         "poi-fusenet",
@@ -50,6 +79,40 @@ METHODS = (
         _load_poi_fusenet,
         spd_ransac,
         needs_torch=True,
+        train=train_network,
+    ),
+    Method(
+        "classic",
+        "features, AdaBoost and SPD-RANSAC (Yang et al. 2019)",
+        _load_classic,
+        spd_ransac,
+        train=train_classic,
+    ),
+    _classic_with("classic-r2", "classic, with two-point RANSAC", two_point_ransac),
+    _classic_with("classic-r3", "classic, with three-point RANSAC", three_point_ransac),
+    _learning_free(
+        "pca",
+        "the most elongated bright cluster (after Novotny et al. 2003)",
+        RankScorer(contrast, kept_mm3=300),
+        most_elongated_cluster,
+    ),
+    _learning_free(
+        "hough",
+        "randomised Hough transform (after Zhou et al. 2007)",
+        RankScorer(contrast, kept_mm3=300),
+        randomised_hough,
+    ),
+    _learning_free(
+        "projection",
+        "parallel integral projection (after Barva et al. 2008)",
+        RankScorer(contrast, kept_mm3=500),
+        brightest_projection,
+    ),
+    _learning_free(
+        "line-ransac",
+        "line filter and RANSAC (after Zhao et al. 2013)",
+        RankScorer(line_filter, kept_mm3=300),
+        two_point_ransac,
     ),
 )
 DEFAULT_METHOD = "poi-fusenet"

@@ -10,8 +10,13 @@ def add_arguments(_parser: ArgumentParser) -> None:
 
 
 def run(_arguments: Namespace) -> int:
+    width = 2 + max(len(method.name) for method in METHODS)
     for method in METHODS:
-        print(
-            f"{method.name:14}{method.description}{' [default]' * (method.name == DEFAULT_METHOD)}"
-        )
+        notes = {
+            "default": method.name == DEFAULT_METHOD,
+            "needs PyTorch": method.needs_torch,
+            "for comparison": method.is_baseline,
+        }
+        marks = "".join(f" [{note}]" for note, applies in notes.items() if applies)
+        print(f"{method.name:{width}}{method.description}{marks}")
     return 0

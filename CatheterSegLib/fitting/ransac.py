@@ -1,8 +1,9 @@
-"""Sparse-plus-dense RANSAC with a three-point spline (Yang et al. 2019, section 2.3.2)."""
+"""The three RANSAC fitters that Yang et al. 2019 compare (sections 2.3.2 and 3.3)."""
 
 from collections.abc import Callable
 
 import numpy as np
+from scipy.spatial.distance import cdist
 
 from ..curves import unit
 from .sparse import Cloud
@@ -16,24 +17,27 @@ INLIER_MM = 2.5
 GREATEST_BULGE_MM = 6.0
 _FINALISTS = 12
 _SAMPLES = 32
+_SOURCE_POINTS = 400
 
 
 def spd_ransac(dense: Cloud, sparse: Cloud, rng: np.random.Generator) -> np.ndarray | None:
     """Draw control points from the sparse cloud, and keep the spline with most dense inliers."""
-    if len(sparse) < 3:
+    sparse = sparse.thinned(_SOURCE_POINTS)
+    return _best(_draw_splines(sparse, rng), sparse, dense) if len(sparse) >= 3 else None
+
+
+def three_point_ransac(dense: Cloud, _sparse: Cloud, rng: np.random.Generator) -> np.ndarray | None:
+    """The same splines, drawn from the dense cloud."""
+    return spd_ransac(dense, _shuffled(dense, rng), rng)
+
+
+def two_point_ransac(dense: Cloud, _sparse: Cloud, rng: np.random.Generator) -> np.ndarray | None:
+    """The straight segment between two dense points that has most inliers."""
+    if len(dense) < 2:
         return None
-    sparse = sparse.thinned(400)
-    controls_mm = _in_order(sparse.points_mm[_draw_triples(sparse, rng)])
-    spans_mm = np.linalg.norm(np.diff(controls_mm, axis=1), axis=2)
-    chords = unit(controls_mm[:, 2] - controls_mm[:, 0])
-    bulges_mm = np.linalg.norm(np.cross(controls_mm[:, 1] - controls_mm[:, 0], chords), axis=1)
-    plausible = (spans_mm.min(axis=1) > 0) & (bulges_mm <= GREATEST_BULGE_MM)
-    if not plausible.any():
-        return None
-    splines_mm = three_point_splines(controls_mm[plausible])
-    # The sparse cloud ranks the trials almost as the dense one does, at a fraction of the cost.
-    finalists_mm = splines_mm[np.argsort(-_support(splines_mm, sparse), kind="stable")[:_FINALISTS]]
-    return finalists_mm[_support(finalists_mm, dense.thinned(8000)).argmax()]
+    source = _shuffled(dense, rng).thinned(_SOURCE_POINTS)
+    ends_mm = source.points_mm[_draw_neighbours(source, 2, rng)]
+    return _best(np.linspace(ends_mm[:, 0], ends_mm[:, 1], _SAMPLES, axis=1), source, dense)
 
 
 def three_point_splines(controls_mm: np.ndarray) -> np.ndarray:
@@ -50,13 +54,35 @@ def three_point_splines(controls_mm: np.ndarray) -> np.ndarray:
     return end + inward * (middle - end) + (inward**3 - inward) * span**2 * bend / 6
 
 
-def _draw_triples(sparse: Cloud, rng: np.random.Generator) -> np.ndarray:
-    """A point and two others, mostly near it, so that clutter far away does not waste trials."""
-    firsts = rng.choice(len(sparse), TRIALS, p=sparse.weights / sparse.weights.sum())
-    apart_mm = np.linalg.norm(sparse.points_mm[firsts, None] - sparse.points_mm, axis=2)
-    lateness = rng.exponential(size=apart_mm.shape) * np.exp(apart_mm / 15) / sparse.weights
+def _draw_neighbours(cloud: Cloud, size: int, rng: np.random.Generator) -> np.ndarray:
+    """`[trial, size]`: a point and others, mostly near it, so that clutter wastes few trials."""
+    firsts = rng.choice(len(cloud), TRIALS, p=cloud.weights / cloud.weights.sum())
+    apart_mm = cdist(cloud.points_mm[firsts], cloud.points_mm)
+    lateness = rng.exponential(size=apart_mm.shape) * np.exp(apart_mm / 15) / cloud.weights
     lateness[np.arange(TRIALS), firsts] = np.inf
-    return np.column_stack([firsts, np.argpartition(lateness, 1, axis=1)[:, :2]])
+    return np.column_stack([firsts, np.argpartition(lateness, size - 2, axis=1)[:, : size - 1]])
+
+
+def _shuffled(cloud: Cloud, rng: np.random.Generator) -> Cloud:
+    """Voxels come in rows. Thinning them in that order could pick one side of a tube only."""
+    return cloud[rng.permutation(len(cloud))]
+
+
+def _draw_splines(source: Cloud, rng: np.random.Generator) -> np.ndarray:
+    controls_mm = _in_order(source.points_mm[_draw_neighbours(source, 3, rng)])
+    spans_mm = np.linalg.norm(np.diff(controls_mm, axis=1), axis=2)
+    chords = unit(controls_mm[:, 2] - controls_mm[:, 0])
+    bulges_mm = np.linalg.norm(np.cross(controls_mm[:, 1] - controls_mm[:, 0], chords), axis=1)
+    plausible = (spans_mm.min(axis=1) > 0) & (bulges_mm <= GREATEST_BULGE_MM)
+    return three_point_splines(controls_mm[plausible])
+
+
+def _best(curves_mm: np.ndarray, source: Cloud, dense: Cloud) -> np.ndarray | None:
+    if not len(curves_mm):
+        return None
+    # The small cloud ranks the trials almost as the dense one does, at a fraction of the cost.
+    finalists_mm = curves_mm[np.argsort(-_support(curves_mm, source), kind="stable")[:_FINALISTS]]
+    return finalists_mm[_support(finalists_mm, dense.thinned(8000)).argmax()]
 
 
 def _in_order(triples_mm: np.ndarray) -> np.ndarray:

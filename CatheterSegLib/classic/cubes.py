@@ -1,0 +1,86 @@
+"""Statistics of the cube around a voxel (section 2.1.4), at a cost that its size hardly changes."""
+
+from functools import cached_property
+from itertools import pairwise, product
+
+import numpy as np
+from scipy.special import entr
+
+GREY_BINS = 16
+LARGEST_SIDE = 40
+"""Its voxels can still be counted in 16 bits."""
+
+
+class Cubes:
+    """Each method gives one value for each voxel. Cubes stop at the image's faces.
+
+    A cube with an even side reaches one voxel farther back than forward, as in scipy.
+    """
+
+    def __init__(self, voxels: np.ndarray) -> None:
+        self._voxels = voxels
+
+    def mean(self, side: int, index_kji: np.ndarray) -> np.ndarray:
+        return self._cube_means(self._sums, side, index_kji)
+
+    def deviation(self, side: int, index_kji: np.ndarray) -> np.ndarray:
+        mean_square = self._cube_means(self._square_sums, side, index_kji)
+        return np.sqrt((mean_square - self.mean(side, index_kji) ** 2).clip(0))
+
+    def maximum(self, side: int, index_kji: np.ndarray) -> np.ndarray:
+        return self._extremes(np.maximum, side)[tuple(index_kji.T)]
+
+    def minimum(self, side: int, index_kji: np.ndarray) -> np.ndarray:
+        return self._extremes(np.minimum, side)[tuple(index_kji.T)]
+
+    def entropy(self, side: int, index_kji: np.ndarray) -> np.ndarray:
+        """In bits, over even bins from black to white."""
+        return entr(self._cube_means(self._bin_counts, side, index_kji)).sum(axis=0) / np.log(2)
+
+    @cached_property
+    def _sums(self) -> np.ndarray:
+        return _summed_table(self._voxels.astype(float))
+
+    @cached_property
+    def _square_sums(self) -> np.ndarray:
+        return _summed_table(np.square(self._voxels, dtype=float))
+
+    @cached_property
+    def _bin_counts(self) -> np.ndarray:
+        # The counts overflow, but a cube's count is a difference of them, and comes out right.
+        bins = (self._voxels * GREY_BINS).astype(np.uint8)
+        return _summed_table(np.eye(GREY_BINS, dtype=np.uint16).take(bins, axis=0, mode="clip"))
+
+    def _cube_means(self, table: np.ndarray, side: int, index_kji: np.ndarray) -> np.ndarray:
+        first = index_kji - side // 2
+        start, stop = first.clip(0).T, np.minimum(first + side, self._voxels.shape).T
+        steps = np.array([[table.shape[1] * table.shape[2]], [table.shape[2]], [1]])
+        rows, (k, j, i) = (
+            table.reshape(-1, *table.shape[3:]),
+            np.stack([stop, start], 1) * steps[:, None],
+        )
+        total = np.zeros((len(index_kji), *table.shape[3:]), table.dtype)
+        for corner in product((0, 1), repeat=3):
+            combine = np.subtract if sum(corner) % 2 else np.add
+            combine(total, rows.take(k[corner[0]] + j[corner[1]] + i[corner[2]], axis=0), out=total)
+        return total.T / (stop - start).prod(axis=0)
+
+    def _extremes(self, pick: np.ufunc, side: int) -> np.ndarray:
+        """Each pass doubles the run that a value stands for."""
+        values = np.pad(self._voxels, (side // 2, (side - 1) // 2), mode="edge")
+        for axis in range(3):
+            values, run = values.swapaxes(0, axis), 1
+            while shift := min(run, side - run):
+                values, run = pick(values[:-shift], values[shift:]), run + shift
+            values = values.swapaxes(0, axis)
+        return values
+
+
+def _summed_table(values: np.ndarray) -> np.ndarray:
+    """At `[k, j, i]`, the sum of `values[:k, :j, :i]`."""
+    table = np.pad(values, [(1, 0)] * 3 + [(0, 0)] * (values.ndim - 3))
+    for axis in range(3):
+        # Plane by plane, which is several times faster than `cumsum`.
+        for before, plane in pairwise(table.swapaxes(0, axis)):
+            plane += before
+    return table

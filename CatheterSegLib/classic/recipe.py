@@ -1,0 +1,23 @@
+"""The choices that define a classic model."""
+
+from dataclasses import dataclass, field
+
+from ..errors import InputError
+from .classifiers import CLASSIFIERS
+from .features import PAPER_SCALES, Scales, list_features
+
+
+@dataclass(frozen=True)
+class ClassicRecipe:
+    classifier: str = "adaboost"
+    scales: Scales = field(default_factory=PAPER_SCALES.copy)
+    cases: int = 300
+    """How many volumes are simulated."""
+    voxel_mm: float = 0.8
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        if self.classifier not in CLASSIFIERS:
+            names = ", ".join(CLASSIFIERS)
+            raise InputError(f"There is no classifier '{self.classifier}'. Choose from: {names}.")
+        list_features(self.scales)

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import qt
 import slicer
+from numpy.typing import ArrayLike
 from slicer.i18n import tr, translate
 from slicer.ScriptedLoadableModule import (
     ScriptedLoadableModule,
@@ -19,12 +20,19 @@ _FOLDER = Path(__file__).resolve().parent
 if not (_FOLDER / "CatheterSegLib").is_dir():
     sys.path.append(str(_FOLDER.parent))
 
-from CatheterSegLib import segment
+from CatheterSegLib import Region
+from CatheterSegLib.evaluation.metrics import score_case
 from CatheterSegLib.gui.panel import Panel
+from CatheterSegLib.io.cases import read_case
 from CatheterSegLib.progress import Progress, silent
 from CatheterSegLib.resources import RESOURCES
-from CatheterSegLib.scene.inputs import volume_from_node
-from CatheterSegLib.scene.outputs import SceneResult, add_result, mask_writer
+from CatheterSegLib.scene.loading import SAMPLE_PATH, add_sample
+from CatheterSegLib.scene.outputs import SceneResult
+from CatheterSegLib.scene.runs import into_new_nodes
+from CatheterSegLib.scene.session import Session
+from CatheterSegLib.scene.settings import Settings
+from CatheterSegLib.worker.client import shared_worker
+from CatheterSegLib.worker.runner import Runner
 
 
 class CatheterSeg(ScriptedLoadableModule):
@@ -32,12 +40,22 @@ class CatheterSeg(ScriptedLoadableModule):
         super().__init__(parent)
         parent.title = tr("CatheterSeg")
         parent.categories = [translate("qSlicerAbstractCoreModule", "Segmentation")]
-        parent.dependencies = ["Markups", "Segmentations", "Volumes"]
+        parent.dependencies = [
+            "Markups",
+            "Plots",
+            "Segmentations",
+            "Sequences",
+            "Tables",
+            "Volumes",
+        ]
         parent.contributors = ["CatheterSeg contributors"]
         parent.icon = qt.QIcon(str(RESOURCES / "Icons" / "CatheterSeg.svg"))
         parent.helpText = tr(
             "Finds catheters and guidewires in a 3D ultrasound volume, and adds a mask, a curve "
-            "and a tip point for each. Research software, not a medical device."
+            "and a tip point for each. Choose a volume, or load the sample, and press Segment. "
+            "<b>Views</b> turns the slices to the catheter. To fix a result, drag the points of "
+            "its curve or use <b>Correct</b>. <b>Review a folder</b> makes training cases. "
+            "Research software, not a medical device."
         )
         parent.acknowledgementText = tr(
             "Implements methods published by Yang et al. in the Journal of Medical Imaging (2019) "
@@ -49,14 +67,24 @@ class CatheterSegWidget(ScriptedLoadableModuleWidget):
     def setup(self) -> None:
         super().setup()
         self.logic = CatheterSegLogic()
-        self.panel = Panel(self.logic.segment)
+        self.panel = Panel(self.logic.session)
         self.layout.addWidget(self.panel.widget)
+
+    def enter(self) -> None:
+        self.panel.enter()
+
+    def exit(self) -> None:
+        self.panel.exit()
 
     def cleanup(self) -> None:
         self.panel.cleanup()
 
 
 class CatheterSegLogic(ScriptedLoadableModuleLogic):
+    def __init__(self) -> None:
+        super().__init__()
+        self.session = Session(Settings(self.getParameterNode), shared_worker())
+
     def segment(
         self,
         volumeNode: slicer.vtkMRMLScalarVolumeNode,
@@ -66,39 +94,44 @@ class CatheterSegLogic(ScriptedLoadableModuleLogic):
         model: str | Path | None = None,
         device: str = "auto",
         maxInstruments: int | None = None,
+        sensitivity: float = 0.5,
+        region: Region | None = None,
+        hintRas: ArrayLike | None = None,
         progress: Progress = silent,
     ) -> SceneResult:
         """Add a mask ("segmentation" or "labelmap"), and a curve and a tip for each instrument.
 
-        Blocks until done. On a `CatheterSegError` the scene is unchanged.
+        Blocks until done, and ignores the panel's settings. On a `CatheterSegError` the scene is
+        unchanged.
         """
-        addMask = mask_writer(output)
-        result = segment(
-            volume_from_node(volumeNode),
-            method,
-            model=model,
-            device=device,
-            max_instruments=maxInstruments,
-            progress=progress,
-        )
-        return add_result(result, volumeNode, addMask)
+        options = {
+            "method": method,
+            "model": model and Path(model).resolve(),  # the worker has its own working folder
+            "device": device,
+            "max_instruments": maxInstruments,
+            "sensitivity": sensitivity,
+            "region": region,
+            "hint_ras": hintRas,
+        }
+        runner = Runner(self.session.runner.worker)
+        runner.start(into_new_nodes(volumeNode, options, output))
+        return runner.wait(progress)
 
 
 class CatheterSegTest(ScriptedLoadableModuleTest):
     def runTest(self) -> None:
-        self.test_findsASimulatedCatheter()
+        self.test_findsAndCorrectsTheSample()
 
-    def test_findsASimulatedCatheter(self) -> None:
-        self.assertTrue(find_spec("torch"), "PyTorch is missing. Apply offers to install it.")
-        from CatheterSegLib.evaluation.metrics import score_case
-        from CatheterSegLib.simulation import demo_case
+    def test_findsAndCorrectsTheSample(self) -> None:
+        logic, volumeNode = CatheterSegLogic(), add_sample()
+        found = logic.segment(volumeNode, None if find_spec("torch") else "classic")
+        self.assertTrue(score_case(found.result, read_case(SAMPLE_PATH)).found)
 
-        case = demo_case()
-        volume = case.volume
-        volumeNode = slicer.util.addVolumeFromArray(
-            volume.voxels.copy(), volume.ijk_to_ras, "Simulated"
-        )
-        nodes = CatheterSegLogic().segment(volumeNode)
-        self.assertTrue(score_case(nodes.result, case).found)
-        self.assertEqual(len(nodes.curve_nodes), 1)
+        logic.session.choose_volume(volumeNode)
+        editor = logic.session.editing()
+        found.curve_nodes[0].RemoveNthControlPoint(0)
+        editor.sync()
+        self.assertLess(editor.draft.as_result().mask.sum(), found.result.mask.sum())
+        editor.undo()
+        self.assertFalse(editor.nodes.is_corrected())
         self.delayDisplay("Test passed")

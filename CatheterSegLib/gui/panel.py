@@ -1,61 +1,124 @@
-"""The panel: choose a volume, press Apply, read the result."""
+"""The panel. A click or a change in the scene wakes a timer, and its tick shows the session."""
 
-from collections.abc import Callable
-from importlib.util import find_spec
+import logging
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
+import qt
 import slicer
-from slicer.i18n import tr
 
 from ..errors import CatheterSegError
 from ..resources import RESOURCES
-from ..scene.outputs import SceneResult
-from ..scene.views import show_in_slice_views
-from .torch_install import offer_torch_install
+from ..scene.picker import interaction_node
+from ..scene.session import Session
+from ..scene.watcher import Watcher
+from .correct_section import CorrectSection
+from .options_section import OptionsSection
+from .result_section import ResultSection
+from .review_section import ReviewSection
+from .run_section import RunSection
+from .section import Widget
+from .view_section import ViewSection
 
-_INPUT_CHANGED = "currentNodeChanged(vtkMRMLNode*)"
+_TICK_MS = 10
+_SECTIONS = (ResultSection, ViewSection, CorrectSection, ReviewSection, OptionsSection)
+
+logger = logging.getLogger(__name__)
 
 
 class Panel:
-    def __init__(self, segment: Callable[..., SceneResult]) -> None:
-        self._segment = segment
+    def __init__(self, session: Session) -> None:
+        self.session = session
         self.widget = slicer.util.loadUI(str(RESOURCES / "UI" / "CatheterSeg.ui"))
         self.ui = slicer.util.childWidgetVariables(self.widget)
-        self.ui.outputComboBox.addItem(tr("Segmentation"), "segmentation")
-        self.ui.outputComboBox.addItem(tr("Label map"), "labelmap")
-        selector = self.ui.inputSelector
-        selector.nodeTypes = ["vtkMRMLScalarVolumeNode"]
-        selector.setMRMLScene(slicer.mrmlScene)
-        selector.connect(_INPUT_CHANGED, self._on_input_changed)
-        self.ui.applyButton.connect("clicked()", self._on_apply)
-        self._on_input_changed(selector.currentNode())
+        self.timer = qt.QTimer()
+        self.timer.setInterval(_TICK_MS)
+        self.timer.connect("timeout()", self._tick)
+        self._connections: list[tuple[Widget, str, Callable[[], None]]] = []
+        self._watcher = Watcher(self.wake)
+        self._is_stale = self._is_acting = False
+        self._run_section = RunSection(self)
+        self._sections = [self._run_section, *(section(self) for section in _SECTIONS)]
+        self._mirrors = [mirror for section in self._sections for mirror in section.mirrors]
+        self._say("")
+        self._act(None)
+
+    def enter(self) -> None:
+        self._act(self.session.warm_up)
+
+    def exit(self) -> None:
+        self._act(self.session.picker.cancel)
 
     def cleanup(self) -> None:
-        self.ui.inputSelector.disconnect(_INPUT_CHANGED, self._on_input_changed)
-        self.ui.applyButton.disconnect("clicked()", self._on_apply)
+        self._watcher.watch(())
+        self.timer.stop()
+        self.timer.disconnect("timeout()", self._tick)
+        for widget, signal, slot in self._connections:
+            widget.disconnect(signal, slot)
+        self.session.close()
 
-    def _on_input_changed(self, node: slicer.vtkMRMLNode | None) -> None:
-        self.ui.resultLabel.text = ""
-        self.ui.applyButton.enabled = node is not None
-        self.ui.applyButton.toolTip = (
-            tr("Load a 3D ultrasound volume first.")
-            if node is None
-            else tr("Find catheters and guidewires in the input volume.")
-        )
+    def connect(self, widget: Widget, signal: str, action: Callable[[], object] | None) -> None:
+        def slot() -> None:
+            if action:
+                self._say("")
+                self._act(action)
+            self.wake()
 
-    def _on_apply(self) -> None:
-        with slicer.util.tryWithErrorDisplay(tr("CatheterSeg failed.")):
-            if find_spec("torch") is None:
-                offer_torch_install()
-            self.ui.resultLabel.text = self._apply()
+        widget.connect(signal, slot)
+        self._connections.append((widget, signal, slot))
 
-    def _apply(self) -> str:
-        """Segment the input, and say how it went."""
-        volume_node = self.ui.inputSelector.currentNode()
-        output = self.ui.outputComboBox.currentData
+    def wake(self) -> None:
+        self._is_stale = True
+        if not self.timer.isActive():
+            self.timer.start()
+
+    def _tick(self) -> None:
+        # Dialogs, and Slicer as it loads a scene, let the timer fire in the middle of their work.
+        if self._is_acting or slicer.mrmlScene.IsBatchProcessing():
+            return
+        was_busy = self.session.is_busy
+        with self._errors_shown():
+            self.session.poll()
+        if self._is_stale or was_busy != self.session.is_busy:
+            self._act(None)
+        self._run_section.show_progress()
+        if not (self._is_stale or self.session.is_busy or self.session.runner.worker.is_busy):
+            self.timer.stop()
+
+    def _act(self, action: Callable[[], object] | None) -> None:
+        """Take in the widgets' values, do the action, catch up with the scene, and show it all."""
+        self._is_stale = False
+        with self._errors_shown():
+            for mirror in self._mirrors:
+                if mirror.pull():
+                    self._say("")
+            if action:
+                self.wake()
+                action()
+        with self._errors_shown():
+            self._run_section.offer_new_volume()
+            self.session.update(is_dragging=self._watcher.is_dragging)
+        self._watcher.watch([slicer.mrmlScene, interaction_node(), *self.session.nodes_in_use()])
+        for section in self._sections:
+            section.refresh()
+        for mirror in self._mirrors:
+            mirror.push()
+
+    @contextmanager
+    def _errors_shown(self) -> Iterator[None]:
+        self._is_acting = True
         try:
-            with slicer.util.WaitCursor():
-                nodes = self._segment(volume_node, output=output)
-        except CatheterSegError as error:
-            return str(error)
-        show_in_slice_views(nodes, volume_node)
-        return nodes.result.summary(nodes.tips_world())
+            yield
+        except (CatheterSegError, OSError) as error:
+            self._say(str(error))
+            for details in getattr(error, "__notes__", ()):
+                logger.error("%s", details)
+        except Exception as error:
+            self._say(f"{type(error).__name__}: {error}")
+            raise
+        finally:
+            self._is_acting = False
+
+    def _say(self, message: str) -> None:
+        self.ui.messageLabel.text = message
+        self.ui.messageLabel.visible = bool(message)

@@ -1,21 +1,58 @@
-"""From a volume node to a `Volume`."""
+"""From nodes to what `segment` takes, in the volume's own coordinates."""
 
+import numpy as np
 import slicer
 import vtk
 
+from ..correction.edits import check_inside
 from ..errors import InputError
+from ..region import Region
 from ..volume import Volume
+from .nodes import Node, from_world, placed_points, to_world
 
 
-def volume_from_node(node: slicer.vtkMRMLScalarVolumeNode | None) -> Volume:
-    """A copy of the node's voxels, in its own coordinates: any parent transform is left out."""
+def volume_from_node(node: Node | None) -> Volume:
+    """A copy of the node's voxels. Any parent transform is left out."""
+    volume = view_of_node(node)
+    return volume.with_voxels(volume.voxels.copy())
+
+
+def view_of_node(node: Node | None) -> Volume:
+    """The node's own voxels, which are valid only until it next changes."""
     if not isinstance(node, slicer.vtkMRMLScalarVolumeNode):
         raise InputError("Choose a 3D ultrasound volume.")
     if node.IsA("vtkMRMLLabelMapVolumeNode"):
         raise InputError(f"'{node.GetName()}' is a label map. Choose the ultrasound volume.")
-    if node.GetImageData() is None or node.GetImageData().GetPointData().GetScalars() is None:
+    if not has_image(node):
         raise InputError(f"'{node.GetName()}' holds no image.")
-    ijk_to_ras = vtk.vtkMatrix4x4()
-    node.GetIJKToRASMatrix(ijk_to_ras)
-    voxels = slicer.util.arrayFromVolume(node).copy()
-    return Volume(voxels, slicer.util.arrayFromVTKMatrix(ijk_to_ras))
+    return Volume(slicer.util.arrayFromVolume(node), ijk_to_ras_of(node))
+
+
+def has_image(node: Node) -> bool:
+    image = node.GetImageData()
+    return image is not None and image.GetPointData().GetScalars() is not None
+
+
+def ijk_to_ras_of(node: Node) -> np.ndarray:
+    matrix = vtk.vtkMatrix4x4()
+    node.GetIJKToRASMatrix(matrix)
+    return slicer.util.arrayFromVTKMatrix(matrix)
+
+
+def region_from_node(roi: Node | None, volume_node: Node) -> Region | None:
+    if roi is None:
+        return None
+    box_to_roi = slicer.util.arrayFromVTKMatrix(roi.GetObjectToNodeMatrix())
+    half_axes = box_to_roi[:3, :3].T * np.array(roi.GetSize())[:, None] / 2
+    points = box_to_roi[:3, 3] + np.vstack([np.zeros(3), half_axes])
+    centre_ras, *faces_ras = from_world(to_world(points, roi), volume_node)
+    return Region(centre_ras, np.array(faces_ras) - centre_ras)
+
+
+def hint_from_node(markup: Node | None, volume_node: Node) -> np.ndarray | None:
+    points_world = placed_points(markup, world=True)
+    if not len(points_world):
+        return None
+    hint_ras = from_world(points_world[-1], volume_node)
+    check_inside(view_of_node(volume_node), hint_ras)
+    return hint_ras

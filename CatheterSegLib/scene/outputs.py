@@ -1,21 +1,24 @@
-"""From a `Result` to new nodes. Existing nodes are never changed, so no correction is lost."""
+"""The nodes of one result. They hold all of it, so it survives saving and others' tools."""
 
 import json
-from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
 
 import numpy as np
 import slicer
 
+from ..correction.draft import Draft, Trace, is_same
+from ..correction.records import Record, bounds_lps, from_record, to_record
 from ..errors import InputError
-from ..result import Result, control_points, instrument_colour, instrument_name
+from ..result import Result, instrument_colour, instrument_name
+from ..volume import Volume
+from .frames import Frame, Frames
+from .inputs import view_of_node
+from .masks import is_label_map, mask_class, mask_in
+from .nodes import CURVE, POINTS, Node, add_markup, add_node, is_present, placed_points, remove
 
 PROVENANCE_ATTRIBUTE = "CatheterSeg.Provenance"
+RECORD_CLASS = "vtkMRMLScriptedModuleNode"
 _TIP_COLOUR = (1.0, 0.1, 0.1)
-
-Node = Any
-MaskWriter = Callable[[Result, Node], Node]
 
 
 @dataclass(frozen=True)
@@ -29,74 +32,171 @@ class SceneResult:
 
     def tips_world(self) -> list[np.ndarray]:
         """Where the tips are once parent transforms are applied."""
-        return [
-            slicer.util.arrayFromMarkupsControlPoints(tip, world=True)[0] for tip in self.tip_nodes
-        ]
+        return [placed_points(tip, world=True)[0] for tip in self.tip_nodes]
 
 
-def mask_writer(output: str) -> MaskWriter:
-    writers = {"segmentation": _add_segmentation, "labelmap": _add_label_map}
-    if output not in writers:
-        raise InputError(f"There is no output '{output}'. Choose from: {', '.join(writers)}.")
-    return writers[output]
+@dataclass(frozen=True)
+class ResultNodes:
+    """A `frame` of `None` is the one on show."""
 
+    record_node: Node
+    """Hidden. It refers to the other nodes, and holds what they cannot."""
 
-def add_result(result: Result, volume_node: Node, add_mask: MaskWriter) -> SceneResult:
-    mask_node = add_mask(result, volume_node)
-    mask_node.SetAttribute(PROVENANCE_ATTRIBUTE, json.dumps(result.provenance))
-    curve_nodes, tip_nodes = [], []
-    for label, instrument in enumerate(result.instruments, start=1):
-        name, colour = instrument_name(label), instrument_colour(label)
-        points_ras = control_points(instrument.centreline_ras)
-        curve_nodes.append(
-            _add_markup("vtkMRMLMarkupsCurveNode", name, points_ras, colour, volume_node)
+    @classmethod
+    def add(cls, volume_node: Node, output: str, *, per_frame: bool = True) -> "ResultNodes":
+        nodes = cls(add_node(RECORD_CLASS, "result", volume_node))
+        nodes.set_part("Volume", volume_node)
+        if per_frame and (frames := Frames(volume_node)).is_sequence:
+            frames.synchronise(nodes.record_node)
+        nodes._adopt("Mask", add_node(mask_class(output), "instruments", volume_node))
+        return nodes
+
+    @classmethod
+    def latest(cls, volume_node: Node | None) -> "ResultNodes | None":
+        """The volume's newest result, unless it was deleted or the volume's grid has changed."""
+        for nodes in map(cls, reversed(slicer.util.getNodesByClass(RECORD_CLASS))):
+            if volume_node is not None and nodes.volume_node is volume_node:
+                return nodes if nodes.is_usable else None
+        return None
+
+    @property
+    def is_usable(self) -> bool:
+        if not (is_present(self.record_node) and self.volume_node and self.mask_node):
+            return False
+        try:
+            bounds = bounds_lps(view_of_node(self.volume_node))
+        except InputError:
+            return False
+        record = self.record()
+        return record is None or is_same(record["bounds_lps"], bounds)
+
+    @property
+    def volume_node(self) -> Node:
+        return self.part("Volume")
+
+    @property
+    def mask_node(self) -> Node:
+        return self.part("Mask")
+
+    @property
+    def frames(self) -> Frames:
+        return Frames(self.record_node)
+
+    def part(self, role: str) -> Node:
+        return self.record_node.GetNodeReference(f"CatheterSeg.{role}")
+
+    def set_part(self, role: str, node: Node) -> Node:
+        self.record_node.SetNodeReferenceID(f"CatheterSeg.{role}", node.GetID())
+        return node
+
+    def outputs(self) -> list[Node]:
+        """The nodes that lie on the volume."""
+        record = self.record_node
+        roles = map(record.GetNthNodeReferenceRole, range(record.GetNumberOfNodeReferenceRoles()))
+        nodes = (record.GetNodeReference(role) for role in roles if role != "CatheterSeg.Volume")
+        return [node for node in nodes if node and node.IsA("vtkMRMLDisplayableNode")]
+
+    def record(self, frame: Frame = None) -> Record | None:
+        item = self.frames.item(self.record_node, frame)
+        return json.loads(text) if (text := item and item.GetParameter("Record")) else None
+
+    def read(self, frame: Frame = None, grid: Volume | None = None) -> Draft:
+        """With the mask as it is now, and the curves that it was last drawn for."""
+        grid = grid or view_of_node(
+            Frames(self.volume_node).item(self.volume_node, frame, exact=False)
         )
-        tip = _add_markup(
-            "vtkMRMLMarkupsFiducialNode", f"{name} tip", points_ras[:1], _TIP_COLOUR, volume_node
+        record, mask_item = self.record(frame), self.frames.item(self.mask_node, frame)
+        if record is None or mask_item is None:
+            return Draft.blank(grid)
+        draft, mask = from_record(record, grid), mask_in(mask_item)
+        return draft.with_traces(
+            replace(trace, voxels_kji=mask.read(trace.label, grid)) for trace in draft.traces
         )
-        tip.SetNthControlPointLabel(0, f"Tip {label}")
-        tip_nodes.append(tip)
-    return SceneResult(result, mask_node, tuple(curve_nodes), tuple(tip_nodes))
 
+    def moved_curves(self, draft: Draft, frame: Frame = None) -> dict[int, np.ndarray]:
+        """The control points of the curves that have changed since the draft was written."""
+        moved = {}
+        for trace in draft.traces:
+            curve = self.part(f"Curve{trace.label}")
+            # A curve that was hardened or put under another transform no longer lies on the mask.
+            if curve and curve.GetTransformNodeID() == self.mask_node.GetTransformNodeID():
+                points_ras = placed_points(self.frames.item(curve, frame), world=False)
+                if not is_same(points_ras, trace.points_ras):
+                    moved[trace.label] = points_ras
+        return moved
 
-def _add_node(class_name: str, name: str, volume_node: Node) -> Node:
-    """A displayed node that is named after the volume and moves with it."""
-    scene = volume_node.GetScene()
-    node = scene.AddNewNodeByClass(
-        class_name, scene.GenerateUniqueName(f"{volume_node.GetName()} {name}")
-    )
-    node.CreateDefaultDisplayNodes()
-    node.SetAndObserveTransformNodeID(volume_node.GetTransformNodeID())
-    return node
+    def is_corrected(self, frame: Frame = None) -> bool:
+        draft = self.read(frame)
+        return bool(draft.corrected_labels or self.moved_curves(draft, frame))
 
+    def write(self, draft: Draft, frame: Frame = None) -> None:
+        frames = self.frames
+        frame = frame or frames.current
+        old = self.read(frame, draft.grid)
+        changed = draft.differences(old.signatures())
+        gone = [label for label in old.labels if label not in draft.labels]
+        with frames.paused(frame):
+            mask_item = frames.writable_item(self.mask_node, frame)
+            traces = [trace for trace in draft.traces if trace.label in changed]
+            mask_in(mask_item).write(traces, gone, draft.grid)
+            mask_item.SetAttribute(PROVENANCE_ATTRIBUTE, json.dumps(draft.provenance))
+            for trace in draft.traces:
+                self._write_markups(trace, frame)
+            for label in gone:
+                self._clear_markups(label, frame)
+            record_item = frames.writable_item(self.record_node, frame)
+            record_item.SetParameter("Record", json.dumps(to_record(draft)))
 
-def _add_label_map(result: Result, volume_node: Node) -> Node:
-    node = _add_node("vtkMRMLLabelMapVolumeNode", "instruments", volume_node)
-    node.SetIJKToRASMatrix(slicer.util.vtkMatrixFromArray(result.ijk_to_ras))
-    slicer.util.updateVolumeFromArray(node, result.mask)
-    return node
+    def change_output(self, output: str) -> None:
+        """Go on in the other kind of mask. The old node stays in the scene, hidden."""
+        old = self.mask_node
+        if old.IsA(mask_class(output)):
+            return
+        drafts = {frame: self.read(frame) for frame in self.frames.names if self.record(frame)}
+        self._adopt("Mask", add_node(mask_class(output), "instruments", self.volume_node))
+        for frame, draft in drafts.items():
+            self.write(draft, frame)
+        hide(old)
 
-
-def _add_segmentation(result: Result, volume_node: Node) -> Node:
-    node = _add_node("vtkMRMLSegmentationNode", "instruments", volume_node)
-    node.SetReferenceImageGeometryParameterFromVolumeNode(volume_node)
-    for label in range(1, len(result.instruments) + 1):
-        segment_id = node.GetSegmentation().AddEmptySegment(
-            f"Instrument_{label}", instrument_name(label), instrument_colour(label)
+    def as_scene_result(self, draft: Draft) -> SceneResult:
+        curves, tips = (
+            tuple(self.part(f"{role}{label}") for label in draft.labels)
+            for role in ("Curve", "Tip")
         )
-        voxels = (result.mask == label).astype(np.uint8)
-        slicer.util.updateSegmentBinaryLabelmapFromArray(voxels, node, segment_id, volume_node)
-    node.CreateClosedSurfaceRepresentation()
-    return node
+        return SceneResult(draft.as_result(), self.mask_node, curves, tips)
+
+    def _adopt(self, role: str, node: Node) -> Node:
+        if (frames := self.frames).is_sequence:
+            frames.synchronise(node)
+        return self.set_part(role, node)
+
+    def _write_markups(self, trace: Trace, frame: Frame) -> None:
+        label, name, volume_node = trace.label, instrument_name(trace.label), self.volume_node
+        curve = self.part(f"Curve{label}") or self._adopt(
+            f"Curve{label}", add_markup(CURVE, name, instrument_colour(label), volume_node)
+        )
+        tip = self.part(f"Tip{label}") or self._adopt(
+            f"Tip{label}", add_markup(POINTS, f"{name} tip", _TIP_COLOUR, volume_node)
+        )
+        curve_item, tip_item = (self.frames.writable_item(node, frame) for node in (curve, tip))
+        for item, points_ras in ((curve_item, trace.points_ras), (tip_item, trace.points_ras[:1])):
+            if not is_same(placed_points(item, world=False), points_ras):
+                slicer.util.updateMarkupsControlPointsFromArray(item, points_ras, world=False)
+        tip_item.SetNthControlPointLabel(0, f"Tip {label}")
+        tip_item.SetLocked(True)  # so that a drag there takes the curve's first point
+
+    def _clear_markups(self, label: int, frame: Frame) -> None:
+        for node in filter(None, (self.part(f"Curve{label}"), self.part(f"Tip{label}"))):
+            if self.frames.is_sequence:
+                self.frames.writable_item(node, frame).RemoveAllControlPoints()
+            else:
+                remove(node)
 
 
-def _add_markup(
-    class_name: str, name: str, points_ras: np.ndarray, colour: tuple[float, ...], volume_node: Node
-) -> Node:
-    node = _add_node(class_name, name, volume_node)
-    slicer.util.updateMarkupsControlPointsFromArray(node, points_ras, world=False)
-    display = node.GetDisplayNode()
-    display.SetSelectedColor(colour)
-    display.SetPropertiesLabelVisibility(False)
-    display.SetGlyphScale(1.5)  # at the default size, the points would hide the catheter
-    return node
+def hide(node: Node) -> None:
+    if not is_label_map(node):
+        node.SetDisplayVisibility(False)
+        return
+    for composite in slicer.util.getNodesByClass("vtkMRMLSliceCompositeNode"):
+        if composite.GetLabelVolumeID() == node.GetID():
+            composite.SetLabelVolumeID(None)

@@ -1,13 +1,28 @@
 import sys
+from importlib.util import find_spec
 from pathlib import Path
 
+TESTING = Path(__file__).parents[1]
+sys.path += [str(TESTING), str(TESTING.parent / "CatheterSeg")]
+
 import headless_slicer
+import numpy as np
 import pytest
 import pythonqt
 import slicer
+import tubes
+from inline_worker import GreyTracker, InlineWorker
+from scipy.spatial.transform import Rotation
+
+from CatheterSegLib import Volume
+from CatheterSegLib.io.cases import read_case
+from CatheterSegLib.io.volumes import write_volume
+from CatheterSegLib.methods import DEFAULT_METHOD
+from CatheterSegLib.scene.loading import SAMPLE_PATH, add_volume
+from CatheterSegLib.worker import tasks
 
 headless_slicer.install()
-sys.path.append(str(Path(__file__).parents[2] / "CatheterSeg"))
+import CatheterSeg
 
 
 @pytest.fixture
@@ -17,7 +32,64 @@ def scene(tmp_path):
     assert not errors
 
 
+@pytest.fixture(scope="session")
+def method():
+    """The environment with Slicer 5.10's packages has no torch, as a new Slicer has none."""
+    return DEFAULT_METHOD if find_spec("torch") else "classic"
+
+
+@pytest.fixture(scope="session")
+def an_oblique_sample():
+    """The sample, cropped around its catheter: tilted, shifted, anisotropic and left-handed."""
+    case = read_case(SAMPLE_PATH)
+    crop = case.volume.around(case.centrelines_ras[0], 14)
+    steps_ras = tubes.GRID.steps_ras * 1.08
+    return Volume.from_steps(np.ascontiguousarray(crop.voxels), steps_ras, [12, -30, 7])
+
+
+@pytest.fixture(scope="session")
+def a_tube():
+    return tubes.echo(tubes.arc())
+
+
 @pytest.fixture
-def a_volume_node(scene, an_oblique_volume):
-    volume = an_oblique_volume
-    return slicer.util.addVolumeFromArray(volume.voxels.copy(), volume.ijk_to_ras, "Echo")
+def a_folder(a_tube, tmp_path):
+    folder = tmp_path / "Fälle 症例"
+    for name, volume in {"a": a_tube, "b": a_tube, "c": tubes.echo()}.items():
+        write_volume(volume, folder / f"{name}.nrrd")
+    return folder
+
+
+@pytest.fixture
+def worker(monkeypatch):
+    """Puts the substitute in the real worker's place."""
+    worker = InlineWorker()
+    monkeypatch.setattr(CatheterSeg, "shared_worker", lambda: worker)
+    monkeypatch.setattr(tasks, "segment", tubes.segment_by_grey)
+    monkeypatch.setattr(tasks, "Tracker", GreyTracker)
+    return worker
+
+
+@pytest.fixture
+def session(scene, worker, a_tube):
+    session = CatheterSeg.CatheterSegLogic().session
+    session.choose_volume(add_volume(a_tube, "Echo"))
+    return session
+
+
+@pytest.fixture
+def editor(session):
+    session.segment()
+    session.wait()
+    return session.editor
+
+
+@pytest.fixture
+def a_transform(scene):
+    """A transform node, and the function that it applies."""
+    matrix = np.eye(4)
+    matrix[:3, :3] = Rotation.from_euler("zx", [70, 25], degrees=True).as_matrix()
+    matrix[:3, 3] = [100, -40, 15]
+    node = scene.AddNewNodeByClass("vtkMRMLLinearTransformNode")
+    slicer.util.updateTransformMatrixFromArray(node, matrix)
+    return node, lambda points: points @ matrix[:3, :3].T + matrix[:3, 3]

@@ -12,6 +12,9 @@ LOGICS = {
     "Volumes": "vtkSlicerVolumesLogic",
     "Markups": "vtkSlicerMarkupsLogic",
     "Segmentations": "vtkSlicerSegmentationsModuleLogic",
+    "Sequences": "vtkSlicerSequencesLogic",
+    "Tables": "vtkSlicerTablesLogic",
+    "Cameras": "vtkSlicerCamerasModuleLogic",
 }
 
 
@@ -62,7 +65,14 @@ class ScriptedLoadableModuleWidget:
 
 
 class ScriptedLoadableModuleLogic:
-    pass
+    def getParameterNode(self):
+        name, kind = type(self).__name__.removesuffix("Logic"), "vtkMRMLScriptedModuleNode"
+        if node := slicer.mrmlScene.GetSingletonNode(name, kind):
+            return node
+        node = getattr(slicer, kind)()
+        node.SetSingletonTag(name)
+        node.SetAttribute("ModuleName", name)
+        return slicer.mrmlScene.AddNode(node)
 
 
 class ScriptedLoadableModuleTest(unittest.TestCase):
@@ -73,9 +83,10 @@ class ScriptedLoadableModuleTest(unittest.TestCase):
 def install():
     """Make `import CatheterSeg` possible."""
     import pythonqt
+    import slicer_widgets
 
     i18n = ModuleType("slicer.i18n")
     i18n.tr, i18n.translate = (lambda text: text), (lambda _context, text: text)
     sys.modules["slicer.i18n"] = i18n
     sys.modules["slicer.ScriptedLoadableModule"] = sys.modules[__name__]
-    sys.modules["qt"] = pythonqt
+    sys.modules["qt"], sys.modules["ctk"] = pythonqt, slicer_widgets

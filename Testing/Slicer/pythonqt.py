@@ -3,24 +3,21 @@
 import inspect
 import os
 
-import slicer
+import slicer_widgets
 from PySide6 import QtCore, QtGui, QtUiTools, QtWidgets
 
 os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
-_application = QtWidgets.QApplication.instance() or QtWidgets.QApplication([])
+application = QtWidgets.QApplication.instance() or QtWidgets.QApplication([])
 
-QApplication, QFile, QIcon, QObject = (
-    QtWidgets.QApplication,
-    QtCore.QFile,
-    QtGui.QIcon,
-    QtCore.QObject,
-)
-Qt = QtCore.Qt
+QApplication, QFile, QIcon = QtWidgets.QApplication, QtCore.QFile, QtGui.QIcon
+QObject, Qt = QtCore.QObject, QtCore.Qt
 
 slot_errors = []
 """PythonQt prints and swallows an exception in a slot. Tests fail on any that land here."""
 
 _SIGNATURES = {"currentNodeChanged(vtkMRMLNode*)": "currentNodeChanged(PyObject)"}
+# PySide would convert more than these, and PythonQt would refuse it or show "None".
+_ACCEPTED = {"bool": bool, "int": int, "double": (int, float), "QString": str, "QStringList": list}
 
 
 class Proxy:
@@ -37,14 +34,20 @@ class Proxy:
         return lambda *arguments: _wrapped(method(*map(_unwrapped, arguments)))
 
     def __setattr__(self, name, value):
-        if self.target.metaObject().indexOfProperty(name) < 0:
-            raise AttributeError(f"{self.target} has no property {name}")
+        meta = self.target.metaObject()
+        described = meta.property(meta.indexOfProperty(name))
+        if not described.isWritable():
+            raise AttributeError(f"{self.target} has no property {name} that can be set")
+        if not isinstance(value, _ACCEPTED.get(described.typeName(), object)):
+            raise TypeError(f"{name} takes a {described.typeName()}, not {value!r}")
         self.target.setProperty(name, value)
 
     def connect(self, signature, slot):
+        count = min(len(inspect.signature(slot).parameters), int(not signature.endswith("()")))
+
         def call(*arguments):
             try:
-                slot(*arguments[: len(inspect.signature(slot).parameters)])
+                slot(*arguments[:count])
             except Exception as error:
                 slot_errors.append(error)
 
@@ -69,53 +72,21 @@ def _unwrapped(value):
     return value.target if isinstance(value, Proxy) else value
 
 
-def _stored(kind, name):
-    return QtCore.Property(
-        kind, lambda self: self.stored[name], lambda self, v: self.stored.update({name: v})
-    )
-
-
-class NodeComboBox(QtWidgets.QWidget):
-    """The part of `qMRMLNodeComboBox` that the panel uses."""
-
-    currentNodeChanged = QtCore.Signal(object)
-    nodeTypes = _stored("QStringList", "nodeTypes")
-    showChildNodeTypes = _stored(bool, "showChildNodeTypes")
-    addEnabled = _stored(bool, "addEnabled")
-    removeEnabled = _stored(bool, "removeEnabled")
-
-    def __init__(self, parent):
-        super().__init__(parent)
-        self.stored, self._node, self._box = {}, None, QtWidgets.QComboBox()
-        layout = QtWidgets.QHBoxLayout(self)
-        layout.setContentsMargins(0, 0, 0, 0)
-        layout.addWidget(self._box)
-
-    def setMRMLScene(self, scene):
-        nodes = slicer.util.getNodesByClass("vtkMRMLNode", scene)
-        self.setCurrentNode(next((n for n in nodes if n.GetClassName() in self.nodeTypes), None))
-
-    def currentNode(self):
-        return self._node
-
-    def setCurrentNode(self, node):
-        self._node = node
-        self._box.clear()
-        self._box.addItem(node.GetName() if node else "None")
-        self.currentNodeChanged.emit(node)
-
-
 class _Loader(QtUiTools.QUiLoader):
     def createWidget(self, class_name, parent=None, name=""):
-        if class_name != "qMRMLNodeComboBox":
+        if not hasattr(slicer_widgets, class_name):
             return super().createWidget(class_name, parent, name)
-        widget = NodeComboBox(parent)
+        widget = getattr(slicer_widgets, class_name)(parent)
         widget.setObjectName(name)
         return widget
 
 
 def QUiLoader():
     return Proxy(_Loader())
+
+
+def QTimer():
+    return Proxy(QtCore.QTimer())
 
 
 def module_frame():

@@ -1,14 +1,21 @@
-"""Slicer's own readers open what the command writes, and put it in the right place."""
+"""Slicer's own readers open the files of a result, and put them in the right place."""
 
 from dataclasses import replace
 
 import numpy as np
+import pytest
 import slicer
+import tubes
 
-from CatheterSegLib import Instrument, segment, write_result
-from CatheterSegLib.cli import main
+from CatheterSegLib import Instrument, write_result
 from CatheterSegLib.io.volumes import write_volume
+from CatheterSegLib.progress import silent
 from CatheterSegLib.scene.inputs import volume_from_node
+
+
+@pytest.fixture
+def a_result(a_tube):
+    return tubes.segment_by_grey(a_tube, silent)
 
 
 def load_result(folder, name):
@@ -18,23 +25,20 @@ def load_result(folder, name):
     return segmentation, slicer.util.getNodesByClass("vtkMRMLMarkupsCurveNode")
 
 
-def test_the_commands_files_overlay_the_volume(scene, an_oblique_volume, tmp_path):
-    write_volume(an_oblique_volume, tmp_path / "echo.nrrd")
-    assert main(["segment", str(tmp_path / "echo.nrrd"), "-o", str(tmp_path / "out")]) == 0
+def test_the_files_overlay_the_volume(scene, a_tube, a_result, tmp_path):
+    write_volume(a_tube, tmp_path / "echo.nrrd")
+    write_result(a_result, tmp_path / "out", "echo")
     volume_node = slicer.modules.volumes.logic().AddArchetypeVolume(
         str(tmp_path / "echo.nrrd"), "Echo", 0
     )
     segmentation, curves = load_result(tmp_path / "out", "echo")
 
-    expected = segment(an_oblique_volume)
     voxels = slicer.util.arrayFromSegmentBinaryLabelmap(segmentation, "Instrument_1", volume_node)
     loaded = volume_from_node(volume_node).with_voxels(voxels)
-    assert np.array_equal(
-        loaded.resampled_like(an_oblique_volume, nearest=True).voxels, expected.mask == 1
-    )
+    assert np.array_equal(loaded.resampled_like(a_tube, nearest=True).voxels, a_result.mask == 1)
     assert segmentation.GetSegmentation().GetSegment("Instrument_1").GetName() == "Instrument 1"
     tip = slicer.util.arrayFromMarkupsControlPoints(curves[0])[0]
-    assert np.allclose(tip, expected.instruments[0].tip_ras, atol=0.01)
+    assert np.allclose(tip, a_result.instruments[0].tip_ras, atol=0.01)
 
 
 def test_several_instruments_load_as_several_segments_and_curves(scene, a_result, tmp_path):

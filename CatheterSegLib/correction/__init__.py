@@ -1,0 +1,1 @@
+"""Correcting a result. Every edit is a function from one immutable `Draft` to the next."""

@@ -1,0 +1,144 @@
+"""The corrections. Points are in the volume's own RAS coordinates."""
+
+from dataclasses import replace
+from itertools import count
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from ..curves import arc_lengths_mm, between, distances_mm, heading, length_mm, resampled
+from ..errors import InputError
+from ..result import Instrument, control_points
+from ..volume import Volume
+from .centreline import centreline_ras
+from .draft import NO_VOXELS, Draft, Trace
+from .outline import outline_kji
+from .snapping import echo_radius_mm, snapped_ras
+
+SHORTEST_MM = 3.0
+TRIM_REACH_MM = 8.0
+# Where the curve has moved less than this, the mask stays as it was predicted or painted.
+_UNMOVED_MM = 0.4
+
+
+def reshaped(draft: Draft, volume: Volume, label: int, points_ras: np.ndarray) -> Draft:
+    """With the mask following new control points. Without a curve, the instrument goes."""
+    if len(np.unique(points_ras, axis=0)) < 2:
+        return deleted(draft, label)
+    old = draft.trace(label)
+    new = old.through(points_ras)
+    old_ras, new_ras = old.instrument.centreline_ras, new.instrument.centreline_ras
+    stays = distances_mm(old_ras, new_ras) <= _UNMOVED_MM
+    kept_kji = old.voxels_kji[stays[KDTree(old_ras).query(volume.to_ras(old.voxels_kji))[1]]]
+    is_new = distances_mm(new_ras, old_ras[stays]) > _UNMOVED_MM if stays.any() else None
+    new_kji = outline_kji(volume, new_ras, old.instrument.radius_mm, is_new)
+    return _with_voxels(draft, new, np.concatenate([kept_kji, new_kji]))
+
+
+def swapped(draft: Draft, label: int) -> Draft:
+    trace = draft.trace(label)
+    return draft.with_trace(trace.through(trace.points_ras[::-1]))
+
+
+def deleted(draft: Draft, label: int) -> Draft:
+    gone = draft.trace(label)
+    return draft.with_traces(trace for trace in draft.traces if trace is not gone)
+
+
+def with_tip_at(draft: Draft, volume: Volume, label: int, point_ras: np.ndarray) -> Draft:
+    """Trimmed at a point on the curve, or carried along the echo to a point beyond its tip."""
+    check_inside(volume, point_ras)
+    line_ras = resampled(draft.trace(label).points_ras, 0.25)
+    away_mm, station = KDTree(line_ras).query(point_ras)
+    if station == 0 and (point_ras - line_ras[0]) @ heading(line_ras) > 0:
+        line_ras = np.concatenate([snapped_ras(volume, point_ras, line_ras[0])[:-1], line_ras])
+    elif away_mm > TRIM_REACH_MM:
+        raise InputError("Click on the curve to trim it, or beyond that end to extend it.")
+    else:
+        line_ras = between(line_ras, arc_lengths_mm(line_ras)[station], length_mm(line_ras))
+    _check_length(line_ras)
+    return reshaped(draft, volume, label, control_points(line_ras))
+
+
+def with_tail_at(draft: Draft, volume: Volume, label: int, point_ras: np.ndarray) -> Draft:
+    return swapped(with_tip_at(swapped(draft, label), volume, label, point_ras), label)
+
+
+def drawn(draft: Draft, volume: Volume, tip_ras: np.ndarray, tail_ras: np.ndarray) -> Draft:
+    """With a new instrument, which follows the echo between its two ends."""
+    check_inside(volume, tip_ras, tail_ras)
+    _check_length(np.array([tip_ras, tail_ras]))
+    return with_curve(draft, volume, snapped_ras(volume, tip_ras, tail_ras))
+
+
+def with_curve(draft: Draft, volume: Volume, line_ras: np.ndarray) -> Draft:
+    """With a new instrument along a known centreline."""
+    instrument = Instrument(line_ras, echo_radius_mm(volume, line_ras), 1.0, free_label(draft))
+    return _outlined(draft, volume, instrument)
+
+
+def with_candidate(draft: Draft, volume: Volume, index: int, instead_of: int | None) -> Draft:
+    """With a rejected candidate accepted. An instrument that it replaces takes its place."""
+    if not 0 <= index < len(draft.candidates):
+        raise InputError(f"There is no candidate {index + 1}.")
+    candidates = list(draft.candidates)
+    chosen = replace(candidates[index], label=instead_of or free_label(draft))
+    candidates[index : index + 1] = [draft.trace(instead_of).instrument] if instead_of else []
+    return _outlined(replace(draft, candidates=tuple(candidates)), volume, chosen)
+
+
+def refitted(draft: Draft, label: int, voxels_kji: np.ndarray) -> Draft:
+    """With the curve through these voxels, its tip at the end where it was. No voxels, no curve."""
+    if not len(voxels_kji):
+        return deleted(draft, label)
+    line_ras = centreline_ras(draft.grid.to_ras(voxels_kji))
+    volume_mm3 = len(voxels_kji) * abs(np.linalg.det(draft.ijk_to_ras))
+    radius_mm = float(np.sqrt(volume_mm3 / (np.pi * length_mm(line_ras))))
+    instrument = Instrument(line_ras, radius_mm, 1.0, label)
+    if label in draft.labels:
+        old = draft.trace(label).instrument
+        line_ras = _ending_as_before(line_ras, old.centreline_ras, 2 * radius_mm)
+        instrument = Instrument(line_ras, radius_mm, old.confidence, label)
+    return draft.with_trace(Trace.of(instrument, voxels_kji))
+
+
+def free_label(draft: Draft) -> int:
+    return next(label for label in count(1) if label not in draft.labels)
+
+
+def check_inside(volume: Volume, *points_ras: np.ndarray) -> None:
+    index_kji = volume.to_kji(np.array(points_ras))
+    if not ((index_kji >= -0.5) & (index_kji <= np.subtract(volume.voxels.shape, 0.5))).all():
+        raise InputError("That point is outside the volume.")
+
+
+def _check_length(line_ras: np.ndarray) -> None:
+    if length_mm(line_ras) < SHORTEST_MM:
+        raise InputError(f"That would leave a curve of less than {SHORTEST_MM:g} mm.")
+
+
+def _ending_as_before(line_ras: np.ndarray, old_ras: np.ndarray, blur_mm: float) -> np.ndarray:
+    """An echo runs on past the device's ends, so an old end that is near the mask's stays."""
+    if (line_ras[0] - line_ras[-1]) @ (old_ras[0] - old_ras[-1]) < 0:
+        line_ras = line_ras[::-1]
+    fine_ras = resampled(line_ras, 0.1)
+    along_mm = arc_lengths_mm(fine_ras)
+    old_mm, new_mm = along_mm[KDTree(fine_ras).query(old_ras[[0, -1]])[1]], along_mm[[0, -1]]
+    is_near = np.abs(old_mm - new_mm) < min(blur_mm, along_mm[-1] / 3)
+    return between(fine_ras, *np.where(is_near, old_mm, new_mm))
+
+
+def _outlined(draft: Draft, volume: Volume, instrument: Instrument) -> Draft:
+    voxels_kji = outline_kji(volume, instrument.centreline_ras, instrument.radius_mm)
+    return _with_voxels(draft, Trace.of(instrument, NO_VOXELS), voxels_kji)
+
+
+def _with_voxels(draft: Draft, trace: Trace, voxels_kji: np.ndarray) -> Draft:
+    """The trace gets those of the voxels that no other instrument has."""
+    others_kji = [each.voxels_kji for each in draft.traces if each.label != trace.label]
+    own, taken = (
+        np.ravel_multi_index(tuple(index_kji.T), draft.shape)
+        for index_kji in (voxels_kji, np.concatenate([NO_VOXELS, *others_kji]))
+    )
+    free_kji = np.column_stack(np.unravel_index(np.setdiff1d(own, taken), draft.shape))
+    return draft.with_trace(replace(trace, voxels_kji=free_kji))

@@ -1,0 +1,89 @@
+"""The buttons that correct a result."""
+
+import numpy as np
+import slicer
+from slicer.i18n import tr
+
+from ..scene.masks import segment_id
+from .section import Section
+
+
+class CorrectSection(Section):
+    def set_up(self) -> None:
+        ui, session = self.ui, self.session
+        editing = session.editing
+        self._candidate = 0
+        self._was_running = False
+        self.on_click(ui.swapButton, lambda: editing().swap_ends(session.label))
+        self.on_click(ui.deleteButton, lambda: editing().delete(session.label))
+        self.on_pick(ui.tipButton, 1, lambda point: editing().set_tip(session.label, point))
+        self.on_pick(ui.tailButton, 1, lambda point: editing().set_tail(session.label, point))
+        self.on_pick(ui.drawButton, 2, self._draw)
+        self.on_click(ui.addCandidateButton, lambda: self._use_candidate(None))
+        self.on_click(ui.replaceButton, lambda: self._use_candidate(session.label))
+        self.on_click(ui.segmentEditorButton, self._open_segment_editor)
+        self.on_click(ui.refitButton, self._refit)
+        self.mirror_choice(
+            ui.candidateComboBox,
+            self._candidates,
+            lambda: self._candidate,
+            lambda index: setattr(self, "_candidate", index),
+        )
+
+    def refresh(self) -> None:
+        ui, session, candidates = self.ui, self.session, self._candidates()
+        labels = session.editor.draft.labels if session.editor else []
+        for button in (
+            ui.swapButton,
+            ui.deleteButton,
+            ui.tipButton,
+            ui.tailButton,
+            ui.replaceButton,
+        ):
+            button.enabled = session.label in labels
+        ui.drawButton.enabled = bool(self.settings.volume and not session.live)
+        ui.segmentEditorButton.enabled = ui.drawButton.enabled
+        ui.refitButton.enabled = session.editor is not None
+        ui.candidateFrame.visible = bool(candidates)
+        if self._candidate not in candidates:
+            self._candidate = 0
+        if self._was_running and not session.runner.is_busy and session.editor and not labels:
+            ui.correctSection.collapsed = False
+        self._was_running = session.runner.is_busy
+
+    def _candidates(self) -> dict[int, str]:
+        text = tr("{number}: {length:.0f} mm long, confidence {confidence:.2f}")
+        candidates = self.session.editor.draft.candidates if self.session.editor else ()
+        return {
+            index: text.format(number=index + 1, length=each.length_mm, confidence=each.confidence)
+            for index, each in enumerate(candidates)
+        }
+
+    def _draw(self, tip: np.ndarray, tail: np.ndarray) -> None:
+        editor = self.session.editing()
+        editor.draw(tip, tail)
+        self.session.label = editor.draft.labels[-1]
+
+    def _use_candidate(self, instead_of: int | None) -> None:
+        editor = self.session.editing()
+        editor.use_candidate(self._candidate, instead_of)
+        self.session.label = instead_of or editor.draft.labels[-1]
+        self.session.move_views()
+
+    def _open_segment_editor(self) -> None:
+        editor = self.session.editing()
+        editor.nodes.change_output("segmentation")
+        slicer.util.selectModule("SegmentEditor")
+        widget = slicer.util.getModuleWidget("SegmentEditor").editor
+        widget.setSegmentationNode(editor.nodes.mask_node)
+        widget.setSourceVolumeNode(editor.nodes.volume_node)
+        if self.session.label in editor.draft.labels:
+            widget.setCurrentSegmentID(segment_id(self.session.label))
+
+    def _refit(self) -> None:
+        editor = self.session.editing()
+        if self.session.label in editor.draft.labels:
+            editor.refit(self.session.label)
+        question = tr("Make an instrument of each segment that you have added?")
+        if editor.other_segments() and slicer.util.confirmOkCancelDisplay(question):
+            editor.adopt_other_segments()

@@ -1,0 +1,46 @@
+"""The settings of a run."""
+
+import numpy as np
+from slicer.i18n import tr
+
+from ..methods import METHODS
+from ..scene import guides
+from .run_section import segment_after_asking
+from .section import Section
+
+
+class OptionsSection(Section):
+    def set_up(self) -> None:
+        ui, settings, setting = self.ui, self.settings, self.setting
+        outputs = {"segmentation": tr("Segmentation"), "labelmap": tr("Label map")}
+        methods = {method.name: method.name for method in METHODS}
+        devices = {"auto": tr("Automatic"), "cpu": tr("CPU"), "cuda": tr("GPU (CUDA)")}
+        self.mirror_choice(ui.outputComboBox, lambda: outputs, *setting("output"))
+        self.mirror_choice(ui.methodComboBox, lambda: methods, *setting("method"))
+        self.mirror_choice(ui.deviceComboBox, lambda: devices, *setting("device"))
+        self.mirror(ui.countSpinBox, "value", "valueChanged(int)", *setting("max_instruments"))
+        self.mirror(ui.sensitivitySlider, "value", "valueChanged(double)", *setting("sensitivity"))
+        ui.modelEdit.nameFilters = [tr("CatheterSeg model") + " (*.npz)"]
+        self.mirror(
+            ui.modelEdit,
+            "currentPath",
+            "currentPathChanged(QString)",
+            lambda: settings.model,
+            self.session.choose_model,
+        )
+        self.mirror_node(ui.regionSelector, "vtkMRMLMarkupsROINode", *setting("region"))
+        self.on_click(ui.regionButton, lambda: guides.add_region(settings))
+        self.on_pick(ui.hintButton, 1, self._segment_near)
+        self.on_click(ui.clearHintButton, lambda: guides.clear_hint(settings))
+
+    def refresh(self) -> None:
+        ui, settings = self.ui, self.settings
+        ui.regionButton.enabled = ui.hintButton.enabled = settings.volume is not None
+        ui.clearHintButton.enabled = settings.hint is not None
+        descriptions = {method.name: method.description for method in METHODS}
+        ui.methodLabel.text = descriptions.get(settings.method, "")
+
+    def _segment_near(self, point: np.ndarray) -> None:
+        guides.place_hint(self.settings, point)
+        if not self.session.live:
+            segment_after_asking(self.session)

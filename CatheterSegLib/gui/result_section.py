@@ -1,0 +1,80 @@
+"""The measurements, what made them, the choice of instrument, and undo."""
+
+from slicer.i18n import tr
+
+from ..correction.draft import Draft
+from ..result import Instrument, instrument_name
+from .section import Section
+
+
+class ResultSection(Section):
+    def set_up(self) -> None:
+        session = self.session
+        self.mirror_choice(
+            self.ui.instrumentComboBox, self._names, lambda: session.label, self._choose
+        )
+        self.on_click(self.ui.undoButton, lambda: session.editing().undo())
+        self.on_click(self.ui.redoButton, lambda: session.editing().redo())
+
+    def refresh(self) -> None:
+        ui, draft, editor = self.ui, self.session.draft, self.session.editor
+        ui.resultLabel.text = self._measurements(draft) if draft else ""
+        ui.provenanceLabel.text = _provenance(draft) if draft and draft.provenance else ""
+        ui.resultFrame.visible = draft is not None
+        ui.instrumentComboBox.visible = any(label != self.session.label for label in self._names())
+        ui.undoButton.enabled = bool(editor and editor.history.past)
+        ui.redoButton.enabled = bool(editor and editor.history.future)
+
+    def _names(self) -> dict[int, str]:
+        labels = self.session.draft.labels if self.session.draft else []
+        return {label: instrument_name(label) for label in labels}
+
+    def _choose(self, label: int) -> None:
+        self.session.label = label
+        self.session.move_views()
+
+    def _measurements(self, draft: Draft) -> str:
+        corrected = draft.corrected_labels
+        if draft.traces:
+            return "\n".join(
+                self._describe(each, each.label in corrected) for each in draft.instruments
+            )
+        if corrected:
+            return tr("No instrument is left.")
+        if not draft.provenance:
+            return tr("Not segmented yet.")
+        if draft.candidates:
+            return tr("No instrument found. Under Correct, try a rejected candidate or draw it.")
+        return tr("No instrument found. If there is one, draw it under Correct.")
+
+    def _describe(self, instrument: Instrument, is_corrected: bool) -> str:
+        line = self.session.line_world(instrument.label)
+        assert line is not None
+        if is_corrected:
+            basis = tr("edited")
+        elif instrument.is_bridged:
+            basis = tr("not seen in this frame")
+        else:
+            basis = tr("confidence {:.2f}").format(instrument.confidence)
+        text = tr(
+            "{name}: tip at RAS ({tip[0]:.1f}, {tip[1]:.1f}, {tip[2]:.1f}) mm\n"
+            "Length {length:.1f} mm, echo diameter {diameter:.1f} mm, {basis}"
+        )
+        return text.format(
+            name=instrument_name(instrument.label),
+            tip=line[0],
+            length=instrument.length_mm,
+            diameter=2 * instrument.radius_mm,
+            basis=basis,
+        )
+
+
+def _provenance(draft: Draft) -> str:
+    record = draft.provenance
+    model = f" ({record['model']['file']})" if record["model"] else ""
+    return tr("Ran {method}{model} on {device}. {reason}").format(
+        method=record["method"],
+        model=model,
+        device=record["settings"]["device"],
+        reason=record.get("device_reason", ""),
+    )

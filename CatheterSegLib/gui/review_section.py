@@ -1,0 +1,100 @@
+"""Going through a folder of cases."""
+
+import ctk
+import slicer
+from slicer.i18n import tr
+
+from ..errors import InputError
+from ..review.folder import Verdict
+from ..scene.review import Review
+from .section import Section
+
+
+class ReviewSection(Section):
+    def set_up(self) -> None:
+        ui = self.ui
+        ui.folderEdit.filters = ctk.ctkPathLineEdit.Dirs
+        self.mirror(
+            ui.folderEdit,
+            "currentPath",
+            "currentPathChanged(QString)",
+            *self.setting("review_folder"),
+        )
+        self.mirror_choice(
+            ui.caseComboBox,
+            self._cases,
+            lambda: self.session.review and self.session.review.name,
+            lambda name: self._review.open(name),
+        )
+        self.on_click(ui.reviewButton, self._start_or_stop)
+        self.on_click(ui.previousButton, lambda: self._review.step(-1))
+        self.on_click(ui.nextButton, lambda: self._review.step(1))
+        self.on_click(ui.acceptButton, lambda: self._review.accept())
+        self.on_click(ui.emptyButton, self._mark_empty)
+        self.on_click(ui.skipButton, lambda: self._review.skip())
+        self.on_click(ui.predictionButton, lambda: self._review.show_prediction())
+        self.on_click(ui.correctionButton, lambda: self._review.show_correction())
+
+    def refresh(self) -> None:
+        ui, review = self.ui, self.session.review
+        ui.folderEdit.enabled = review is None
+        ui.reviewButton.enabled = bool(review or self.settings.review_folder)
+        ui.reviewButton.text = tr("Stop") if review else tr("Start")
+        ui.caseFrame.visible = review is not None
+        if review is None:
+            return
+        folder, name, is_open = review.folder, review.name, self.session.editor is not None
+        ui.previousButton.enabled = folder.neighbour(-1) is not None
+        ui.nextButton.enabled = folder.neighbour(1) is not None
+        ui.acceptButton.enabled = ui.emptyButton.enabled = is_open and not review.is_waiting
+        ui.predictionButton.enabled = is_open and folder.has_prediction(name)
+        ui.correctionButton.enabled = is_open and (folder.has_edits(name) or folder.has_truth(name))
+        ui.reviewLabel.text = _status(review)
+
+    @property
+    def _review(self) -> Review:
+        if self.session.review is None:
+            raise InputError(tr("Start a review first."))
+        return self.session.review
+
+    def _cases(self) -> dict[str, str]:
+        if self.session.review is None:
+            return {}
+        words = {
+            Verdict.ACCEPTED: tr("accepted"),
+            Verdict.CORRECTED: tr("corrected"),
+            Verdict.EMPTY: tr("empty"),
+            Verdict.SKIPPED: tr("skipped"),
+        }
+        folder = self.session.review.folder
+        return {
+            name: f"{name} ({words[folder.verdicts[name]]})" if name in folder.verdicts else name
+            for name in folder.names
+        }
+
+    def _start_or_stop(self) -> None:
+        if self.session.review:
+            self.session.stop_review()
+        else:
+            self.session.start_review(self.settings.review_folder)
+            self.ui.correctSection.collapsed = False
+
+    def _mark_empty(self) -> None:
+        draft = self.session.draft
+        question = tr("This case has an instrument that was drawn or corrected. Discard it?")
+        has_work = draft and draft.corrected_labels & set(draft.labels)
+        if not has_work or slicer.util.confirmOkCancelDisplay(question):
+            self._review.mark_empty()
+
+
+def _status(review: Review) -> str:
+    folder = review.folder
+    done = sum(name in folder.verdicts for name in folder.names)
+    lines = [tr("{done} of {count} cases reviewed.").format(done=done, count=len(folder.names))]
+    if review.is_waiting:
+        lines.append(tr("Segmenting this case..."))
+    if folder.has_edits(review.name):
+        lines.append(tr("Your edits are kept, but not accepted yet."))
+    if review.name in review.failures:
+        lines.append(review.failures[review.name])
+    return "\n".join(lines)

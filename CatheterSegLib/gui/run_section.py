@@ -1,0 +1,92 @@
+"""The input, the buttons that start a run, and its progress."""
+
+import slicer
+from slicer.i18n import tr
+
+from ..scene.loading import add_sample
+from ..scene.nodes import Node
+from ..scene.session import Session
+from ..scene.views import show_new_volume
+from .section import Section
+from .torch_install import offer_torch_install
+
+_VOLUME = "vtkMRMLScalarVolumeNode"
+
+
+def segment_after_asking(session: Session) -> None:
+    nodes = session.editor and session.editor.nodes
+    is_corrected = bool(nodes and nodes.is_corrected())
+    question = tr("Replace your corrections with a new result? Undo brings them back.")
+    if not is_corrected or slicer.util.confirmOkCancelDisplay(question):
+        session.segment(replace_corrections=is_corrected)
+
+
+class RunSection(Section):
+    def set_up(self) -> None:
+        ui, session = self.ui, self.session
+        self._offered: Node | None = None
+        self.mirror_node(
+            ui.inputSelector, _VOLUME, lambda: self.settings.volume, session.choose_volume
+        )
+        self.on_click(ui.sampleButton, self._load_sample)
+        self.on_click(ui.applyButton, lambda: segment_after_asking(session))
+        self.on_click(ui.sequenceButton, session.segment_sequence)
+        self.on_click(
+            ui.liveButton, lambda: session.cancel() if session.live else session.start_live()
+        )
+        self.on_click(ui.cancelButton, session.cancel)
+        self.on_click(ui.installButton, self._install_torch)
+        self.on_click(ui.classicButton, self._use_classic)
+
+    def offer_new_volume(self) -> None:
+        """While no input is chosen, a volume that comes into the scene becomes it."""
+        volumes = [
+            node
+            for node in slicer.util.getNodesByClass(_VOLUME)
+            if node.GetClassName() == _VOLUME and not node.GetHideFromEditors()
+        ]
+        newest = volumes[-1] if volumes else None
+        if not (self.settings.volume or self.session.review) and newest is not self._offered:
+            self.session.choose_volume(newest)
+        self._offered = newest
+
+    def refresh(self) -> None:
+        ui, session = self.ui, self.session
+        obstacle = self._obstacle()
+        ui.inputSelector.enabled = ui.sampleButton.enabled = not session.review
+        ui.applyButton.enabled = ui.sequenceButton.enabled = not obstacle
+        ui.applyButton.toolTip = obstacle or tr("Find catheters and guidewires in the volume.")
+        ui.applyButton.text = tr("Segment this frame") if session.is_sequence else tr("Segment")
+        ui.sequenceButton.visible = session.is_sequence
+        ui.liveButton.enabled = bool(session.live) or not (obstacle or session.review)
+        ui.liveButton.checked = bool(session.live)
+        ui.torchFrame.visible = session.lacks_torch
+        ui.progressFrame.visible = session.runner.is_busy and not session.live
+        self.show_progress()
+
+    def show_progress(self) -> None:
+        step = self.session.runner.step
+        self.ui.progressBar.value = round(100 * step.done)
+        self.ui.progressBar.format = step.name
+
+    def _obstacle(self) -> str:
+        if self.settings.volume is None:
+            return tr("Load a 3D ultrasound volume first, or the sample.")
+        if self.session.lacks_torch:
+            return tr("Install PyTorch, or use the classic method.")
+        if self.session.runner.is_busy:
+            return tr("A run is under way.")
+        return ""
+
+    def _load_sample(self) -> None:
+        self.session.choose_volume(add_sample())
+        show_new_volume(self.settings.volume)
+
+    def _install_torch(self) -> None:
+        self.session.runner.worker.stop()  # it would not see the new package
+        offer_torch_install()
+
+    def _use_classic(self) -> None:
+        self.settings.method, self.settings.model = "classic", ""
+        if self.settings.volume and not self.session.review:
+            segment_after_asking(self.session)

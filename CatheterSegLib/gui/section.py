@@ -1,0 +1,123 @@
+"""What the panel's sections share: their buttons, and widgets that mirror a value."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any, Protocol
+
+import slicer
+
+from ..scene.nodes import is_present
+from ..scene.session import Session
+
+Widget = Any
+
+
+class Host(Protocol):
+    ui: Any
+    session: Session
+
+    def connect(self, widget: Widget, signal: str, action: Callable[[], object] | None) -> None:
+        """With no action, the signal only asks for a refresh."""
+
+
+@dataclass
+class Mirror:
+    """Keeps a widget and a value equal.
+
+    The widget is compared with what it last showed, rather than trusted when it signals: a node
+    selector also signals as a scene loads, and jumps to a neighbour when its node is deleted.
+    """
+
+    read_widget: Callable[[], Any]
+    show: Callable[[], None]
+    store: Callable[[Any], None]
+    shown: Any = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.shown = self.read_widget()
+
+    def pull(self) -> bool:
+        """Store the widget's value if the user has changed it, and say whether they have."""
+        before, self.shown = self.shown, self.read_widget()
+        was_deleted = isinstance(before, slicer.vtkMRMLNode) and not is_present(before)
+        if is_changed := self.shown != before and not was_deleted:
+            self.store(self.shown)
+        return is_changed
+
+    def push(self) -> None:
+        self.show()
+        self.shown = self.read_widget()
+
+
+class Section:
+    def __init__(self, host: Host) -> None:
+        self._host, self.ui, self.session = host, host.ui, host.session
+        self.settings = host.session.settings
+        self.mirrors: list[Mirror] = []
+        self.set_up()
+
+    def set_up(self) -> None:
+        raise NotImplementedError
+
+    def refresh(self) -> None:
+        raise NotImplementedError
+
+    def on_click(self, button: Widget, action: Callable[[], object]) -> None:
+        self._host.connect(button, "clicked()", action)
+
+    def on_pick(self, button: Widget, count: int, then: Callable[..., None]) -> None:
+        """The button asks for clicks in the views, and stays down until it has them."""
+        picker, purpose = self.session.picker, button.objectName
+
+        def toggle() -> None:
+            if picker.purpose == purpose:
+                picker.cancel()
+            else:
+                picker.start(purpose, count, then)
+
+        self.on_click(button, toggle)
+        show = lambda: button.setChecked(picker.purpose == purpose)  # noqa: E731
+        self.mirrors.append(Mirror(lambda: None, show, lambda _: None))
+
+    def setting(self, name: str) -> tuple[Callable[[], Any], Callable[[Any], None]]:
+        """The `load` and `store` that the mirrors below take."""
+        return partial(getattr, self.settings, name), partial(setattr, self.settings, name)
+
+    def mirror(
+        self, widget: Widget, name: str, signal: str, load: Callable, store: Callable
+    ) -> None:
+        def show() -> None:
+            if getattr(widget, name) != load():
+                setattr(widget, name, load())
+
+        self._add(widget, signal, Mirror(partial(getattr, widget, name), show, store))
+
+    def mirror_node(self, selector: Widget, kind: str, load: Callable, store: Callable) -> None:
+        selector.nodeTypes = [kind]
+        selector.setMRMLScene(slicer.mrmlScene)
+        mirror = Mirror(selector.currentNode, lambda: selector.setCurrentNode(load()), store)
+        self._add(selector, "currentNodeChanged(vtkMRMLNode*)", mirror)
+
+    def mirror_choice(
+        self, combo: Widget, choices: Callable[[], dict], load: Callable, store: Callable
+    ) -> None:
+        """`choices` gives the text for each value."""
+        listed: dict[Any, str] = {}
+
+        def show() -> None:
+            if list((wanted := choices()).items()) != list(listed.items()):
+                listed.clear()
+                listed.update(wanted)
+                combo.clear()
+                combo.addItems(list(listed.values()))
+            combo.currentIndex = list(listed).index(load()) if load() in listed else -1
+
+        def read() -> object:
+            return list(listed)[combo.currentIndex] if combo.currentIndex >= 0 else None
+
+        self._add(combo, "currentIndexChanged(int)", Mirror(read, show, store))
+
+    def _add(self, widget: Widget, signal: str, mirror: Mirror) -> None:
+        self.mirrors.append(mirror)
+        self._host.connect(widget, signal, None)

@@ -1,0 +1,79 @@
+"""The frames behind a node. A plain node counts as a sequence of one frame, named `None`."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import slicer
+
+from .masks import is_label_map
+from .nodes import Node
+
+Frame = str | None
+"""An index value of the sequence."""
+
+
+class Frames:
+    def __init__(self, node: Node) -> None:
+        self.browser = slicer.modules.sequences.logic().GetFirstBrowserNodeForProxyNode(node)
+        self.master = self.browser and self.browser.GetMasterSequenceNode()
+        self.is_sequence = bool(self.master and self.browser.GetSelectedItemNumber() >= 0)
+
+    @property
+    def names(self) -> list[Frame]:
+        if not self.is_sequence:
+            return [None]
+        return [self.master.GetNthIndexValue(n) for n in range(self.master.GetNumberOfDataNodes())]
+
+    @property
+    def current(self) -> Frame:
+        if not self.is_sequence:
+            return None
+        return self.master.GetNthIndexValue(self.browser.GetSelectedItemNumber())
+
+    def sequence_of(self, proxy: Node) -> Node | None:
+        return self.browser.GetSequenceNode(proxy) if self.is_sequence else None
+
+    def item(self, proxy: Node, frame: Frame, *, exact: bool = True) -> Node | None:
+        """The node that holds a frame's content: the proxy itself, if it shows that frame."""
+        sequence = self.sequence_of(proxy)
+        if sequence is None or frame in (None, self.current):
+            return proxy
+        return sequence.GetDataNodeAtValue(frame, exact)
+
+    def writable_item(self, proxy: Node, frame: Frame) -> Node:
+        sequence = self.sequence_of(proxy)
+        if sequence and frame is not None and not sequence.GetDataNodeAtValue(frame, True):
+            sequence.SetDataNodeAtValue(getattr(slicer, proxy.GetClassName())(), frame)
+        return self.item(proxy, frame)
+
+    def synchronise(self, proxy: Node) -> None:
+        """Give a new node a sequence of its own, which keeps edits and starts every frame empty."""
+        browser = self.browser
+        sequence = slicer.mrmlScene.AddNewNodeByClass("vtkMRMLSequenceNode", proxy.GetName())
+        sequence.SetHideFromEditors(proxy.GetHideFromEditors())
+        sequence.SetIndexName(self.master.GetIndexName())
+        sequence.SetIndexUnit(self.master.GetIndexUnit())
+        sequence.SetIndexType(self.master.GetIndexType())
+        # A label map without an image cannot be saved, so those frames get no item at all.
+        when_missing = (
+            browser.MissingItemSetToDefault
+            if is_label_map(proxy)
+            else browser.MissingItemCreateFromDefault
+        )
+        with slicer.util.NodeModify(browser):
+            browser.AddSynchronizedSequenceNode(sequence)
+            browser.AddProxyNode(proxy, sequence, False)
+            browser.SetMissingItemMode(sequence, when_missing)
+            browser.SetSaveChanges(sequence, True)
+
+    @contextmanager
+    def paused(self, frame: Frame) -> Iterator[None]:
+        """During playback, Slicer discards whatever is written to the frame on show."""
+        is_playing = self.is_sequence and frame == self.current and self.browser.GetPlaybackActive()
+        if is_playing:
+            self.browser.SetPlaybackActive(False)
+        try:
+            yield
+        finally:
+            if is_playing:
+                self.browser.SetPlaybackActive(True)

@@ -1,0 +1,61 @@
+"""What a user places to guide the work: a hint, a region and a target."""
+
+import numpy as np
+import slicer
+
+from ..correction.edits import check_inside
+from .inputs import view_of_node
+from .nodes import POINTS, Node, add_markup, add_node, from_world, remove
+from .settings import Settings
+
+_HINT_COLOUR, _TARGET_COLOUR = (0.6, 0.5, 1.0), (0.2, 1.0, 0.4)
+_REGION_SHARE = 0.6
+_OURS = "CatheterSeg.Guide"
+
+
+def choose_volume(settings: Settings, volume_node: Node | None) -> None:
+    """In a collapsed section, another volume's hint or region would spoil the result unseen."""
+    if volume_node is not settings.volume:
+        clear_hint(settings)
+        settings.volume, settings.region = volume_node, None
+
+
+def place_hint(settings: Settings, point_world: np.ndarray) -> None:
+    check_inside(view_of_node(settings.volume), from_world(point_world, settings.volume))
+    clear_hint(settings)
+    settings.hint = _add_point("Hint", _HINT_COLOUR, point_world, settings.volume)
+
+
+def clear_hint(settings: Settings) -> None:
+    _remove_if_ours(settings.hint)
+    settings.hint = None
+
+
+def place_target(settings: Settings, point_world: np.ndarray) -> None:
+    view_of_node(settings.volume)
+    _remove_if_ours(settings.target)
+    settings.target = _add_point("Target", _TARGET_COLOUR, point_world, settings.volume)
+
+
+def add_region(settings: Settings) -> None:
+    """A box in the middle of the volume, to drag into place."""
+    corners_ras = view_of_node(settings.volume).corners_ras
+    roi = add_node("vtkMRMLMarkupsROINode", "region", settings.volume)
+    roi.SetCenter(corners_ras.mean(axis=0).tolist())
+    roi.SetSize((_REGION_SHARE * np.ptp(corners_ras, axis=0)).tolist())
+    roi.GetDisplayNode().SetFillVisibility(False)
+    roi.GetDisplayNode().SetPropertiesLabelVisibility(False)
+    settings.region = roi
+
+
+def _remove_if_ours(node: Node | None) -> None:
+    if node and node.GetAttribute(_OURS):
+        remove(node)
+
+
+def _add_point(name: str, colour: tuple[float, ...], world: np.ndarray, volume_node: Node) -> Node:
+    node = add_markup(POINTS, name.lower(), colour, volume_node)
+    node.SetAttribute(_OURS, name)
+    slicer.util.updateMarkupsControlPointsFromArray(node, np.reshape(world, (1, 3)), world=True)
+    node.SetNthControlPointLabel(0, name)
+    return node

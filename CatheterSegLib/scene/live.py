@@ -1,0 +1,93 @@
+"""Segments a volume whenever it changes, and publishes the tip's pose for SlicerIGT."""
+
+from functools import partial
+from uuid import uuid4
+
+import numpy as np
+import slicer
+
+from ..correction.draft import Draft
+from ..curves import frame_around, heading
+from ..result import Instrument
+from ..worker import tasks
+from ..worker.runner import Part, Routine
+from .inputs import has_image, volume_from_node
+from .nodes import Node
+from .outputs import ResultNodes
+from .runs import check_present
+from .settings import Settings
+
+POSE_NAME = "CatheterTipToRas"
+STATUS_ATTRIBUTE = "CatheterSeg.TipStatus"
+
+
+class Live:
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self.volume_node = settings.volume
+        self.nodes: ResultNodes | None = None
+        self.draft: Draft | None = None
+        self.label = 1
+        """The instrument whose pose is published."""
+
+    def routine(self) -> Routine:
+        """A frame is taken only when the worker is free, so those in between are dropped."""
+        run, done = uuid4().hex, None
+        try:
+            while True:
+                check_present(self.volume_node)
+                if not has_image(self.volume_node) or done == self._stamp():
+                    yield Part(None, name="Waiting for a frame")
+                    continue
+                done, options = self._stamp(), self._settings.options(self.volume_node)
+                volume = volume_from_node(self.volume_node)
+                # With the options in its name, a change of them starts a new run.
+                task = partial(tasks.track, f"{run} {options}", volume, options, None)
+                self._show((yield Part(task, name="Live")))
+        finally:
+            self._lock_curves(False)
+            if pose_node := self._settings.pose:
+                pose_node.SetAttribute(STATUS_ATTRIBUTE, "stopped")
+
+    def _stamp(self) -> tuple[int, int]:
+        return self.volume_node.GetMTime(), self.volume_node.GetImageData().GetMTime()
+
+    def _show(self, draft: Draft) -> None:
+        check_present(self.volume_node)
+        self.nodes = self.nodes or self._nodes_to_overwrite()
+        check_present(self.nodes.mask_node)
+        self.nodes.write(draft)
+        self._lock_curves(True)  # the next frame would undo a drag
+        self.draft = draft
+        self._publish(next((each for each in draft.instruments if each.label == self.label), None))
+
+    def _nodes_to_overwrite(self) -> ResultNodes:
+        nodes, output = ResultNodes.latest(self.volume_node), self._settings.output
+        if nodes and not (nodes.frames.is_sequence or nodes.is_corrected()):
+            nodes.change_output(output)
+            return nodes
+        return ResultNodes.add(self.volume_node, output, per_frame=False)
+
+    def _lock_curves(self, is_locked: bool) -> None:
+        for node in self.nodes.outputs() if self.nodes else ():
+            if node.IsA("vtkMRMLMarkupsCurveNode"):
+                node.SetLocked(is_locked)
+
+    def _publish(self, instrument: Instrument | None) -> None:
+        """The origin is the tip, and z points out of it, as for SlicerIGT's needles."""
+        if self._settings.pose is None:
+            scene = slicer.mrmlScene
+            self._settings.pose = scene.AddNewNodeByClass("vtkMRMLLinearTransformNode", POSE_NAME)
+        node: Node = self._settings.pose
+        node.SetAndObserveTransformNodeID(self.volume_node.GetTransformNodeID())
+        if instrument is None:
+            node.SetAttribute(STATUS_ATTRIBUTE, "lost")
+            return
+        pose = slicer.util.arrayFromTransformMatrix(node)
+        ahead = heading(instrument.centreline_ras)
+        # Roll cannot be seen, so x stays as near as it can to where it was.
+        last_x = pose[:3, 0] if abs(pose[:3, 0] @ ahead) < 0.99 else pose[:3, 2]
+        z, x, y = frame_around(ahead, last_x)
+        pose[:3] = np.column_stack([x, y, z, instrument.tip_ras])
+        node.SetAttribute(STATUS_ATTRIBUTE, "bridged" if instrument.is_bridged else "seen")
+        slicer.util.updateTransformMatrixFromArray(node, pose)

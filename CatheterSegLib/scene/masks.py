@@ -1,0 +1,147 @@
+"""The two kinds of mask node. Both touch only the instruments that they are told of."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import slicer
+import vtk
+from vtk.util.numpy_support import numpy_to_vtk, vtk_to_numpy
+
+from ..correction.draft import NO_VOXELS, Trace, is_same, marked_kji
+from ..errors import InputError
+from ..result import instrument_colour, instrument_name
+from ..volume import Volume
+from .inputs import has_image, ijk_to_ras_of
+from .nodes import Node
+
+MASK_CLASSES = {"segmentation": "vtkMRMLSegmentationNode", "labelmap": "vtkMRMLLabelMapVolumeNode"}
+
+
+def mask_class(output: str) -> str:
+    if output not in MASK_CLASSES:
+        raise InputError(f"There is no output '{output}'. Choose from: {', '.join(MASK_CLASSES)}.")
+    return MASK_CLASSES[output]
+
+
+def segment_id(label: int) -> str:
+    return f"Instrument_{label}"
+
+
+class SegmentationMask:
+    def __init__(self, node: Node) -> None:
+        self._node = node
+
+    def read(self, label: int, grid: Volume) -> np.ndarray:
+        return self._read_segment(segment_id(label), grid)
+
+    def read_others(self, labels: Sequence[int], grid: Volume) -> dict[str, np.ndarray]:
+        """The voxels of the segments that a user has added and painted, by their ID."""
+        own = list(map(segment_id, labels))
+        others = [each for each in self._node.GetSegmentation().GetSegmentIDs() if each not in own]
+        return {each: kji for each in others if len(kji := self._read_segment(each, grid))}
+
+    def write(self, traces: Sequence[Trace], gone: Sequence[int], grid: Volume) -> None:
+        segmentation = self._node.GetSegmentation()
+        converter = slicer.vtkSegmentationConverter
+        whole = _image(grid, np.zeros(3, int), np.array(grid.voxels.shape))
+        segmentation.SetConversionParameter(
+            converter.GetReferenceImageGeometryParameterName(),
+            converter.SerializeImageGeometry(whole),
+        )
+        for label in gone:
+            if segmentation.GetSegment(segment_id(label)):
+                segmentation.RemoveSegment(segment_id(label))
+        for trace in traces:
+            label, identifier = trace.label, segment_id(trace.label)
+            if not segmentation.GetSegment(identifier):
+                name, colour = instrument_name(label), instrument_colour(label)
+                segmentation.AddEmptySegment(identifier, name, colour)
+            slicer.vtkSlicerSegmentationsModuleLogic.SetBinaryLabelmapToSegment(
+                _cropped_image(trace.voxels_kji, grid), self._node, identifier
+            )
+            if trace is traces[-1] and segmentation.GetNumberOfSegments() == len(traces):
+                # Later edits keep the surface up to date, unless the user has turned it off.
+                segmentation.CreateRepresentation(converter.GetClosedSurfaceRepresentationName())
+
+    def _read_segment(self, identifier: str, grid: Volume) -> np.ndarray:
+        segment = self._node.GetSegmentation().GetSegment(identifier)
+        image = segment and segment.GetRepresentation("Binary labelmap")
+        if not image or image.IsEmpty() or image.GetPointData().GetScalars() is None:
+            return NO_VOXELS
+        matrix = vtk.vtkMatrix4x4()
+        image.GetImageToWorldMatrix(matrix)
+        ijk_to_ras = slicer.util.arrayFromVTKMatrix(matrix)
+        ijk_to_ras[:, 3] = ijk_to_ras @ [*image.GetExtent()[::2], 1]
+        values = vtk_to_numpy(image.GetPointData().GetScalars())
+        marked = values.reshape(image.GetDimensions()[::-1]) == segment.GetLabelValue()
+        return _on_grid(marked, ijk_to_ras, grid)
+
+
+class LabelMapMask:
+    def __init__(self, node: Node) -> None:
+        self._node = node
+
+    def read(self, label: int, grid: Volume) -> np.ndarray:
+        if not has_image(self._node):
+            return NO_VOXELS
+        marked = slicer.util.arrayFromVolume(self._node) == label
+        return _on_grid(marked, ijk_to_ras_of(self._node), grid)
+
+    def read_others(self, labels: Sequence[int], grid: Volume) -> dict[str, np.ndarray]:
+        return {}
+
+    def write(self, traces: Sequence[Trace], gone: Sequence[int], grid: Volume) -> None:
+        node, values = self._node, np.zeros(grid.voxels.shape, np.uint8)
+        if has_image(node) and is_same(ijk_to_ras_of(node), grid.ijk_to_ras):
+            old = slicer.util.arrayFromVolume(node)
+            values = old.copy() if old.shape == values.shape else values
+        for label in (*gone, *(trace.label for trace in traces)):
+            values[values == label] = 0
+        for trace in traces:
+            values[tuple(trace.voxels_kji.T)] = trace.label
+        with slicer.util.NodeModify(node):
+            node.SetIJKToRASMatrix(slicer.util.vtkMatrixFromArray(grid.ijk_to_ras))
+            slicer.util.updateVolumeFromArray(node, values)
+
+
+def mask_in(node: Node) -> SegmentationMask | LabelMapMask:
+    return LabelMapMask(node) if is_label_map(node) else SegmentationMask(node)
+
+
+def is_label_map(node: Node) -> bool:
+    return bool(node.IsA(MASK_CLASSES["labelmap"]))
+
+
+def _image(grid: Volume, start_kji: np.ndarray, stop_kji: np.ndarray) -> Node:
+    image = slicer.vtkOrientedImageData()
+    image.SetImageToWorldMatrix(slicer.util.vtkMatrixFromArray(grid.ijk_to_ras))
+    image.SetExtent(np.column_stack([start_kji, stop_kji - 1])[::-1].ravel().tolist())
+    return image
+
+
+def _cropped_image(voxels_kji: np.ndarray, grid: Volume) -> Node:
+    """Only the box around the voxels, which is what keeps a drag quick."""
+    corners_kji = voxels_kji if len(voxels_kji) else np.zeros((1, 3), int)
+    start_kji, stop_kji = corners_kji.min(axis=0), corners_kji.max(axis=0) + 1
+    values = np.zeros(stop_kji - start_kji, np.uint8)
+    values[tuple((voxels_kji - start_kji).T)] = 1
+    image = _image(grid, start_kji, stop_kji)
+    image.GetPointData().SetScalars(numpy_to_vtk(values.ravel(), deep=True))
+    return image
+
+
+def _on_grid(marked: np.ndarray, ijk_to_ras: np.ndarray, grid: Volume) -> np.ndarray:
+    """Slicer may have flipped or cropped the mask, and a user may have resampled it."""
+    points_ras = marked_kji(marked)[:, ::-1] @ ijk_to_ras[:3, :3].T + ijk_to_ras[:3, 3]
+    if not len(points_ras):
+        return NO_VOXELS
+    to_grid = np.linalg.solve(grid.ijk_to_ras, ijk_to_ras)
+    if is_same(to_grid, to_grid.round()) and is_same(abs(np.linalg.det(to_grid)), 1):
+        index_kji = grid.to_kji(points_ras).round().astype(int)
+        return index_kji[((index_kji >= 0) & (index_kji < grid.voxels.shape)).all(axis=1)]
+    padded_to_ras = ijk_to_ras.copy()
+    padded_to_ras[:, 3] = ijk_to_ras @ [-1, -1, -1, 1]
+    source = Volume(np.pad(marked, 1).astype(np.uint8), padded_to_ras)
+    start_kji, stop_kji = grid.box_around(points_ras, source.spacing_kji_mm.max())
+    box = source.resampled_like(grid.cropped(start_kji, stop_kji), nearest=True)
+    return start_kji + marked_kji(box.voxels > 0)

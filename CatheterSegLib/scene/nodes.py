@@ -1,0 +1,64 @@
+"""Small things that all users of nodes need."""
+
+from typing import Any
+
+import numpy as np
+import slicer
+import vtk
+
+Node = Any
+CURVE, POINTS = "vtkMRMLMarkupsCurveNode", "vtkMRMLMarkupsFiducialNode"
+
+
+def add_node(class_name: str, name: str, volume_node: Node) -> Node:
+    """A node that is named after the volume and, if it can, is shown and moves with it."""
+    scene = slicer.mrmlScene
+    base = volume_node.GetAttribute("Sequences.BaseName") or volume_node.GetName()
+    node = scene.AddNewNodeByClass(class_name, scene.GenerateUniqueName(f"{base} {name}"))
+    if node.IsA("vtkMRMLDisplayableNode"):
+        node.CreateDefaultDisplayNodes()
+        node.SetAndObserveTransformNodeID(volume_node.GetTransformNodeID())
+    return node
+
+
+def add_markup(class_name: str, name: str, colour: tuple[float, ...], volume_node: Node) -> Node:
+    node = add_node(class_name, name, volume_node)
+    display = node.GetDisplayNode()
+    display.SetSelectedColor(colour)
+    display.SetPropertiesLabelVisibility(False)
+    display.SetGlyphScale(1.5)  # at the default size, the points would hide the catheter
+    return node
+
+
+def is_present(node: Node | None) -> bool:
+    return node is not None and bool(slicer.mrmlScene.IsNodePresent(node))
+
+
+def remove(*nodes: Node | None) -> None:
+    for node in filter(is_present, nodes):
+        slicer.mrmlScene.RemoveNode(node)
+
+
+def placed_points(markup: Node | None, *, world: bool) -> np.ndarray:
+    """Without the point that follows the mouse while a user is placing."""
+    if markup is None:
+        return np.empty((0, 3))
+    points = slicer.util.arrayFromMarkupsControlPoints(markup, world)
+    states = np.array([markup.GetNthControlPointPositionStatus(n) for n in range(len(points))])
+    return points[states == markup.PositionDefined]
+
+
+def to_world(points_ras: np.ndarray, node: Node) -> np.ndarray:
+    """From a node's own coordinates, through its parent transforms."""
+    return _transformed(points_ras, node.GetParentTransformNode(), None)
+
+
+def from_world(points_world: np.ndarray, node: Node) -> np.ndarray:
+    return _transformed(points_world, None, node.GetParentTransformNode())
+
+
+def _transformed(points: np.ndarray, source: Node | None, target: Node | None) -> np.ndarray:
+    transform = vtk.vtkGeneralTransform()
+    slicer.vtkMRMLTransformNode.GetTransformBetweenNodes(source, target, transform)
+    moved = [transform.TransformDoublePoint(*point) for point in np.reshape(points, (-1, 3))]
+    return np.reshape(moved, np.shape(points))

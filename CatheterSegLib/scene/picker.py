@@ -1,0 +1,56 @@
+"""Asks the user for clicks in the views."""
+
+from collections.abc import Callable
+
+import slicer
+
+from .nodes import POINTS, Node, is_present, placed_points, remove
+
+
+class Picker:
+    def __init__(self) -> None:
+        self.node: Node | None = None
+        self.purpose: str | None = None
+        """Whatever the caller named the clicks that it is waiting for."""
+
+    def start(self, purpose: str, count: int, then: Callable[..., None]) -> None:
+        """`then` gets the `count` points in world coordinates, from a later `update`."""
+        self.cancel()
+        self.purpose, self._count, self._then = purpose, count, then
+        self.node = slicer.mrmlScene.AddNewNodeByClass(POINTS, "Click")
+        self.node.SetSaveWithScene(False)
+        self.node.CreateDefaultDisplayNodes()
+        self.node.GetDisplayNode().SetSaveWithScene(False)
+        self.node.GetDisplayNode().SetPointLabelsVisibility(False)
+        selection = slicer.app.applicationLogic().GetSelectionNode()
+        selection.SetReferenceActivePlaceNodeClassName(POINTS)
+        selection.SetActivePlaceNodeID(self.node.GetID())
+        interaction = interaction_node()
+        self._persistence = interaction.GetPlaceModePersistence()
+        interaction.SetPlaceModePersistence(count > 1)
+        interaction.SetCurrentInteractionMode(interaction.Place)
+
+    def update(self) -> None:
+        if self.node is None:
+            return
+        points, interaction = placed_points(self.node, world=True), interaction_node()
+        if len(points) >= self._count:
+            self.cancel()
+            self._then(*points[: self._count])
+        elif (
+            not is_present(self.node)
+            or interaction.GetCurrentInteractionMode() != interaction.Place
+        ):
+            self.cancel()  # as by a right-click
+
+    def cancel(self) -> None:
+        if self.node is not None:
+            interaction = interaction_node()
+            interaction.SetCurrentInteractionMode(interaction.ViewTransform)
+            interaction.SetPlaceModePersistence(self._persistence)
+            remove(self.node)
+        self.node = self.purpose = None
+
+
+def interaction_node() -> Node:
+    return slicer.app.applicationLogic().GetInteractionNode()

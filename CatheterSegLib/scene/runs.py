@@ -1,0 +1,94 @@
+"""The routines that segment a volume or a sequence. Nothing is written until the worker is done."""
+
+from functools import partial
+from uuid import uuid4
+
+from ..correction.draft import Draft
+from ..errors import CatheterSegError, InputError
+from ..worker import tasks
+from ..worker.runner import Part, Routine
+from .frames import Frames
+from .inputs import volume_from_node
+from .masks import mask_class
+from .nodes import Node, is_present
+from .outputs import ResultNodes
+
+_SEARCH_SHARE = 0.95
+
+
+def into_new_nodes(volume_node: Node, options: tasks.Options, output: str) -> Routine:
+    """Returns a `SceneResult`. Earlier results are left as they are."""
+    mask_class(output)
+    volume = volume_from_node(volume_node)
+    frame = Frames(volume_node).current
+    draft = yield Part(partial(tasks.find, volume, options))
+    check_present(volume_node)
+    nodes = ResultNodes.add(volume_node, output)
+    nodes.write(draft, frame)
+    return nodes.as_scene_result(draft)
+
+
+def this_frame(
+    volume_node: Node, options: tasks.Options, output: str, *, replace_corrections: bool
+) -> Routine:
+    """Replaces the volume's result, or in a sequence that of the frame on show."""
+    mask_class(output)
+    volume = volume_from_node(volume_node)
+    frame, nodes = Frames(volume_node).current, result_to_reuse(volume_node)
+    if nodes and nodes.is_corrected() and not replace_corrections:
+        raise InputError("The result has corrections, so it was kept.")
+    before = nodes.read() if nodes else Draft.blank(volume)
+
+    draft = yield Part(partial(tasks.find, volume, options))
+    nodes = _nodes_for(volume_node, output)
+    now = nodes.read(frame)
+    if nodes.moved_curves(now, frame) or (
+        now.corrected_labels and now.differences(before.signatures())
+    ):
+        raise CatheterSegError("The result was corrected during the run, so it was kept.")
+    nodes.write(draft, frame)
+
+
+def every_frame(volume_node: Node, options: tasks.Options, output: str) -> Routine:
+    """Frames with corrections are kept, and the frames after them go on from there."""
+    mask_class(output)
+    volume_from_node(volume_node)
+    frames, earlier = Frames(volume_node), result_to_reuse(volume_node)
+    if not frames.is_sequence:
+        raise InputError(f"'{volume_node.GetName()}' is not a frame of a sequence.")
+    run, names, drafts = uuid4().hex, frames.names, {}
+    share = _SEARCH_SHARE / len(names)
+    for index, frame in enumerate(names):
+        check_present(volume_node, frames.browser, frames.master)
+        volume = volume_from_node(frames.item(volume_node, frame, exact=False))
+        corrected = None
+        if earlier and earlier.is_usable and earlier.is_corrected(frame):
+            corrected = earlier.read(frame).instruments
+        task = partial(tasks.track, run, volume, options, corrected)
+        step = f"Frame {index + 1} of {len(names)}"
+        drafts[frame] = yield Part(task, index * share, (index + 1) * share, step)
+
+    nodes = _nodes_for(volume_node, output)
+    for frame, draft in drafts.items():
+        check_present(volume_node, frames.browser, nodes.mask_node)
+        if not nodes.is_corrected(frame):
+            nodes.write(draft, frame)
+        yield Part(None, _SEARCH_SHARE, name="Adding the frames")
+
+
+def result_to_reuse(volume_node: Node) -> ResultNodes | None:
+    """Not a live result on a sequence, which has one mask for all frames."""
+    nodes = ResultNodes.latest(volume_node)
+    return nodes if nodes and nodes.frames.is_sequence == Frames(volume_node).is_sequence else None
+
+
+def check_present(*nodes: Node) -> None:
+    if not all(map(is_present, nodes)):
+        raise CatheterSegError("The run was stopped, because its data left the scene.")
+
+
+def _nodes_for(volume_node: Node, output: str) -> ResultNodes:
+    check_present(volume_node)
+    nodes = result_to_reuse(volume_node) or ResultNodes.add(volume_node, output)
+    nodes.change_output(output)
+    return nodes

@@ -1,0 +1,292 @@
+"""Everything that the panel does, without the panel. It acts only when it is called."""
+
+from functools import partial
+from importlib.util import find_spec
+from pathlib import Path
+
+import numpy as np
+
+from ..correction.draft import Draft
+from ..errors import InputError
+from ..io.models import read_model
+from ..methods import find_method
+from ..worker import tasks
+from ..worker.client import Worker
+from ..worker.runner import Routine, Runner
+from . import guides, runs
+from .editor import Editor
+from .frames import Frames
+from .inputs import view_of_node
+from .live import Live
+from .nodes import Node, is_present, placed_points, to_world
+from .outputs import ResultNodes
+from .picker import Picker
+from .review import Review
+from .settings import Settings
+from .tip_path import write_tip_path
+from .views import CatheterViews, jump_to, show_new_volume, show_volume
+
+
+class Session:
+    def __init__(self, settings: Settings, worker: Worker) -> None:
+        self.settings, self.runner = settings, Runner(worker)
+        self.views, self.picker = CatheterViews(), Picker()
+        self.editor: Editor | None = None
+        self.live: Live | None = None
+        self.review: Review | None = None
+        self.label = 1
+        """The chosen instrument."""
+        self.from_tip_mm = 0.0
+        """How far along it the aligned views are."""
+        self._editors: dict[ResultNodes, Editor] = {}
+        self._volume_node: Node | None = None
+        self._case: object = None
+        self._followed: object = None
+        self._tabulated: object = None
+
+    # What there is
+
+    @property
+    def nodes(self) -> ResultNodes | None:
+        return source.nodes if (source := self.live or self.editor) else None
+
+    @property
+    def draft(self) -> Draft | None:
+        return source.draft if (source := self.live or self.editor) else None
+
+    @property
+    def runners(self) -> list[Runner]:
+        return [self.runner, self.review.runner] if self.review else [self.runner]
+
+    @property
+    def is_busy(self) -> bool:
+        return any(runner.is_busy for runner in self.runners)
+
+    @property
+    def is_sequence(self) -> bool:
+        return bool(self.settings.volume) and Frames(self.settings.volume).is_sequence
+
+    @property
+    def lacks_torch(self) -> bool:
+        return find_method(self.settings.method).needs_torch and find_spec("torch") is None
+
+    def line_world(self, label: int | None = None) -> np.ndarray | None:
+        """An instrument's centreline, by default the chosen one's."""
+        label = label or self.label
+        if not (self.nodes and self.draft and label in self.draft.labels):
+            return None
+        return to_world(self.draft.trace(label).instrument.centreline_ras, self.nodes.volume_node)
+
+    def distance_to_target_mm(self) -> float | None:
+        targets, line = placed_points(self.settings.target, world=True), self.line_world()
+        if line is None or not len(targets):
+            return None
+        return float(np.linalg.norm(targets[0] - line[0]))
+
+    def nodes_in_use(self) -> list[Node | None]:
+        """Those whose changes call for an `update`."""
+        settings, nodes = self.settings, self.nodes
+        results = [nodes.record_node, nodes.frames.browser, *nodes.outputs()] if nodes else []
+        return [settings.node(), settings.volume, settings.target, self.picker.node, *results]
+
+    # Starting work
+
+    def choose_volume(self, volume_node: Node | None) -> None:
+        guides.choose_volume(self.settings, volume_node)
+        self.update()
+
+    def choose_model(self, path: str | Path) -> None:
+        """Checks the file, and switches to its method. An empty path means the shipped weights."""
+        # Even a bad one is kept, so that no other model runs in its place.
+        self.settings.model = path
+        made_for = read_model(Path(path)).method if path else None
+        if made_for not in (None, find_method(self.settings.method).model_name):
+            self.settings.method = find_method(made_for).name
+
+    def warm_up(self) -> None:
+        if not (self.lacks_torch or self.runner.worker.process):
+            self.runner.worker.submit(partial(tasks.warm_up, self.settings.options()))
+
+    def segment(self, *, replace_corrections: bool = False) -> None:
+        self.update()
+        routine = runs.this_frame(*self._request(), replace_corrections=replace_corrections)
+        self._start(self._then_show(routine))
+
+    def segment_sequence(self) -> None:
+        self.update()
+        self._start(self._then_show(runs.every_frame(*self._request()), tabulate=True))
+
+    def start_live(self) -> None:
+        self.update()
+        if self.settings.volume is None:
+            raise InputError("Choose a 3D ultrasound volume.")
+        live = Live(self.settings)
+        self._start(live.routine())
+        self.live = live
+
+    def cancel(self) -> None:
+        self.runner.cancel()
+        self.live = None
+
+    def start_review(self, folder: str | Path) -> Review:
+        review = Review(Path(folder), self.settings, self.runner.worker)
+        self.stop_review()
+        self.cancel()
+        review.open(review.name)
+        self.review, self.settings.review_folder = review, folder
+        self.update()
+        return review
+
+    def stop_review(self) -> None:
+        if self.review:
+            self.review.close()
+            self.review.runner.cancel()
+        self.review = None
+
+    def close(self) -> None:
+        """As Slicer ends, or the module is reloaded."""
+        for runner in self.runners:
+            runner.cancel()
+        self.runner.worker.stop()
+        if self.review:
+            self.review.keep_edits()
+
+    def editing(self) -> Editor:
+        """The editor. If nothing was segmented yet, it gets an empty result to draw in."""
+        self.update()
+        if self.live:
+            raise InputError("Stop the live mode to correct its result.")
+        if self.editor is None:
+            view_of_node(self.settings.volume)
+            self.editor = self._editor_of(
+                ResultNodes.add(self.settings.volume, self.settings.output)
+            )
+        return self.editor
+
+    # Views
+
+    def align_views(self) -> None:
+        if (line := self.line_world()) is None:
+            raise InputError("There is no instrument to turn the views to.")
+        self.views.align(line, self.from_tip_mm)
+
+    def move_views(self) -> None:
+        """To the chosen instrument: along it if they are aligned, or else to its tip."""
+        if (line := self.line_world()) is not None:
+            if self.views.is_aligned:
+                self.views.travel(line, self.from_tip_mm)
+            else:
+                jump_to(line[0])
+
+    # Keeping up
+
+    def poll(self) -> None:
+        """Collect the worker's answers. Raises the error that ends a run."""
+        for runner in self.runners:
+            runner.poll()
+
+    def wait(self) -> None:
+        """For scripts: block until all work but the live mode is done."""
+        for runner in self.runners:
+            if not self.live:
+                runner.wait()
+        self.update()
+
+    def update(self, *, is_dragging: bool = False) -> None:
+        """Catch up with the scene."""
+        if not self.runner.is_busy:
+            self.live = None
+        if self.settings.volume is not self._volume_node:
+            self._change_volume()
+        self._find_editor()
+        if self.editor:
+            self.editor.is_dragging = is_dragging
+            self.editor.sync()
+        if self.review and not is_dragging:
+            self.review.keep_edits()
+        # Through a dropout the choice stays, so that a pose never jumps to another instrument.
+        is_one_frame = not (self.live or self.is_sequence)
+        if (
+            is_one_frame
+            and self.draft
+            and self.draft.labels
+            and self.label not in self.draft.labels
+        ):
+            self.label = self.draft.labels[0]
+        if self.live:
+            self.live.label = self.label
+        self._show_new_case()
+        self._follow_tip()
+        if not is_dragging:
+            self._tabulate()
+        self.picker.update()
+
+    def _request(self) -> tuple[Node, tasks.Options, str]:
+        settings = self.settings
+        return settings.volume, settings.options(settings.volume), settings.output
+
+    def _start(self, routine: Routine) -> None:
+        self.cancel()
+        self.runner.start(routine)
+
+    def _then_show(self, routine: Routine, *, tabulate: bool = False) -> Routine:
+        yield from routine
+        self.update()
+        self._show_best()
+        if tabulate and self.nodes:
+            write_tip_path(self.nodes, self.label)
+
+    def _show_best(self) -> None:
+        if self.nodes and self.draft:
+            self.label = self.draft.labels[0] if self.draft.labels else 1
+            show_volume(self.nodes.volume_node, self.nodes.mask_node)
+            if self.views.is_aligned and self.draft.labels:
+                self.align_views()
+            else:
+                self.move_views()
+
+    def _change_volume(self) -> None:
+        """What was under way for one volume does not apply to the next."""
+        self._volume_node = self.settings.volume
+        self.cancel()
+        self.picker.cancel()
+        self.label, self.from_tip_mm = 1, 0.0
+        self._editors = {n: e for n, e in self._editors.items() if is_present(n.record_node)}
+        if self._volume_node is None:
+            self.views.forget()
+
+    def _find_editor(self) -> None:
+        review = self.review
+        if review and review.editor and not is_present(review.editor.nodes.volume_node):
+            self.stop_review()  # the scene was closed
+        if self.review:
+            editor = self.review.editor
+            self.editor = editor if editor and editor.nodes.is_usable else None
+        else:
+            nodes = None if self.live else ResultNodes.latest(self.settings.volume)
+            self.editor = self._editor_of(nodes) if nodes else None
+
+    def _editor_of(self, nodes: ResultNodes) -> Editor:
+        if nodes not in self._editors:
+            self._editors[nodes] = Editor(nodes)
+        return self._editors[nodes]
+
+    def _show_new_case(self) -> None:
+        case = self.review and self.editor and (self.editor, self.review.is_waiting)
+        if case and case != self._case:
+            show_new_volume(self.settings.volume)
+            self._show_best()
+        self._case = case
+
+    def _follow_tip(self) -> None:
+        frame = self.live.draft if self.live else self.nodes and self.nodes.frames.current
+        if self.settings.follow_tip and frame != self._followed:
+            self.move_views()
+        self._followed = frame
+
+    def _tabulate(self) -> None:
+        if self.editor and self.editor.nodes.part("Table"):
+            state = (self.editor, self.editor.revision, self.label)
+            if state != self._tabulated:
+                write_tip_path(self.editor.nodes, self.label)
+            self._tabulated = state

@@ -1,0 +1,32 @@
+"""What passes between the worker and its parent."""
+
+import pickle
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import IO, Any
+
+from ..progress import Progress
+
+Task = Callable[[Progress], Any]
+"""Picklable: a function of a module, or a `functools.partial` of one."""
+
+CANCEL = None
+GREETING = b"CatheterSeg worker\n"
+"""Ends whatever a launcher or an import printed before the first message."""
+
+
+@dataclass(frozen=True)
+class Step:
+    done: float
+    name: str
+
+
+@dataclass(frozen=True)
+class Outcome:
+    value: Any = None
+    error: Exception | None = None
+
+
+def send(message: object, pipe: IO[bytes]) -> None:
+    pipe.write(pickle.dumps(message, pickle.HIGHEST_PROTOCOL))
+    pipe.flush()

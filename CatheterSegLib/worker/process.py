@@ -1,0 +1,75 @@
+"""One life of the worker, behind threads that keep its pipes from ever blocking the caller."""
+
+import pickle
+import subprocess
+import sys
+from collections import deque
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from queue import SimpleQueue
+from threading import Thread
+
+from .messages import GREETING, send
+
+# Escaped to ASCII, because Slicer's launcher passes arguments on in the local code page.
+_LIBRARY = ascii(str(Path(__file__).resolve().parents[2]))
+_SERVE = (
+    f"import sys; sys.path[0] = {_LIBRARY}; from CatheterSegLib.worker.server import serve; serve()"
+)
+_CLOSE = object()
+
+
+@dataclass(frozen=True)
+class Death:
+    status: int
+    last_words: str
+
+
+class Process:
+    """`replies` gets what the worker sends, and at last a `Death`."""
+
+    def __init__(self) -> None:
+        self.replies: SimpleQueue[object] = SimpleQueue()
+        self.requests: SimpleQueue[object] = SimpleQueue()
+        # In Slicer, `sys.executable` is PythonSlicer.
+        self.child = subprocess.Popen(
+            [sys.executable, "-c", _SERVE],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
+        )
+        self._last_lines: deque[bytes] = deque(maxlen=40)
+        self._log_reader = Thread(target=self._read_log, daemon=True)
+        self._log_reader.start()
+        Thread(target=self._write, daemon=True).start()
+        Thread(target=self._read, daemon=True).start()
+
+    def end(self) -> None:
+        # Killing reaches only Slicer's launcher. The Python behind it ends when its pipe closes.
+        self.requests.put(_CLOSE)
+        self.child.kill()
+
+    def _write(self) -> None:
+        assert self.child.stdin
+        with suppress(OSError), self.child.stdin as pipe:  # `_read` reports a death
+            for request in iter(self.requests.get, _CLOSE):
+                send(request, pipe)
+
+    def _read(self) -> None:
+        assert self.child.stdout
+        with suppress(EOFError, pickle.UnpicklingError), self.child.stdout as pipe:
+            any(line.endswith(GREETING) for line in pipe)
+            while True:
+                self.replies.put(pickle.load(pipe))
+        self.requests.put(_CLOSE)
+        self._log_reader.join(timeout=1)
+        last_words = b"".join(self._last_lines.copy()).decode(errors="replace").strip()
+        self.replies.put(Death(self.child.wait(), last_words))
+
+    def _read_log(self) -> None:
+        assert self.child.stderr
+        with self.child.stderr as pipe:
+            for line in pipe:
+                self._last_lines.append(line)

@@ -1,0 +1,72 @@
+"""What the worker is asked to do. `options` are the keyword arguments of `segment`."""
+
+import logging
+from collections.abc import Sequence
+from logging.handlers import BufferingHandler
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ..correction.draft import Draft
+from ..io.volumes import read_volume
+from ..methods import find_method
+from ..pipeline import segment
+from ..progress import Progress
+from ..result import Instrument, Result
+from ..tracking import Tracker
+from ..volume import Volume
+
+Options = dict[str, Any]
+
+_trackers: dict[str, Tracker] = {}
+# The choice of device is made once in a process, and logs why it passed over a GPU.
+_device_warnings = BufferingHandler(capacity=100)
+logging.getLogger("CatheterSegLib.tensors").addHandler(_device_warnings)
+
+
+def find(volume: Volume, options: Options, progress: Progress) -> Draft:
+    return _draft(segment(volume, **options, progress=progress), options)
+
+
+def find_in_file(path: Path, options: Options, progress: Progress) -> Draft:
+    return find(read_volume(path), options, progress)
+
+
+def warm_up(options: Options, progress: Progress) -> None:
+    """Pay for the imports and the model before the first click."""
+    find(Volume(np.zeros((16, 16, 16), np.uint8), np.eye(4)), options, progress)
+
+
+def track(
+    run: str,
+    volume: Volume,
+    options: Options,
+    corrected: Sequence[Instrument] | None,
+    progress: Progress,
+) -> Draft:
+    """The next frame of a `run`. If a user has `corrected` it, later frames go on from that."""
+    if run not in _trackers:
+        _trackers.clear()
+        _trackers[run] = Tracker(**options)
+    result = _trackers[run].update(volume, progress=progress)
+    if corrected is not None:
+        _trackers[run].correct(corrected)
+    return _draft(result, options)
+
+
+def _draft(result: Result, options: Options) -> Draft:
+    result.provenance["device_reason"] = _device_reason(result, options)
+    return Draft.of(result)
+
+
+def _device_reason(result: Result, options: Options) -> str:
+    if not find_method(options.get("method")).needs_torch:
+        return "This method always uses the CPU."
+    if options.get("device", "auto") != "auto":
+        return "That device was chosen."
+    if result.provenance["settings"]["device"] != "cpu":
+        return "The GPU passed its test."
+    if _device_warnings.buffer:
+        return _device_warnings.buffer[-1].getMessage()
+    return "PyTorch sees no CUDA GPU."

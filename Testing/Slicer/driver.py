@@ -1,0 +1,59 @@
+"""Opens the real panel on the stand-ins, and works it with the mouse and the keyboard."""
+
+import time
+
+import pythonqt
+from PySide6.QtGui import QKeySequence
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QPushButton
+
+from CatheterSeg import CatheterSegWidget
+
+
+class Driver:
+    def __init__(self):
+        self.frame = pythonqt.module_frame()
+        self.widget = CatheterSegWidget(self.frame)
+        self.widget.setup()
+        self.ui, self.session = self.widget.panel.ui, self.widget.logic.session
+        self.frame.show()
+        self.frame.activateWindow()
+        self.settle()
+
+    def close(self):
+        self.widget.cleanup()
+        self.frame.close()
+
+    def until(self, condition, patience_s=300):
+        """Run the event loop."""
+        deadline_s = time.monotonic() + patience_s
+        pythonqt.application.processEvents()
+        while not condition():
+            assert not pythonqt.slot_errors
+            assert time.monotonic() < deadline_s
+            time.sleep(0.001)
+            pythonqt.application.processEvents()
+
+    def settle(self):
+        """Until the panel has nothing left to do."""
+        self.until(lambda: not self.widget.panel.timer.active)
+
+    def press(self, name, *, wait=True):
+        button = getattr(self.ui, f"{name}Button")
+        assert button.visible, f"{name} is hidden"
+        assert button.enabled, f"{name} is disabled"
+        button.click()
+        if wait:
+            self.settle()
+
+    def type(self, keys):
+        combination = QKeySequence(keys)[0]
+        QTest.keyClick(self.frame.target, combination.key(), combination.keyboardModifiers())
+        buttons = self.frame.target.findChildren(QPushButton)
+        self.until(lambda: not any(button.isDown() for button in buttons))
+        self.settle()
+
+    def set(self, name, **properties):
+        for key, value in properties.items():
+            setattr(getattr(self.ui, name), key, value)
+        self.settle()

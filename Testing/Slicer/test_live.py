@@ -1,0 +1,77 @@
+import numpy as np
+import pytest
+import slicer
+import tubes
+import user
+
+from CatheterSegLib.curves import heading
+
+
+def stream(session, line):
+    slicer.util.updateVolumeFromArray(session.settings.volume, tubes.echo(line).voxels)
+
+
+def catch_up(session):
+    for _ in range(4):
+        session.poll()
+        session.update()
+
+
+def pose_and_status(session):
+    node = session.settings.pose
+    pose = slicer.util.arrayFromTransformMatrix(node, toWorld=True)
+    return pose, node.GetAttribute("CatheterSeg.TipStatus")
+
+
+def test_only_the_newest_frame_is_taken_and_only_once(session, worker):
+    session.start_live()
+    for shift_mm in (2, 4, 6):
+        stream(session, tubes.arc(shift_mm))
+    catch_up(session)
+    assert len(worker.done) == 2
+    assert np.linalg.norm(session.line_world()[0] - tubes.arc(6)[0]) < 2
+
+
+def test_the_pose_is_at_the_tip_and_points_out_of_it(session, a_transform):
+    session.settings.volume.SetAndObserveTransformNodeID(a_transform[0].GetID())
+    session.start_live()
+    catch_up(session)
+    pose, status = pose_and_status(session)
+    assert (session.settings.pose.GetName(), status) == ("CatheterTipToRas", "seen")
+    assert np.allclose(pose[:3, 3], session.line_world()[0])
+    assert np.allclose(pose[:3, 2], heading(session.line_world()))
+    assert np.linalg.det(pose) == pytest.approx(1)
+
+
+def test_a_pose_says_when_it_is_out_of_date(session):
+    session.start_live()
+    catch_up(session)
+    stream(session, None)
+    catch_up(session)
+    assert pose_and_status(session)[1] == "lost"
+    session.cancel()
+    assert pose_and_status(session)[1] == "stopped"
+
+
+def test_live_leaves_a_correction_alone_and_its_own_last_result_editable(session, editor):
+    editor.set_tip(1, tubes.arc()[15])
+    corrected = user.mask_of(editor.nodes)
+    session.start_live()
+    catch_up(session)
+    assert session.nodes.part("Curve1").GetLocked()
+    session.cancel()
+    assert not session.editing().nodes.part("Curve1").GetLocked()
+    assert np.array_equal(user.mask_of(editor.nodes), corrected)
+
+
+def test_live_waits_for_a_streams_first_image_and_follows_its_geometry(scene, session):
+    session.choose_volume(node := scene.AddNewNodeByClass("vtkMRMLScalarVolumeNode", "Stream"))
+    session.start_live()
+    catch_up(session)
+    assert session.draft is None
+    for origin in ([0, 0, 0], [5.2, 0, 0]):
+        stream(session, tubes.arc())
+        node.SetOrigin(origin)
+        catch_up(session)
+        assert np.array_equal(user.mask_of(session.nodes), slicer.util.arrayFromVolume(node) == 220)
+    assert scene.GetNumberOfNodesByClass("vtkMRMLSegmentationNode") == 1

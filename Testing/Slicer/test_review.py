@@ -1,0 +1,152 @@
+import numpy as np
+import pytest
+import slicer
+import tubes
+import user
+
+from CatheterSeg import CatheterSegLogic
+from CatheterSegLib import InputError
+from CatheterSegLib.curves import distances_mm, length_mm
+from CatheterSegLib.io.cases import read_case
+from CatheterSegLib.io.markups import write_curves
+from CatheterSegLib.review import truth
+
+
+def start(folder):
+    session = CatheterSegLogic().session
+    session.start_review(folder)
+    session.wait()
+    return session, session.review
+
+
+@pytest.fixture
+def started(scene, worker, a_folder):
+    return start(a_folder)
+
+
+def test_verdicts_write_cases_that_training_reads(scene, started, a_folder, a_tube):
+    session, review = started
+    review.accept()
+    assert not review.is_waiting, "the next case was segmented ahead"
+    session.editing().set_tip(1, tubes.arc()[15])
+    review.accept()
+    session.wait()
+    with pytest.raises(InputError, match="no instrument to accept"):
+        review.accept()
+    review.mark_empty()
+
+    assert review.folder.verdicts == {"a": "accepted", "b": "corrected", "c": "empty"}
+    a, b, c = (read_case(a_folder / f"{name}.nrrd") for name in "abc")
+    assert np.array_equal(a.mask, a_tube.voxels == 220)
+    assert np.linalg.norm(b.centrelines_ras[0][0] - tubes.arc()[15]) < 0.5
+    assert 0 < b.mask.sum() < 0.7 * a.mask.sum()
+    assert (c.mask.any(), c.centrelines_ras) == (False, ())
+    assert np.array_equal(review.folder.read_prediction("b", a_tube).as_result().mask, a.mask)
+    assert scene.GetNumberOfNodesByClass("vtkMRMLScalarVolumeNode") == 1
+
+
+def test_an_edit_outlives_the_scene_and_the_review_resumes_there(scene, started, a_folder):
+    session, review = started
+    review.step(1)
+    session.editing().swap_ends(1)
+    session.update()
+    scene.Clear(False)
+    session.update()
+    assert session.review is None
+    assert not list(a_folder.glob("*.json"))
+
+    session, review = start(a_folder)
+    assert review.name == "b"
+    assert np.linalg.norm(session.line_world()[0] - tubes.arc()[-1]) < 2
+
+
+def test_leaving_a_case_keeps_even_a_segment_that_was_just_painted(started, a_tube):
+    session, review = started
+    user.paint(session.nodes, "Mine", a_tube.voxels == 120)
+    with pytest.raises(InputError, match="no instrument yet"):
+        review.accept()
+    review.step(1)
+    review.step(-1)
+    assert np.array_equal(
+        user.mask_of(session.editing().nodes, "Instrument_2"), a_tube.voxels == 120
+    )
+
+
+def test_prediction_and_correction_can_both_be_reopened(started):
+    session, review = started
+    whole_mm = length_mm(session.line_world())
+    session.editor.set_tip(1, tubes.arc()[15])
+    review.show_prediction()
+    assert length_mm(session.line_world()) == pytest.approx(whole_mm, abs=0.1)
+    review.step(1)
+    review.step(-1)
+    session.update()
+    assert length_mm(session.line_world()) < whole_mm - 10
+    review.show_prediction()
+    review.show_correction()
+    assert length_mm(session.line_world()) < whole_mm - 10
+
+
+def test_marking_a_case_empty_by_mistake_can_be_undone(started):
+    session, review = started
+    review.mark_empty()
+    review.step(-1)
+    assert session.editing().draft.traces == ()
+    session.editor.undo()
+    review.accept()
+    assert review.folder.verdicts["a"] == "accepted"
+
+
+def test_saved_labels_count_from_one_in_the_order_of_the_curves(started, a_folder):
+    session, review = started
+    session.editor.use_candidate(0)
+    session.editor.delete(1)
+    review.accept()
+    case = read_case(a_folder / "a.nrrd")
+    marked_ras = case.volume.to_ras(np.argwhere(case.mask == 1))
+    assert distances_mm(marked_ras, case.centrelines_ras[0]).max() < 3.3
+
+
+def test_truth_that_was_there_is_shown_and_comes_back_with_skip(scene, worker, a_folder):
+    write_curves([tubes.FAINT_LINE], a_folder / "a.mrk.json")
+    original = (a_folder / "a.mrk.json").read_bytes()
+    session, review = start(a_folder)
+    assert distances_mm(user.marked_ras(session.nodes), tubes.FAINT_LINE).max() < 3.3
+    session.editor.swap_ends(1)
+    review.accept()
+    assert (a_folder / "a.mrk.json").read_bytes() != original
+    review.step(-1)
+    review.skip()
+    assert (a_folder / "a.mrk.json").read_bytes() == original
+    assert not (a_folder / "a.seg.nrrd").exists()
+    assert review.folder.has_edits("a")
+
+
+def test_a_failed_save_leaves_no_half_case_and_loses_nothing(started, a_folder, monkeypatch):
+    def fail(*_):
+        raise OSError("No space left on device")
+
+    session, review = started
+    session.editor.swap_ends(1)
+    monkeypatch.setattr(truth, "write_curves", fail)
+    with pytest.raises(OSError, match="No space"):
+        review.accept()
+    assert (review.name, review.folder.verdicts) == ("a", {})
+    assert not review.folder.has_truth("a")
+    assert review.folder.has_edits("a")
+
+
+def test_what_is_drawn_while_waiting_is_not_replaced(session, a_folder):
+    review = session.start_review(a_folder)
+    session.editing().draw(*tubes.FAINT_LINE[[0, -1]])
+    session.wait()
+    assert review.folder.has_prediction("a")
+    assert distances_mm(session.line_world(), tubes.FAINT_LINE).max() < 1
+
+
+def test_an_unreadable_case_can_be_skipped(scene, worker, a_folder):
+    (a_folder / "a.nrrd").write_text("damaged")
+    _, review = start(a_folder)
+    assert "Cannot read" in review.failures["a"]
+    review.skip()
+    assert slicer.util.getNode("b") is review.editor.nodes.volume_node

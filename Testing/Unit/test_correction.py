@@ -1,0 +1,154 @@
+import numpy as np
+import pytest
+import tubes
+
+from CatheterSegLib import InputError
+from CatheterSegLib.case import Case
+from CatheterSegLib.correction import edits
+from CatheterSegLib.correction.centreline import centreline_ras
+from CatheterSegLib.correction.draft import Draft
+from CatheterSegLib.correction.outline import outline_kji
+from CatheterSegLib.correction.snapping import snapped_ras
+from CatheterSegLib.curves import distances_mm, resampled
+from CatheterSegLib.evaluation.metrics import dice
+from CatheterSegLib.progress import silent
+from CatheterSegLib.review.drafts import read_draft, write_draft
+from CatheterSegLib.review.folder import ReviewFolder
+from CatheterSegLib.review.truth import draft_of_truth
+
+ARC = tubes.arc()
+
+
+@pytest.fixture(scope="module")
+def volume():
+    return tubes.echo(ARC)
+
+
+@pytest.fixture(scope="module")
+def draft(volume):
+    return Draft.of(tubes.segment_by_grey(volume, silent))
+
+
+def test_two_clicks_give_the_bent_tube_and_its_mask(volume):
+    drawn = edits.drawn(Draft.blank(volume), volume, ARC[0], ARC[-1])
+    (instrument,) = drawn.instruments
+    assert np.allclose(instrument.centreline_ras[[0, -1]], ARC[[0, -1]])
+    assert distances_mm(instrument.centreline_ras, ARC).max() < 1
+    assert instrument.radius_mm == pytest.approx(tubes.RADIUS_MM, abs=0.3)
+    assert dice(drawn.as_result().mask, volume.voxels == 220) > 0.85
+
+
+def test_snapping_does_not_depend_on_the_order_of_the_axes(volume):
+    turned = volume.reordered([2, 0, 1], [True, False, True])
+    lines = [snapped_ras(each, ARC[0], ARC[-1]) for each in (volume, turned)]
+    assert distances_mm(*lines).max() < 0.2
+
+
+def test_without_an_echo_the_line_is_straight_and_the_mask_round():
+    line = snapped_ras(tubes.GRID, ARC[0], ARC[-1])
+    assert distances_mm(line, ARC[[0, -1]]).max() < 0.1
+    marked_ras = tubes.GRID.to_ras(outline_kji(tubes.GRID, line, 2.0))
+    assert distances_mm(marked_ras, line).max() == pytest.approx(2, abs=0.3)
+
+
+def test_a_new_stretch_of_mask_takes_the_shape_of_a_flat_echo():
+    voxels = np.zeros_like(tubes.GRID.voxels)
+    voxels[19:22, 24:33] = 200
+    line = tubes.GRID.to_ras(np.linspace([20, 28, 10], [20, 28, 60], 36))
+    marked_kji = outline_kji(tubes.GRID.with_voxels(voxels), line, 1.7)
+    assert voxels[tuple(marked_kji.T)].mean() > 0.9 * 200
+
+
+def test_moving_one_end_leaves_the_mask_of_the_other_as_it_was(volume, draft):
+    points_ras = draft.traces[0].points_ras.copy()
+    points_ras[0] += 3
+    before, after = (
+        d.as_result().mask for d in (draft, edits.reshaped(draft, volume, 1, points_ras))
+    )
+    assert np.array_equal(before[..., :40], after[..., :40])
+    assert not np.array_equal(before, after)
+
+
+def test_a_trimmed_end_can_be_extended_along_the_echo_again(volume, draft):
+    trimmed = edits.with_tip_at(draft, volume, 1, ARC[22])
+    assert distances_mm(volume.to_ras(trimmed.traces[0].voxels_kji), ARC[22:]).max() < 2
+    whole = edits.with_tip_at(trimmed, volume, 1, ARC[0])
+    assert distances_mm(whole.instruments[0].centreline_ras, ARC).max() < 1.8
+    assert dice(whole.as_result().mask, draft.as_result().mask) > 0.85
+
+
+def test_instruments_never_share_a_voxel(volume, draft):
+    twice = edits.drawn(draft, volume, ARC[0], ARC[-1])
+    assert sum(len(t.voxels_kji) for t in twice.traces) == np.count_nonzero(twice.as_result().mask)
+
+
+def test_a_replaced_instrument_becomes_a_candidate(volume, draft):
+    other = edits.with_candidate(draft, volume, 0, instead_of=1)
+    assert [each.confidence for each in (*other.instruments, *other.candidates)] == [0.3, 0.9]
+
+
+@pytest.mark.parametrize(
+    ("edit", "message"),
+    [
+        (lambda d, v: edits.drawn(d, v, ARC[0], ARC[1]), "less than 3 mm"),
+        (lambda d, v: edits.drawn(d, v, ARC[0], tubes.at(-1, 0, 0)), "outside"),
+        (lambda d, v: edits.with_tip_at(d, v, 1, ARC[-1] + 0.1), "less than 3 mm"),
+        (lambda d, v: edits.with_tip_at(d, v, 1, tubes.FAINT_LINE[13]), "Click on the curve"),
+        (lambda d, v: edits.swapped(d, 2), "no Instrument 2"),
+        (lambda d, v: edits.with_candidate(d, v, 1, None), "no candidate 2"),
+        (lambda d, v: edits.refitted(d, 1, d.traces[0].voxels_kji[:1]), "too small"),
+        (lambda d, v: edits.refitted(d, 1, np.argwhere(v.voxels)), "too large"),
+    ],
+)
+def test_an_edit_that_makes_no_sense_is_refused(volume, draft, edit, message):
+    with pytest.raises(InputError, match=message):
+        edit(draft, volume)
+
+
+def test_a_centreline_is_fitted_round_a_hairpin_and_across_a_gap():
+    corners = [(10, 8, 44), (10, 7, 20), (10, 17, 7), (10, 28, 20), (10, 27, 44)]
+    hairpin = resampled(np.array([tubes.at(*mm) for mm in corners]), 1)
+    marked_ras = tubes.GRID.to_ras(np.argwhere(tubes.echo(hairpin).voxels == 220))
+    line = centreline_ras(marked_ras[np.linalg.norm(marked_ras - hairpin[18], axis=1) > 4])
+    assert distances_mm(hairpin, line).max() < 1
+    assert distances_mm(line, hairpin).max() < 2
+
+
+def test_a_refit_keeps_a_tip_that_the_echo_only_blurs_past(volume, draft):
+    exact = draft.with_trace(draft.traces[0].through(ARC))
+    refitted = edits.refitted(exact, 1, draft.traces[0].voxels_kji)
+    assert np.linalg.norm(refitted.instruments[0].tip_ras - ARC[0]) < 0.3
+
+
+def test_truth_that_is_only_a_mask_gets_a_curve(volume):
+    mask = (volume.voxels == 220).astype(np.uint8)
+    draft = draft_of_truth(Case(volume, mask, None))
+    assert np.array_equal(draft.as_result().mask, mask)
+    assert distances_mm(ARC, draft.instruments[0].centreline_ras).max() < 0.5
+
+
+def test_a_draft_file_reads_back_but_only_onto_its_own_volume(volume, draft, tmp_path):
+    write_draft(draft, path := tmp_path / "a.draft.json")
+    assert not read_draft(path, volume).differences(draft.signatures())
+    with pytest.raises(InputError, match="another volume"):
+        read_draft(path, volume.cropped([1, 0, 0], volume.voxels.shape))
+    path.write_text('{"format_version": 2}')
+    with pytest.raises(InputError, match="newer"):
+        read_draft(path, volume)
+
+
+@pytest.mark.parametrize(
+    ("files", "message"),
+    [
+        ({}, "holds no"),
+        ({"a.nrrd": "", "A.nii.gz": ""}, "named 'a'"),
+        ({"a.nrrd": "", "review/state.json": "{"}, "damaged"),
+        ({"a.nrrd": "", "review/state.json": '{"format_version": 2}'}, "newer"),
+    ],
+)
+def test_a_folder_that_cannot_be_reviewed_is_refused(tmp_path, files, message):
+    (tmp_path / "review").mkdir()
+    for name, text in files.items():
+        (tmp_path / name).write_text(text)
+    with pytest.raises(InputError, match=message):
+        ReviewFolder(tmp_path)

@@ -3,10 +3,12 @@
 import os
 from collections import deque
 from collections.abc import Iterator, Sequence
-from concurrent.futures import Future, ProcessPoolExecutor
-from dataclasses import dataclass
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import dataclass, replace
+from itertools import islice
 from multiprocessing import get_context
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 
@@ -59,23 +61,33 @@ class Corpus:
             raise InputError(f"{path}: {error}") from None
 
     def examples(self, numbers: Sequence[int]) -> Iterator[Example]:
-        """In order. Spare cores make them ahead of need."""
-        workers = min((os.cpu_count() or 1) - 2, len(numbers) // _FEWEST_FOR_EACH_WORKER)
+        """In order. Spare cores simulate them ahead of need."""
+        workers = min((os.cpu_count() or 1) * 3 // 4, len(numbers) // _FEWEST_FOR_EACH_WORKER)
         if workers < 2:
             yield from map(self.example, numbers)
             return
-        with ProcessPoolExecutor(workers, get_context("spawn"), _use_one_thread) as pool:
-            ahead: deque[Future[Example]] = deque()
+        with (
+            TemporaryDirectory() as scratch,
+            ProcessPoolExecutor(workers, get_context("spawn"), _use_one_thread) as pool,
+        ):
+            # Through files, because reading a pipe would keep interrupting the training thread.
+            cached = replace(self, cache=self.cache or Path(scratch))
+            jobs = (pool.submit(cached._prepare, number) for number in numbers)
+            ahead = deque(islice(jobs, 6 * workers))
             for number in numbers:
-                ahead.append(pool.submit(self.example, number))
-                if len(ahead) > 4 * workers:
-                    yield ahead.popleft().result()
-            yield from (future.result() for future in ahead)
+                ahead.extend(islice(jobs, 1))
+                ahead.popleft().result()
+                yield cached.example(number)
+                _cache_path(Path(scratch), number - len(self.volume_paths)).unlink(missing_ok=True)
+
+    def _prepare(self, number: int) -> None:
+        if number >= len(self.volume_paths):  # a user's images are never copied to disk
+            self.example(number)
 
     def _simulated(self, index: int) -> Example:
         from .simulation import simulate
 
-        path = self.cache and self.cache / f"{index:05}.npz"
+        path = self.cache and _cache_path(self.cache, index)
         if path and path.exists():
             return Example.read(path)
         rng = np.random.default_rng([self.seed, index])
@@ -94,6 +106,10 @@ def case_paths(folder: Path | None) -> tuple[Path, ...]:
     if not folder.is_dir() or not (paths := volumes_in(folder)):
         raise InputError(f"{folder} is not a folder of NRRD, NIfTI or MetaImage volumes.")
     return tuple(paths)
+
+
+def _cache_path(folder: Path, index: int) -> Path:
+    return folder / f"{index:05}.npz"
 
 
 def _use_one_thread() -> None:

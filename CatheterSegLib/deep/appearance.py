@@ -19,7 +19,7 @@ def with_new_appearance(rng: np.random.Generator, images: Tensor) -> Tensor:
         *(smoothing * rng.uniform(0.3, 1, (3, count))),
         sometimes(0.25, 0, 0.05),
         sometimes(0.3, 0, 0.06),
-        np.exp(rng.uniform(-0.4, 0.4, count)),
+        np.exp(rng.uniform(-0.35, 0.35, count)),
         np.exp(rng.uniform(-0.35, 0.3, count)),
         rng.uniform(0.9, 1.5, count),
     ]

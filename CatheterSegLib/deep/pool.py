@@ -2,8 +2,10 @@
 
 from collections import deque
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -17,8 +19,8 @@ FIRST_COUNT = 100
 
 class Held(NamedTuple):
     example: Example
-    image: Tensor
-    truth: Tensor
+    voxels: Tensor
+    """Its image and its truth, on the training device."""
 
 
 class Pool:
@@ -42,10 +44,12 @@ class Pool:
             if is_starting:
                 progress(self._count / wanted, "Making examples")
             example = next(self._arrivals)
-            arrays = example.image, example.truth
-            self.held.append(
-                Held(example, *(torch.from_dlpack(a).to(self._device) for a in arrays))
-            )
+            voxels = torch.from_dlpack(np.stack([example.image, example.truth])).to(self._device)
+            if voxels.is_cpu:  # one copy is enough
+                example = replace(
+                    example, image=np.from_dlpack(voxels[0]), truth=np.from_dlpack(voxels[1])
+                )
+            self.held.append(Held(example, voxels))
             self._count += 1
         if wanted == len(self._numbers):
             next(self._arrivals, None)  # lets its workers go

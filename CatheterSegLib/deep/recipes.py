@@ -36,6 +36,7 @@ class Recipe:
     own_cases: int = 0
     """How many of a user's cases join the simulated ones."""
     weight_decay: float = 0.0
+    """Of the kernels that learn by Muon."""
     imagenet: bool = False
     """Start both 2D encoders from VGG16. Otherwise the DF-UNet starts from the Slice UNet."""
     rarest_share: float = 0.01
@@ -61,9 +62,9 @@ RECIPES = {
         architecture=ScoutArchitecture(),
         voxel_mm=0.8,
         cases=8000,
-        weight_decay=0.03,
+        weight_decay=0.04,
         stages=(
-            Stage("scout", "dice+entropy", steps=25_000, batch=12, size=80, learning_rate=4e-3),
+            Stage("scout", "dice+entropy", steps=30_000, batch=16, size=80, learning_rate=3e-3),
         ),
     ),
     "compact": Recipe(

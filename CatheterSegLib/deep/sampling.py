@@ -71,7 +71,9 @@ class Sampler:
             steps_kji = _draw_steps(rng, is_upright=shows_probe)
             # Leaning towards the middle of the example keeps the empty share of a cube small.
             inward = (
-                (np.divide(source.image.shape, 2) - place_kji) @ np.linalg.inv(steps_kji) / size
+                (np.divide(source.example.image.shape, 2) - place_kji)
+                @ np.linalg.inv(steps_kji)
+                / size
             )
             offset = (rng.uniform(-1, 1, 3) * roam + 0.6 * inward).clip(np.negative(roam), roam)
             corner_kji = place_kji + (offset - 0.5) * size @ steps_kji
@@ -82,7 +84,7 @@ class Sampler:
         self, rng: np.random.Generator, cuts: Sequence[Cut], shape: tuple[int, ...]
     ) -> tuple[Tensor, Tensor]:
         """Images and their truth, each `[n, 1, *shape]`."""
-        images, truth = torch.cat([_resampled(cut, shape) for cut in cuts]).split(1, dim=1)
+        images, truth = _resampled(cuts, shape).split(1, dim=1)
         return with_new_appearance(rng, images / WHITE), truth / 255
 
     def slices(
@@ -112,31 +114,41 @@ class Sampler:
 
 def _draw_steps(rng: np.random.Generator, is_upright: bool) -> np.ndarray:
     """A sample's axes in the example. Without a sector, the grid only guesses which way is down."""
-    steps = np.eye(3)[[0, *rng.permutation([1, 2])]] * rng.choice([-1, 1], 3)
+    steps = np.eye(3)[[0, 1, 2] if rng.random() < 0.5 else [0, 2, 1]] * np.sign(rng.random(3) - 0.5)
     if is_upright:
         steps[0, 0] = 1
     if rng.random() < 0.35:
         return steps  # no interpolation, so the speckle stays sharp
-    tilt_rad = rng.normal(0, 0.15 if is_upright else rng.choice([0.15, 0.8]), 2)
-    rotation = Rotation.from_euler("xyz", [rng.uniform(0, 2 * np.pi), *tilt_rad]).as_matrix()
+    turn_rad, tilt = rng.uniform(0, np.pi), 0.07 if is_upright or rng.random() < 0.5 else 0.4
+    quaternion = [np.sin(turn_rad), *rng.normal(0, tilt, 2), np.cos(turn_rad)]
+    rotation = Rotation.from_quat(quaternion).as_matrix()
     return steps @ rotation * np.exp(rng.uniform(-0.25, 0.25) + rng.normal(0, 0.06, 3))
 
 
-def _resampled(cut: Cut, shape: tuple[int, ...]) -> Tensor:
-    """`[1, 2, *shape]`: the image and the truth."""
-    _, image, truth = cut.source
-    corners_kji = cut.corner_kji + _CORNERS * shape @ cut.steps_kji
-    start_kji = np.floor(corners_kji.min(axis=0)).clip(0, np.subtract(image.shape, 2)).astype(int)
-    stop_kji = np.maximum(corners_kji.max(axis=0).astype(int) + 2, start_kji + 2)
-    box = tuple(map(slice, start_kji, stop_kji))
-    voxels = torch.stack([image[box], truth[box]])[None].float()
+def _resampled(cuts: Sequence[Cut], shape: tuple[int, ...]) -> Tensor:
+    """`[n, 2, *shape]`: the images and the truth."""
+    corners_kji = np.array([cut.corner_kji for cut in cuts])
+    steps_kji = np.array([cut.steps_kji for cut in cuts])
+    sizes = np.array([cut.example.image.shape for cut in cuts])
+    reached_kji = corners_kji[:, None] + _CORNERS * shape @ steps_kji
+    starts_kji = np.floor(reached_kji.min(axis=1)).clip(0, sizes - 2).astype(int)
+    stops_kji = (reached_kji.max(axis=1) + 2).clip(starts_kji + 2, sizes).astype(int)
 
     # grid_sample wants (i, j, k), each from -1 to 1 across its input.
-    scale = 2 / np.subtract(voxels.shape[2:], 1)
-    offsets = np.concatenate(
-        [np.arange(n)[:, None] * step for n, step in zip(shape, cut.steps_kji, strict=True)]
+    halves = (stops_kji - starts_kji - 1)[:, None] / 2
+    by_axis = [np.arange(n)[:, None] * steps_kji[:, [axis]] for axis, n in enumerate(shape)]
+    by_axis[0] += (corners_kji - starts_kji)[:, None] - halves
+    scaled = (np.concatenate(by_axis, axis=1) / halves)[..., ::-1]
+    by_k, by_j, by_i = to_tensor(scaled, cuts[0].source.voxels.device).split(shape, dim=1)
+    grids = by_k[:, :, None, None] + (by_j[:, :, None] + by_i[:, None])[:, None]
+    boxes = zip(cuts, starts_kji.tolist(), stops_kji.tolist(), grids.split(1), strict=True)
+    return torch.cat(
+        [
+            functional.grid_sample(
+                cut.source.voxels[None, :, *map(slice, start, stop)].float(),
+                grid,
+                align_corners=True,
+            )
+            for cut, start, stop, grid in boxes
+        ]
     )
-    offsets[: shape[0]] += cut.corner_kji - start_kji - 1 / scale
-    by_k, by_j, by_i = to_tensor((offsets * scale)[:, ::-1], image.device).split(shape)
-    grid = by_k[:, None, None] + (by_j[:, None] + by_i)
-    return functional.grid_sample(voxels, grid[None], align_corners=True)

@@ -30,7 +30,9 @@ class Student(nn.Module, ABC):
         is_faster = (
             self.device.type == "cuda" and torch.cuda.get_device_capability(self.device)[0] >= 8
         )
-        return torch.autocast(self.device.type, torch.bfloat16, enabled=is_faster)
+        return torch.autocast(
+            self.device.type, torch.bfloat16, enabled=is_faster, cache_enabled=False
+        )
 
     def begin(self, stage: Stage) -> None:
         """Get ready for a stage. A checkpoint of it, if there is one, is loaded afterwards."""
@@ -39,9 +41,17 @@ class Student(nn.Module, ABC):
     def finish(self, stage: Stage, sampler: Sampler, folder: Path, progress: Progress) -> None:
         """Do what the next stage needs."""
 
+    def muon_kernels(self) -> list[Tensor]:
+        """The weights that learn by Muon. All others learn by Adam."""
+        return []
+
     @abstractmethod
-    def loss(self, stage: Stage, sampler: Sampler, rng: np.random.Generator) -> Tensor:
-        """The loss on a new batch."""
+    def batch(self, stage: Stage, sampler: Sampler, rng: np.random.Generator) -> list[Tensor]:
+        """Tensors whose shapes stay the same throughout a stage."""
+
+    @abstractmethod
+    def loss(self, stage: Stage, batch: Sequence[Tensor]) -> Tensor:
+        """On a GPU this is recorded once and replayed, so it must not branch on any value."""
 
     @abstractmethod
     def model(self, held_out: Sequence[Example], progress: Progress) -> Model:

@@ -1,6 +1,5 @@
 """From a recipe to a model file: make the examples, train each stage, and calibrate."""
 
-import json
 from collections.abc import Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -8,9 +7,8 @@ from pathlib import Path
 import torch
 
 from ..corpus import Corpus
-from ..errors import InputError
-from ..io.atomic import atomically
 from ..io.models import write_model
+from ..io.runs import claim_folder
 from ..progress import Progress, silent
 from ..tensors import choose_device
 from .fusenet.student import FuseNetStudent
@@ -38,7 +36,7 @@ def train(
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(recipe.seed)
         student = _STUDENTS[recipe.method](recipe).to(choose_device(device))
-    _claim(folder, recipe)
+    claim_folder(folder, asdict(recipe))
 
     numbers, held_out = corpus.split(HELD_OUT_SHARE)
     sampler = Sampler(Pool(corpus, numbers, recipe.cases_at_once, student.device))
@@ -48,16 +46,3 @@ def train(
             run_stage(student, index, sampler, folder, progress)
     write_model(student.model(list(corpus.examples(held_out)), progress), folder / "model.npz")
     return folder / "model.npz"
-
-
-def _claim(folder: Path, recipe: Recipe) -> None:
-    """Record the recipe, so that a different one never resumes from this one's checkpoints."""
-    path, text = folder / "recipe.json", json.dumps(asdict(recipe), indent=2)
-    if path.exists():
-        if path.read_text(encoding="utf-8") != text:
-            raise InputError(f"{folder} holds a run with other settings. Choose a new folder.")
-    elif (folder / "model.npz").exists():
-        raise InputError(f"{folder} already holds a model.npz. Choose a new folder.")
-    else:
-        with atomically(path) as draft:
-            draft.write_text(text, encoding="utf-8")

@@ -24,6 +24,10 @@ class Leaflet:
     waves_mm: Ripples
     thickness_mm: float
     level_db: float
+    edge_on_loss_db: float
+    """When this is high, only the crests of its folds show, as lines."""
+    rim_db: float
+    """A free edge is thicker than the rest."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,10 +107,10 @@ def draw_anatomy(rng: np.random.Generator, probe: Probe) -> Anatomy:
         wall_mm=rng.uniform(4, 14),
         trabeculae_mm=Ripples.draw(rng, rng.uniform(6, 13), life * rng.uniform(0.2, 1.8)),
         patchiness_db=Ripples.draw(rng, rng.uniform(18, 40), rng.uniform(1.5, 2 + 5 * life)),
-        grain_db=Ripples.draw(rng, rng.uniform(4, 9), life * rng.uniform(1, 4)),
+        grain_db=Ripples.draw(rng, rng.uniform(4, 9), life * rng.uniform(1, 5)),
         strata_db=life * rng.uniform(0, 7),
         strata_mm=rng.uniform(5, 12),
-        blood_db=rng.uniform(-45, -25) if is_phantom else rng.uniform(-36, -14),
+        blood_db=rng.uniform(-45, -25) if is_phantom else rng.uniform(-36, -11),
         myocardium_db=0 if is_phantom else rng.uniform(-12, 2),
         endocardium_db=rng.uniform(-8, 4 + 10 * life),
         pericardium_db=rng.uniform(-5, 10) if is_phantom else rng.uniform(6, 22),
@@ -124,7 +128,7 @@ def _as_bath(rng: np.random.Generator, probe: Probe, phantom: Anatomy) -> Anatom
     centre_mm = np.array([probe.far_mm - radius_mm * rng.uniform(0.6, 1.2), 0, 0])
     starts_mm = probe.draw_points(rng, 12)
     bones = [
-        Taper(start_mm, start_mm + draw_direction(rng) * rng.uniform(3, 35), *rng.uniform(4, 12, 2))
+        Taper(start_mm, start_mm + draw_direction(rng) * rng.uniform(3, 45), *rng.uniform(3, 12, 2))
         for start_mm in starts_mm[: rng.integers(1, 6) * rng.integers(2)]
     ]
     bubbles = [
@@ -135,8 +139,9 @@ def _as_bath(rng: np.random.Generator, probe: Probe, phantom: Anatomy) -> Anatom
         phantom,
         kind="bath",
         chambers=(Ellipsoid.draw(rng, centre_mm, radius_mm),),
-        trabeculae_mm=Ripples.draw(rng, rng.uniform(6, 16), rng.uniform(0.1, 1.2)),
-        blood_db=rng.choice([rng.uniform(-55, -28), rng.uniform(-22, -2)], p=[0.7, 0.3]),
+        trabeculae_mm=Ripples.draw(rng, rng.uniform(6, 16), rng.uniform(0.2, 1.6)),
+        grain_db=Ripples.draw(rng, rng.uniform(3, 9), rng.uniform(1, 6)),
+        blood_db=rng.choice([rng.uniform(-55, -28), rng.uniform(-22, 4)], p=[0.6, 0.4]),
         endocardium_db=rng.uniform(2, 24),
         muscles=tuple(bones),
         strands=tuple(bubbles),
@@ -175,21 +180,26 @@ def _with_valves_and_muscles(rng: np.random.Generator, probe: Probe, heart: Anat
 def _draw_leaflet(rng: np.random.Generator, middle_mm: np.ndarray) -> Leaflet:
     curvature_radius_mm = rng.uniform(10, 35)
     centre_mm = middle_mm + draw_direction(rng) * curvature_radius_mm
+    orifice = Ellipsoid.draw(rng, middle_mm + rng.normal(0, 4, 3), rng.uniform(1, 10))
+    if rng.random() < 0.5:  # nearly closed, so a slit
+        orifice = replace(orifice, radii_mm=rng.uniform([0.5, 10, 10], [5, 22, 22]))
     return Leaflet(
         surface=Ellipsoid(centre_mm, np.full(3, curvature_radius_mm), np.eye(3)),
         extent=Ellipsoid.draw(rng, middle_mm, rng.uniform(10, 28)),
-        orifice=Ellipsoid.draw(rng, middle_mm + rng.normal(0, 4, 3), rng.uniform(1, 10)),
-        waves_mm=Ripples.draw(rng, rng.uniform(12, 28), rng.uniform(0.4, 2)),
+        orifice=orifice,
+        waves_mm=Ripples.draw(rng, rng.uniform(12, 28), rng.uniform(0.4, 2.6)),
         thickness_mm=rng.uniform(0.3, 1.1),
-        level_db=rng.uniform(-4, 15),
+        level_db=rng.uniform(-8, 16),
+        edge_on_loss_db=rng.uniform(6, 22),
+        rim_db=rng.uniform(-3, 13),
     )
 
 
 def _draw_chorda(rng: np.random.Generator, start_mm: np.ndarray, end_mm: np.ndarray) -> Strand:
     """Unlike a catheter, it meanders and its brightness comes and goes."""
     span_mm = np.linalg.norm(end_mm - start_mm)
-    knots_mm = np.linspace(start_mm, end_mm, 2 + int(span_mm / 6))
+    knots_mm = np.linspace(start_mm, end_mm, 2 + int(span_mm / rng.uniform(5, 9)))
     points_mm = resampled(knots_mm + rng.normal(0, rng.uniform(0.4, 1.6), knots_mm.shape), 0.6)
     along_beam = np.abs((tangents(points_mm) * unit(points_mm)).sum(axis=1))
     flicker_db = rng.uniform(2.5, 5) * draw_wobble(rng, len(points_mm), rng.uniform(1.5, 4))
-    return Strand(points_mm, rng.uniform(-8, 6) - 8 * along_beam + flicker_db, rng.uniform(0.2, 1))
+    return Strand(points_mm, rng.uniform(-12, 6) - 8 * along_beam + flicker_db, rng.uniform(0.2, 1))

@@ -40,7 +40,7 @@ def draw_framing(
         np.array([probe.far_mm, *half_widths_mm]),
     )
     if view != "pyramid":
-        centre_mm, half_mm = subject_mm + rng.normal(0, 3, 3), rng.uniform(22, 38, 3)
+        centre_mm, half_mm = subject_mm + rng.normal(0, 3, 3), rng.uniform(16, 38, 3)
         if view == "sectorless":
             centre_mm, half_mm = _block_inside(probe, centre_mm, half_mm)
         low_mm = np.maximum(low_mm, centre_mm - half_mm)

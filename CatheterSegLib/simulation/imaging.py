@@ -14,7 +14,12 @@ from .paths import STEP_MM
 from .probe import Probe
 from .shapes import Ripples, draw_wobble
 
-SHORTEST_VISIBLE_MM = 8
+# A device is seen where it is this far above the tissue around it, and this bright on the screen.
+VISIBLE_CONTRAST_DB = 4
+VISIBLE_GREY = 0.16
+# It can be made out at all if it is clearly more than that over this length.
+SHORTEST_VISIBLE_MM = 9
+CLEAR_MARGIN_DB = 3
 # An annotator outlines an echo where it has fallen to this share of its ridge's grey level.
 OUTLINE_SHARE = 0.65
 
@@ -61,7 +66,7 @@ def draw_scanner(rng: np.random.Generator, probe: Probe) -> Scanner:
         dynamic_range_db=rng.uniform(36, 62),
         tissue_grey=rng.uniform(0.3, 0.58) + rng.choice([0, 0.2], p=[0.9, 0.1]),
         gamma=np.exp(rng.uniform(-0.15, 0.55)),
-        depth_gain_db=rng.uniform(-10, 6),
+        depth_gain_db=rng.uniform(-40 if probe.is_swept and rng.random() < 0.4 else -10, 6),
         window_db=Ripples.draw(rng, rng.uniform(0.5, 1.2), rng.uniform(0.5, 3.5)),
         noise_db=rng.uniform(-45, -20),
         side_lobe_db=rng.uniform(-30, -12),
@@ -89,7 +94,8 @@ def form_image(
     A device that could not be made out is left out of the image too, so that the truth is whole.
     """
     gain_db = _gain_db(beams, scanner)
-    tissue_db = to_db(tissue + _side_lobes(beams, scanner, tissue))
+    around = beams.blurred(tissue, 1.5 * beams.blur_sigmas)
+    tissue_db = to_db(around + _side_lobes(beams, scanner, tissue))
     outline = torch.zeros_like(tissue)
     shade_db = torch.zeros_like(tissue)
     strands, centrelines_mm = list(decoys), []
@@ -99,12 +105,17 @@ def form_image(
         above_black_db = (
             echo.levels_db + beams.values_at(gain_db, echo.points_mm) - scanner.black_db
         )
-        visible = _visible(contrast_db, above_black_db, scanner)
-        if visible.sum() * STEP_MM < SHORTEST_VISIBLE_MM:
+        margin_db = _margin_db(contrast_db, above_black_db, scanner)
+        visible = margin_db > 0
+        if (margin_db > CLEAR_MARGIN_DB).sum() * STEP_MM < SHORTEST_VISIBLE_MM:
             continue
+        # Gamma changes where a ridge seems to fall to a share of its height.
+        widths_db = above_black_db[visible].clip(24, 45) * (
+            1 - OUTLINE_SHARE ** (1 / scanner.gamma)
+        )
         ridge = Strand(echo.points_mm[visible], np.ones(visible.sum()), echo.radius_mm)
         for line in {ridge, *device.walls(ridge)}:
-            beams.paint(outline, line, steepness=1 / above_black_db[visible].clip(24, 45))
+            beams.paint(outline, line, steepness=(1 - OUTLINE_SHARE) / widths_db)
         shadow = replace(echo, levels_db=np.full_like(echo.levels_db, device.shadow_db))
         beams.paint(shade_db, shadow, steepness=device.shadow_db / 12)
         strands += [*device.walls(echo, far_loss_db=device.shadow_db), *device.artefacts]
@@ -121,12 +132,16 @@ def form_image(
     return grey, outline, centrelines_mm
 
 
-def _visible(contrast_db: np.ndarray, above_black_db: np.ndarray, scanner: Scanner) -> np.ndarray:
-    """What an annotator would mark: clear of tissue, and not faint beside the rest."""
+def _margin_db(contrast_db: np.ndarray, above_black_db: np.ndarray, scanner: Scanner) -> np.ndarray:
+    """Positive where an annotator would mark: clear of tissue, and not faint beside the rest."""
     bright_db = np.sort(above_black_db)[::-1][int(6 / STEP_MM)]
-    faintest_db = max(0.58 * bright_db, 0.2 * scanner.dynamic_range_db)
-    margin_db = np.minimum(contrast_db - 4, above_black_db - faintest_db)
-    return gaussian_filter1d(margin_db, 0.8 / STEP_MM) > 0
+    faintest_db = max(
+        min(bright_db, scanner.dynamic_range_db) * OUTLINE_SHARE ** (1 / scanner.gamma),
+        scanner.dynamic_range_db * VISIBLE_GREY ** (1 / scanner.gamma),
+    )
+    contrast_db = contrast_db - (above_black_db - scanner.dynamic_range_db).clip(0)  # past white
+    margin_db = np.minimum(contrast_db - VISIBLE_CONTRAST_DB, above_black_db - faintest_db)
+    return gaussian_filter1d(margin_db, 0.8 / STEP_MM)
 
 
 def _gain_db(beams: BeamGrid, scanner: Scanner) -> Tensor:

@@ -14,7 +14,7 @@ from .probe import Probe
 from .shapes import draw_direction
 
 STEP_MM = 0.3
-SHORTEST_IN_BLOOD_MM = 14
+SHORTEST_IN_BLOOD_MM = 16
 # Two devices cannot be in one place.
 CLOSEST_MM = 3.0
 
@@ -43,7 +43,9 @@ def draw_path(
             path_mm = _through(rng, anchor_mm, shows_tip, is_taut=is_bath and rng.random() < 0.6)
         if on_wall:
             path_mm = _laid_on_wall(path_mm, anatomy, rng.uniform(1.2, 3.2))
-        path_mm = _from_tip_to_edge(path_mm, probe, anatomy, margin_mm=3 * shows_tip)
+        path_mm = _from_tip_to_edge(path_mm, probe, anatomy, margin_mm=4 * shows_tip)
+        if shows_tip and rng.random() < 0.75:
+            path_mm = _drawn_back(path_mm, probe, anatomy, clearance_mm=rng.uniform(2, 6))
         in_blood_mm = (anatomy.clearance_mm(path_mm) > 0).sum() * STEP_MM
         if in_blood_mm >= SHORTEST_IN_BLOOD_MM and taken.query(path_mm)[0].min() > CLOSEST_MM:
             return Path(path_mm, shows_tip)
@@ -96,6 +98,16 @@ def _laid_on_wall(path_mm: np.ndarray, anatomy: Anatomy, clearance_mm: float) ->
     return resampled(
         polynomial.polyval(along, polynomial.polyfit(along, touching_mm, 3)).T, STEP_MM
     )
+
+
+def _drawn_back(
+    path_mm: np.ndarray, probe: Probe, anatomy: Anatomy, clearance_mm: float
+) -> np.ndarray:
+    """The path from where it is well clear of the wall and of the sector's edge, if it ever is."""
+    is_clear = probe.sees(path_mm, 4 + clearance_mm) & (
+        anatomy.clearance_mm(path_mm) > clearance_mm
+    )
+    return path_mm[is_clear.argmax() :] if is_clear.any() else path_mm
 
 
 def _from_tip_to_edge(

@@ -58,7 +58,7 @@ def draw_probe(rng: np.random.Generator) -> Probe:
     else:
         near_mm, far_mm = rng.choice([2.0, rng.uniform(5, 20)]), rng.uniform(55, 130)
         half_angles_rad = np.radians(rng.uniform(22, np.interp(far_mm, [60, 125], [45, 31]), 2))
-        beam_deg = rng.uniform(0.5, 1.65) * (90 / far_mm) ** 0.4
+        beam_deg = np.exp(rng.uniform(*np.log([0.48, 1.7]))) * (90 / far_mm) ** 0.4
         beam_sigmas_rad = np.radians(beam_deg * rng.uniform(0.75, 1.3, 2))
     pulse_sigma_mm, skirt_sigmas = rng.uniform(0.2, 0.55), rng.uniform(1.2, 3)
     return Probe(near_mm, far_mm, half_angles_rad, beam_sigmas_rad, pulse_sigma_mm, skirt_sigmas)

@@ -19,9 +19,9 @@ from .probe import Probe, draw_probe
 from .tissue import tissue_power
 
 MOST_INSTRUMENTS = 6
-_ODDS_OF_COUNTS = (0.14, 0.42, 0.22, 0.12, 0.05, 0.03, 0.02)
-# Chosen for its picture: a catheter with a clear tip and some ring-down, in a ventricle.
-DEMO_SEED = 6
+_ODDS_OF_COUNTS = (0.14, 0.36, 0.24, 0.13, 0.06, 0.04, 0.03)
+# Chosen for its picture: a curved catheter with a clear tip, among chordae.
+DEMO_SEED = 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,13 +91,13 @@ def draw_scene(
     decoys = [
         draw_ring_down(rng, s, rng.uniform(-4, 14)) for s in sources_mm if rng.random() < 0.15
     ]
-    subject_mm = (
-        devices[0].centreline_mm[:80].mean(0)
-        if devices
-        else probe.draw_points(rng, 1, spread=0.6)[0]
-    )
-    view = view or VIEWS[rng.choice(3, p=[0.7, 0.2, 0.1])]
-    framing = draw_framing(rng, probe, subject_mm, view, voxel_mm or rng.uniform(0.45, 0.7))
+    subjects_mm = [
+        *(device.centreline_mm[:80].mean(axis=0) for device in devices),
+        *(leaflet.extent.centre_mm for leaflet in anatomy.leaflets),
+        probe.draw_points(rng, 1, spread=0.6)[0],
+    ]
+    view = view or VIEWS[rng.choice(3, p=[0.68, 0.17, 0.15])]
+    framing = draw_framing(rng, probe, subjects_mm[0], view, voxel_mm or rng.uniform(0.45, 0.7))
     return Scene(probe, anatomy, devices, tuple(decoys), draw_scanner(rng, probe), framing)
 
 

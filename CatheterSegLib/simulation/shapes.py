@@ -36,7 +36,8 @@ class Ripples:
         count = 16
         wavevectors = unit(rng.normal(size=(count, 3))) * rng.uniform(0.5, 1.5, (count, 1))
         grain = (
-            np.diag(rng.uniform(0.35, 1.3, 3)) @ Rotation.from_quat(rng.normal(size=4)).as_matrix()
+            np.diag(rng.uniform([0.05, 0.35, 0.5], 1.3))
+            @ Rotation.from_quat(rng.normal(size=4)).as_matrix()
         )
         return cls(
             wavevectors @ grain * (2 * np.pi / wavelength_mm),

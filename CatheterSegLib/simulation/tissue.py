@@ -40,15 +40,22 @@ def tissue_power(anatomy: Anatomy, beams: BeamGrid) -> Tensor:
 
     for leaflet in anatomy.leaflets:
         waves_mm = leaflet.waves_mm.at(points_mm)
-        past_rim_mm = torch.maximum(
-            leaflet.extent.distance_mm(points_mm), -leaflet.orifice.distance_mm(points_mm)
+        past_edge_mm = roughness_mm.clamp(-1, 1) - leaflet.orifice.distance_mm(points_mm)
+        past_base_mm = torch.maximum(
+            leaflet.extent.distance_mm(points_mm) + roughness_mm, outline_mm
         )
-        past_rim_mm = torch.maximum(past_rim_mm + roughness_mm, outline_mm)
-        presence = torch.sigmoid((-2 * past_rim_mm).clamp(-20, 20))
-        surface_mm, presence = beams.refined(
-            torch.stack([leaflet.surface.distance_mm(points_mm) + waves_mm, presence])
+        surface_mm, past_edge_mm, past_base_mm = beams.refined(
+            torch.stack(
+                [leaflet.surface.distance_mm(points_mm) + waves_mm, past_edge_mm, past_base_mm]
+            )
         )
-        power += presence * _membrane(beams, surface_mm, leaflet.thickness_mm, leaflet.level_db)
+        presence = torch.sigmoid((-2 * torch.maximum(past_edge_mm, past_base_mm)).clamp(-20, 20))
+        level_db = leaflet.level_db + leaflet.rim_db * torch.sigmoid(
+            (2 * past_edge_mm + 4).clamp(-20, 20)
+        )
+        power += presence * _membrane(
+            beams, surface_mm, leaflet.thickness_mm, level_db, leaflet.edge_on_loss_db
+        )
 
     power = power * texture + 10 ** (anatomy.blood_db / 10) * texture.sqrt()
     if anatomy.absorption_db_per_mm:
@@ -62,11 +69,17 @@ def tissue_power(anatomy: Anatomy, beams: BeamGrid) -> Tensor:
     return beams.blurred(power, beams.blur_sigmas) + beams.painted(strands)
 
 
-def _membrane(beams: BeamGrid, distance_mm: Tensor, thickness_mm: float, level_db: float) -> Tensor:
+def _membrane(
+    beams: BeamGrid,
+    distance_mm: Tensor,
+    thickness_mm: float,
+    level_db: Tensor | float,
+    edge_on_loss_db: float = 13,
+) -> Tensor:
     """A sheet where `distance_mm` is zero, brightest where it faces the probe."""
     facing = (torch.gradient(distance_mm, dim=0)[0] / beams.steps[0]).square().clamp(max=1)
     # Seen edge-on it must be as wide as the gap between beams, or it would slip through.
     gap_mm = beams.range_mm * (beams.steps[1:].mean() / 2)
     variance = thickness_mm**2 + (1 - facing) * gap_mm**2
     falloff_db = (2.17 * distance_mm.square() / variance).clamp(max=80)
-    return to_power(level_db - 13 * (1 - facing) - falloff_db)
+    return to_power(level_db - edge_on_loss_db * (1 - facing) - falloff_db)

@@ -57,7 +57,7 @@ def test_with_one_instrument_wanted_a_seen_one_beats_a_bridged_one():
 
 @pytest.fixture(scope="module")
 def frames():
-    return list(simulate_sequence(DEMO_SEED, 4, voxel_mm=0.8, device="cpu"))
+    return list(simulate_sequence(DEMO_SEED, 7, voxel_mm=0.8, device="cpu"))[::2]
 
 
 @pytest.fixture

@@ -12,7 +12,7 @@ from CatheterSegLib.deep.fusenet.calibration import fit_histograms
 from CatheterSegLib.deep.pool import Held
 from CatheterSegLib.deep.recipes import RECIPES
 from CatheterSegLib.deep.sampling import Sampler
-from CatheterSegLib.deep.scout.student import spots
+from CatheterSegLib.deep.scout.targets import spots
 from CatheterSegLib.deep.training import train
 from CatheterSegLib.examples import Example
 from CatheterSegLib.io.models import read_model
@@ -75,7 +75,7 @@ def test_an_existing_model_is_not_overwritten(tmp_path):
 
 
 def a_sampler(example):
-    held = Held(example, torch.tensor(example.image), torch.tensor(example.truth))
+    held = Held(example, torch.tensor(np.stack([example.image, example.truth])))
     return Sampler(SimpleNamespace(held=[held]))
 
 

@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
+import torch
 from scipy import ndimage
 from torch import Tensor, nn
 
@@ -52,18 +53,25 @@ class FuseNetStudent(Student):
                 if isinstance(module, nn.BatchNorm2d | nn.BatchNorm3d):
                     module.eval()
 
-    def loss(self, stage: Stage, sampler: Sampler, rng: np.random.Generator) -> Tensor:
+    def batch(self, stage: Stage, sampler: Sampler, rng: np.random.Generator) -> list[Tensor]:
         if stage.part == "slices":
             gap = self.recipe.architecture.slice_gap
             images, truth = sampler.slices(rng, stage.batch, stage.size, gap)
         else:
             cuts = sampler.cuts(rng, stage.batch, stage.size)
             images, truth = sampler.cut_out(rng, cuts, (stage.size,) * 3)
+        # A copy, so that even one channel has the strides of the channels-last layout.
+        return [
+            images.movedim(1, -1).clone(memory_format=torch.contiguous_format).movedim(-1, 1),
+            truth,
+        ]
+
+    def loss(self, stage: Stage, batch: Sequence[Tensor]) -> Tensor:
+        images, truth = batch
         if stage.part == "context":
             return self.context.restoration_loss(truth)
         with self.mixed_precision():
-            # A copy, so that even one channel has the strides of the channels-last layout.
-            outputs, weights = self._outputs(stage, images.movedim(1, -1).clone().movedim(-1, 1))
+            outputs, weights = self._outputs(stage, images)
         losses: dict[str, Loss] = {
             "dice": dice_loss,
             "dice+entropy": dice_and_entropy_loss,
@@ -76,6 +84,7 @@ class FuseNetStudent(Student):
         """Note where the Slice UNet is fooled, which is where the FuseNet will have to say no."""
         if stage.part != "slices":
             return
+        sampler.advance(1.0, progress)
         path, examples = folder / "false-alarms.npz", sampler.examples[:MINED_CASES]
         if not path.exists():
             rng, found_kji = np.random.default_rng(0), []

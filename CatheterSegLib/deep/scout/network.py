@@ -1,6 +1,6 @@
 """A 3D UNet whose last level is so wide that it is only worth running near instruments."""
 
-from itertools import pairwise
+from itertools import pairwise, product
 from typing import NamedTuple
 
 import torch
@@ -33,8 +33,16 @@ class ScoutNet(nn.Module):
         self.beam = nn.Conv3d(3, widths[1], 1, bias=False)
         self.levels = nn.ModuleList(Residual(width) for width in widths[1:])
         self.ups = nn.ModuleList(nn.ConvTranspose3d(*pair, 2, 2) for pair in pairwise(widths[::-1]))
-        self.merges = nn.ModuleList(ConvBlock(3, width, width) for width in widths[-2:0:-1])
-        self.interest = logit_head(3, widths[1])
+        self.merges = nn.ModuleList(
+            [
+                *(
+                    nn.Sequential(ConvBlock(3, width, width), Residual(width))
+                    for width in widths[-2:1:-1]
+                ),
+                ConvBlock(3, widths[1], widths[1]),
+            ]
+        )
+        self.interest = logit_head(3, widths[1], outputs=2, prior=-5.0)
         self.tracer = nn.Sequential(
             ConvBlock(3, 8 + 2 * widths[0], wide),
             Residual(wide),
@@ -43,7 +51,7 @@ class ScoutNet(nn.Module):
         use_channels_last(self)
 
     def survey(self, images: Tensor, beams: Tensor) -> tuple[Survey, Tensor]:
-        """Features, and a logit for each cell that it holds part of an instrument.
+        """Features, and logits for each cell that it holds part of an instrument, and a tip.
 
         The sides of `images` are whole cells. `beams` holds each cell's beam direction, or zero.
         """
@@ -79,9 +87,8 @@ def scaled(box: tuple[slice, ...], factor: int) -> tuple[slice, ...]:
 
 def _folded(images: Tensor) -> Tensor:
     """Each 2x2x2 voxels as 8 channels: a convolution of one channel wastes most of a processor."""
-    count, _, depth, height, width = images.shape
-    cells = images.reshape(count, depth // 2, 2, height // 2, 2, width // 2, 2)
-    return cells.permute(0, 1, 3, 5, 2, 4, 6).flatten(4).movedim(-1, 1)
+    corners = product((0, 1), repeat=3)
+    return torch.stack([images[:, 0, k::2, j::2, i::2] for k, j, i in corners], -1).movedim(-1, 1)
 
 
 def _unfolded(cells: Tensor) -> Tensor:
@@ -92,5 +99,5 @@ def _unfolded(cells: Tensor) -> Tensor:
 def beam_directions(apexes: Tensor, shape: tuple[int, ...]) -> Tensor:
     """For images of `shape` with the probe at `apexes` (`[n, 3]` voxels, NaN if unknown)."""
     centres = [torch.arange(1.5, side, CELL_VOXELS, device=apexes.device) for side in shape]
-    offsets = torch.stack(torch.meshgrid(centres, indexing="ij"), -1) - apexes[:, None, None, None]
-    return nn.functional.normalize(offsets, dim=-1).nan_to_num().movedim(-1, 1)
+    offsets = torch.stack(torch.meshgrid(centres, indexing="ij")) - apexes[..., None, None, None]
+    return (offsets * offsets.square().sum(1, keepdim=True).rsqrt()).nan_to_num()

@@ -1,4 +1,4 @@
-"""How Scout learns: its targets and its loss."""
+"""How Scout learns."""
 
 from collections.abc import Sequence
 from dataclasses import asdict
@@ -19,10 +19,13 @@ from ..sampling import Cut, Sampler
 from ..student import Student
 from ..weights import to_arrays
 from .inference import ScoutScorer
-from .network import CELL_VOXELS, ScoutNet, beam_directions
+from .network import CELL_VOXELS, ScoutNet, Survey, beam_directions
+from .targets import Windows, spots
 
 AXIS_SIGMA_MM = 0.9
 TIP_SIGMA_MM = 1.2
+# The side of the cube in which the tracer trains, as a share of the sample's.
+TRACED_SHARE = 0.6
 
 
 class ScoutStudent(Student):
@@ -30,28 +33,44 @@ class ScoutStudent(Student):
         super().__init__(recipe)
         self.network = ScoutNet(recipe.architecture)
 
-    def loss(self, stage: Stage, sampler: Sampler, rng: np.random.Generator) -> Tensor:
-        cuts, shape = sampler.cuts(rng, stage.batch, stage.size), (stage.size,) * 3
-        images, echo = sampler.cut_out(rng, cuts, shape)
+    def muon_kernels(self) -> list[Tensor]:
+        """All but those of the heads and of the beam, which span a single cell."""
+        return [weight for weight in self.parameters() if weight.ndim == 5 and weight.shape[-1] > 1]
+
+    def batch(self, stage: Stage, sampler: Sampler, rng: np.random.Generator) -> list[Tensor]:
+        cuts = sampler.cuts(rng, stage.batch, stage.size)
+        images, echo = sampler.cut_out(rng, cuts, (stage.size,) * 3)
         device, voxel_mm = images.device, self.recipe.voxel_mm
         axes = [cut.placed(cut.example.axes_kji) for cut in cuts]
         tips = [cut.placed(cut.example.tips_kji) for cut in cuts]
         axis = spots(axes, AXIS_SIGMA_MM / voxel_mm, stage.size, device)
         tip = spots(tips, TIP_SIGMA_MM / voxel_mm, stage.size, device)
-        apexes = to_tensor(np.array([cut.apex for cut in cuts]), device)
+        notes = [cut.apex for cut in cuts], list(map(_knows_tips, cuts)), rng.random((len(cuts), 4))
+        return [images, echo, axis, tip, *(to_tensor(np.array(note), device) for note in notes)]
 
+    def loss(self, stage: Stage, batch: Sequence[Tensor]) -> Tensor:
+        images, echo, axis, tip, apexes, knows_tips, luck = batch
+        knows_tips = knows_tips.view(-1, 1, 1, 1, 1) > 0
         with self.mixed_precision():
-            survey, interest = self.network.survey(images, beam_directions(apexes, shape))
-            logits = self.network.trace(images, survey)
+            survey, logits = self.network.survey(images, beam_directions(apexes, images.shape[2:]))
+        interest, tip_interest = logits.float().split(1, dim=1)
+        occupied, tipped = (
+            (functional.max_pool3d(truth, CELL_VOXELS) > 0.4).float()
+            for truth in (torch.maximum(echo, axis), tip)
+        )
+        # As in use, the tracer sees only instruments and what the survey takes for one.
+        weights = occupied + 2 * tipped + interest.detach().sigmoid().square() + 1e-5
+        windows = Windows(weights, round(TRACED_SHARE * stage.size / CELL_VOXELS), luck)
+        with self.mixed_precision():
+            logits = self.network.trace(windows.of(images), Survey(*map(windows.of, survey)))
         echo_logits, axis_logits, tip_logits = logits.float().split(1, dim=1)
-        occupied = (functional.max_pool3d(torch.maximum(echo, axis), CELL_VOXELS) > 0.4).float()
-        tips_are_known = to_tensor(np.array([_knows_tips(cut) for cut in cuts]), device)
-        tip_logits = torch.where(tips_are_known.view(-1, 1, 1, 1, 1) > 0, tip_logits, -20)
         return (
-            0.5 * _loss(interest.float(), occupied, entropy_weight=40)
-            + _loss(echo_logits, echo, entropy_weight=150)
-            + _loss(axis_logits, axis, entropy_weight=300)
-            + 0.5 * _loss(tip_logits, tip, entropy_weight=2000)
+            _loss(interest, occupied, entropy_weight=40)
+            + 0.3 * _loss(tip_interest.masked_fill(~knows_tips, -20), tipped, entropy_weight=200)
+            + _loss(echo_logits, windows.of(echo), entropy_weight=30)
+            + _loss(axis_logits, windows.of(axis), entropy_weight=60)
+            + 0.4
+            * _loss(tip_logits.masked_fill(~knows_tips, -20), windows.of(tip), entropy_weight=300)
         )
 
     def model(self, held_out: Sequence[Example], progress: Progress) -> Model:
@@ -61,20 +80,6 @@ class ScoutStudent(Student):
         model = Model("scout", recipe.voxel_mm, 0.5, 1.0, architecture, recipe.record(), arrays)
         scorer = ScoutScorer(model, str(self.device))
         return with_calibrated_confidence(model, scorer.score, spd_ransac, held_out)
-
-
-def spots(points: Sequence[np.ndarray], sigma: float, size: int, device: torch.device) -> Tensor:
-    """`[n, 1, size, size, size]`: a Gaussian of the distance to the nearest of a cube's points."""
-    rows = np.concatenate([np.insert(p, 0, index, axis=1) for index, p in enumerate(points)])
-    cubes, centres = to_tensor(rows, device)[:, None].split([1, 3], dim=-1)
-    reach = torch.arange(-round(3 * sigma), round(3 * sigma) + 1, device=device)
-    voxels = (centres.round() + torch.cartesian_prod(reach, reach, reach)).clamp(0, size - 1)
-    heights = ((voxels - centres).square().sum(-1) / (-2 * sigma**2)).exp()
-    k, j, i = voxels.long().unbind(-1)
-    flat_index = ((cubes[..., 0].long() * size + k) * size + j) * size + i
-    field = torch.zeros(len(points) * size**3, device=device)
-    field.scatter_reduce_(0, flat_index.flatten(), heights.flatten(), "amax")
-    return field.view(-1, 1, size, size, size)
 
 
 def _knows_tips(cut: Cut) -> bool:

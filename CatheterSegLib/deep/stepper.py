@@ -1,0 +1,70 @@
+"""One step of learning, and on a GPU a recording of it: launching its kernels is the slow part."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from .muon import Muon
+from .recipes import Stage
+from .student import Student
+
+# These steps run kernel by kernel, while cuDNN picks its algorithms and the optimisers their state.
+_STEPS_BEFORE_RECORDING = 3
+
+
+class Stepper:
+    def __init__(self, student: Student, stage: Stage) -> None:
+        self._student, self._stage = student, stage
+        on_gpu = student.device.type == "cuda"
+        self._rate = torch.zeros((), device=student.device)
+        # Weights outside the stage get no gradient, so the optimisers pass over them.
+        kernels = student.muon_kernels()
+        others = [w for w in student.parameters() if not any(w is kernel for kernel in kernels)]
+        self._optimisers: list[torch.optim.Optimizer] = [
+            torch.optim.Adam(others, self._rate, (0.9, 0.99), capturable=on_gpu, fused=on_gpu)
+        ]
+        if kernels:
+            self._optimisers.append(Muon(kernels, self._rate, student.recipe.weight_decay))
+        self._stream = torch.cuda.Stream(student.device) if on_gpu else None
+        self._graph: torch.cuda.CUDAGraph | None = None
+        self._steps = 0
+
+    def state(self) -> list[dict[str, Any]]:
+        return [optimiser.state_dict()["state"] for optimiser in self._optimisers]
+
+    def restore(self, states: Sequence[dict[str, Any]]) -> None:
+        for optimiser, state in zip(self._optimisers, states, strict=True):
+            optimiser.load_state_dict({**optimiser.state_dict(), "state": state})
+            optimiser.param_groups[0]["lr"] = self._rate
+
+    def step(self, batch: Sequence[Tensor], learning_rate: float) -> Tensor:
+        """Learn from a batch, and return its loss."""
+        self._rate.fill_(learning_rate)
+        self._steps += 1
+        if self._stream is None:
+            return self._learn(batch)
+        if self._steps <= _STEPS_BEFORE_RECORDING:
+            torch.cuda.synchronize(self._stream.device)
+            with torch.cuda.stream(self._stream):
+                loss = self._learn(batch)
+            self._stream.synchronize()
+            return loss
+        if self._graph is None:
+            self._graph, self._inputs = torch.cuda.CUDAGraph(), [part.clone() for part in batch]
+            with torch.cuda.graph(self._graph, stream=self._stream):
+                self._loss = self._learn(self._inputs)
+        for recorded, part in zip(self._inputs, batch, strict=True):
+            recorded.copy_(part)
+        self._graph.replay()
+        return self._loss.clone()
+
+    def _learn(self, batch: Sequence[Tensor]) -> Tensor:
+        self._student.zero_grad()
+        loss = self._student.loss(self._stage, batch)
+        loss.backward()
+        torch.nn.utils.clip_grad_norm_(self._student.parameters(), 2.0)
+        for optimiser in self._optimisers:
+            optimiser.step()
+        return loss.detach()

@@ -35,6 +35,13 @@ def reshaped(draft: Draft, volume: Volume, label: int, points_ras: np.ndarray) -
     return _with_voxels(draft, new, np.concatenate([kept_kji, new_kji]))
 
 
+def redrawn(draft: Draft, volume: Volume, label: int) -> Draft:
+    """With a new mask along the whole curve, which rids it of spurs and holes."""
+    trace = draft.trace(label)
+    line_ras, radius_mm = trace.instrument.centreline_ras, trace.instrument.radius_mm
+    return _with_voxels(draft, trace, outline_kji(volume, line_ras, radius_mm))
+
+
 def swapped(draft: Draft, label: int) -> Draft:
     trace = draft.trace(label)
     return draft.with_trace(trace.through(trace.points_ras[::-1]))
@@ -74,7 +81,7 @@ def drawn(draft: Draft, volume: Volume, tip_ras: np.ndarray, tail_ras: np.ndarra
 def with_curve(draft: Draft, volume: Volume, line_ras: np.ndarray) -> Draft:
     """With a new instrument along a known centreline."""
     instrument = Instrument(line_ras, echo_radius_mm(volume, line_ras), 1.0, free_label(draft))
-    return _outlined(draft, volume, instrument)
+    return _added(draft, volume, instrument)
 
 
 def with_candidate(draft: Draft, volume: Volume, index: int, instead_of: int | None) -> Draft:
@@ -84,7 +91,7 @@ def with_candidate(draft: Draft, volume: Volume, index: int, instead_of: int | N
     candidates = list(draft.candidates)
     chosen = replace(candidates[index], label=instead_of or free_label(draft))
     candidates[index : index + 1] = [draft.trace(instead_of).instrument] if instead_of else []
-    return _outlined(replace(draft, candidates=tuple(candidates)), volume, chosen)
+    return _added(replace(draft, candidates=tuple(candidates)), volume, chosen)
 
 
 def refitted(draft: Draft, label: int, voxels_kji: np.ndarray) -> Draft:
@@ -128,9 +135,8 @@ def _ending_as_before(line_ras: np.ndarray, old_ras: np.ndarray, blur_mm: float)
     return between(fine_ras, *np.where(is_near, old_mm, new_mm))
 
 
-def _outlined(draft: Draft, volume: Volume, instrument: Instrument) -> Draft:
-    voxels_kji = outline_kji(volume, instrument.centreline_ras, instrument.radius_mm)
-    return _with_voxels(draft, Trace.of(instrument, NO_VOXELS), voxels_kji)
+def _added(draft: Draft, volume: Volume, instrument: Instrument) -> Draft:
+    return redrawn(draft.with_trace(Trace.of(instrument, NO_VOXELS)), volume, instrument.label)
 
 
 def _with_voxels(draft: Draft, trace: Trace, voxels_kji: np.ndarray) -> Draft:

@@ -22,6 +22,7 @@ class CorrectSection(Section):
         self.on_click(ui.addCandidateButton, lambda: self._use_candidate(None))
         self.on_click(ui.replaceButton, lambda: self._use_candidate(session.label))
         self.on_click(ui.segmentEditorButton, self._open_segment_editor)
+        self.on_click(ui.redrawButton, lambda: editing().redraw_mask(session.label))
         self.on_click(ui.refitButton, self._refit)
         self.mirror_choice(
             ui.candidateComboBox,
@@ -33,14 +34,8 @@ class CorrectSection(Section):
     def refresh(self) -> None:
         ui, session, candidates = self.ui, self.session, self._candidates()
         labels = session.editor.draft.labels if session.editor else []
-        for button in (
-            ui.swapButton,
-            ui.deleteButton,
-            ui.tipButton,
-            ui.tailButton,
-            ui.replaceButton,
-        ):
-            button.enabled = session.label in labels
+        for name in ("swap", "delete", "tip", "tail", "replace", "redraw"):
+            getattr(ui, f"{name}Button").enabled = session.label in labels
         ui.drawButton.enabled = bool(self.settings.volume and not session.live)
         ui.segmentEditorButton.enabled = ui.drawButton.enabled
         ui.refitButton.enabled = session.editor is not None
@@ -52,10 +47,10 @@ class CorrectSection(Section):
         self._was_running = session.runner.is_busy
 
     def _candidates(self) -> dict[int, str]:
-        text = tr("{number}: {length:.0f} mm long, confidence {confidence:.2f}")
+        text = tr("{length:.0f} mm, confidence {confidence:.2f}")
         candidates = self.session.editor.draft.candidates if self.session.editor else ()
         return {
-            index: text.format(number=index + 1, length=each.length_mm, confidence=each.confidence)
+            index: text.format(length=each.length_mm, confidence=each.confidence)
             for index, each in enumerate(candidates)
         }
 
@@ -72,7 +67,8 @@ class CorrectSection(Section):
 
     def _open_segment_editor(self) -> None:
         editor = self.session.editing()
-        editor.nodes.change_output("segmentation")
+        self.settings.output = "segmentation"
+        editor.nodes.change_output(self.settings.output)
         slicer.util.selectModule("SegmentEditor")
         widget = slicer.util.getModuleWidget("SegmentEditor").editor
         widget.setSegmentationNode(editor.nodes.mask_node)

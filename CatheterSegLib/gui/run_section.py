@@ -71,7 +71,10 @@ class RunSection(Section):
 
     def _obstacle(self) -> str:
         if self.settings.volume is None:
-            return tr("Load a 3D ultrasound volume first, or the sample.")
+            return tr(
+                "Load a 3D ultrasound volume first, or the sample. The SlicerHeart extension loads "
+                "vendors' files; from Philips QLAB, export Cartesian DICOM."
+            )
         if self.session.lacks_torch:
             return tr("Install PyTorch, or use the classic method.")
         if self.session.runner.is_busy:
@@ -88,5 +91,7 @@ class RunSection(Section):
 
     def _use_classic(self) -> None:
         self.settings.method, self.settings.model = "classic", ""
-        if self.settings.volume and not self.session.review:
+        if review := self.session.review:
+            review.open(review.name)
+        elif self.settings.volume:
             segment_after_asking(self.session)

@@ -67,6 +67,9 @@ class Editor:
     def use_candidate(self, index: int, instead_of: int | None = None) -> None:
         self.apply(lambda draft: edits.with_candidate(draft, self._volume, index, instead_of))
 
+    def redraw_mask(self, label: int) -> None:
+        self.apply(lambda draft: edits.redrawn(draft, self._volume, label))
+
     def refit(self, label: int) -> None:
         self.apply(lambda draft: edits.refitted(draft, label, draft.trace(label).voxels_kji))
 

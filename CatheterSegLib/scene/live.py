@@ -12,10 +12,11 @@ from ..result import Instrument
 from ..worker import tasks
 from ..worker.runner import Part, Routine
 from .inputs import has_image, volume_from_node
-from .nodes import Node
+from .nodes import CURVE, Node
 from .outputs import ResultNodes
 from .runs import check_present
 from .settings import Settings
+from .views import show_volume
 
 POSE_NAME = "CatheterTipToRas"
 STATUS_ATTRIBUTE = "CatheterSeg.TipStatus"
@@ -54,9 +55,13 @@ class Live:
 
     def _show(self, draft: Draft) -> None:
         check_present(self.volume_node)
-        self.nodes = self.nodes or self._nodes_to_overwrite()
+        if self.nodes is None:
+            self.nodes = self._nodes_to_overwrite()
+            show_volume(self.volume_node, self.nodes.mask_node)
         check_present(self.nodes.mask_node)
         self.nodes.write(draft)
+        for node in self.nodes.outputs():
+            node.SetAndObserveTransformNodeID(self.volume_node.GetTransformNodeID())
         self._lock_curves(True)  # the next frame would undo a drag
         self.draft = draft
         self._publish(next((each for each in draft.instruments if each.label == self.label), None))
@@ -70,7 +75,7 @@ class Live:
 
     def _lock_curves(self, is_locked: bool) -> None:
         for node in self.nodes.outputs() if self.nodes else ():
-            if node.IsA("vtkMRMLMarkupsCurveNode"):
+            if node.IsA(CURVE):
                 node.SetLocked(is_locked)
 
     def _publish(self, instrument: Instrument | None) -> None:

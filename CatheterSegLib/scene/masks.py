@@ -12,7 +12,7 @@ from ..errors import InputError
 from ..result import instrument_colour, instrument_name
 from ..volume import Volume
 from .inputs import has_image, ijk_to_ras_of
-from .nodes import Node
+from .nodes import Node, add_node
 
 MASK_CLASSES = {"segmentation": "vtkMRMLSegmentationNode", "labelmap": "vtkMRMLLabelMapVolumeNode"}
 
@@ -21,6 +21,16 @@ def mask_class(output: str) -> str:
     if output not in MASK_CLASSES:
         raise InputError(f"There is no output '{output}'. Choose from: {', '.join(MASK_CLASSES)}.")
     return MASK_CLASSES[output]
+
+
+def add_mask(output: str, volume_node: Node) -> Node:
+    node = add_node(mask_class(output), "instruments", volume_node)
+    if not is_label_map(node):
+        node.SetReferenceImageGeometryParameterFromVolumeNode(volume_node)
+        # Thin enough to judge the echo under it, and to reach the curve's points in 3D.
+        node.GetDisplayNode().SetOpacity2DFill(0.15)
+        node.GetDisplayNode().SetOpacity3D(0.6)
+    return node
 
 
 def segment_id(label: int) -> str:
@@ -51,17 +61,16 @@ class SegmentationMask:
         for label in gone:
             if segmentation.GetSegment(segment_id(label)):
                 segmentation.RemoveSegment(segment_id(label))
+        new = [each.label for each in traces if not segmentation.GetSegment(segment_id(each.label))]
+        for label in new:
+            name, colour = instrument_name(label), instrument_colour(label)
+            segmentation.AddEmptySegment(segment_id(label), name, colour)
         for trace in traces:
-            label, identifier = trace.label, segment_id(trace.label)
-            if not segmentation.GetSegment(identifier):
-                name, colour = instrument_name(label), instrument_colour(label)
-                segmentation.AddEmptySegment(identifier, name, colour)
             slicer.vtkSlicerSegmentationsModuleLogic.SetBinaryLabelmapToSegment(
-                _cropped_image(trace.voxels_kji, grid), self._node, identifier
+                _cropped_image(trace.voxels_kji, grid), self._node, segment_id(trace.label)
             )
-            if trace is traces[-1] and segmentation.GetNumberOfSegments() == len(traces):
-                # Later edits keep the surface up to date, unless the user has turned it off.
-                segmentation.CreateRepresentation(converter.GetClosedSurfaceRepresentationName())
+        if new:  # from then on Slicer keeps the surface up to date, unless the user turns it off
+            segmentation.CreateRepresentation(converter.GetClosedSurfaceRepresentationName())
 
     def _read_segment(self, identifier: str, grid: Volume) -> np.ndarray:
         segment = self._node.GetSegmentation().GetSegment(identifier)

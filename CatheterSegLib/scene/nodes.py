@@ -34,8 +34,11 @@ def is_present(node: Node | None) -> bool:
     return node is not None and bool(slicer.mrmlScene.IsNodePresent(node))
 
 
-def remove(*nodes: Node | None) -> None:
+def remove(*nodes: Node) -> None:
+    """With their display nodes, which the views would otherwise go on drawing."""
     for node in filter(is_present, nodes):
+        if node.IsA("vtkMRMLDisplayableNode"):
+            remove(*map(node.GetNthDisplayNode, range(node.GetNumberOfDisplayNodes())))
         slicer.mrmlScene.RemoveNode(node)
 
 

@@ -13,7 +13,7 @@ from ..result import Result, instrument_colour, instrument_name
 from ..volume import Volume
 from .frames import Frame, Frames
 from .inputs import view_of_node
-from .masks import is_label_map, mask_class, mask_in
+from .masks import add_mask, is_label_map, mask_class, mask_in
 from .nodes import CURVE, POINTS, Node, add_markup, add_node, is_present, placed_points, remove
 
 PROVENANCE_ATTRIBUTE = "CatheterSeg.Provenance"
@@ -48,7 +48,7 @@ class ResultNodes:
         nodes.set_part("Volume", volume_node)
         if per_frame and (frames := Frames(volume_node)).is_sequence:
             frames.synchronise(nodes.record_node)
-        nodes._adopt("Mask", add_node(mask_class(output), "instruments", volume_node))
+        nodes._adopt("Mask", add_mask(output, volume_node))
         return nodes
 
     @classmethod
@@ -153,7 +153,7 @@ class ResultNodes:
         if old.IsA(mask_class(output)):
             return
         drafts = {frame: self.read(frame) for frame in self.frames.names if self.record(frame)}
-        self._adopt("Mask", add_node(mask_class(output), "instruments", self.volume_node))
+        self._adopt("Mask", add_mask(output, self.volume_node))
         for frame, draft in drafts.items():
             self.write(draft, frame)
         hide(old)

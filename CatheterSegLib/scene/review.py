@@ -119,7 +119,7 @@ class Review:
                 self.keep_edits()
                 if self.is_waiting and name not in self.failures:
                     self._show(draft)
-                    self._open_editor().history.past.clear()
+                    self.open_editor().history.past.clear()
                 self.is_waiting = False
 
     def _nearest_names(self) -> list[str | None]:
@@ -128,21 +128,21 @@ class Review:
     def _needs_prediction(self, name: str | None) -> bool:
         return bool(name and name not in self.failures and not self.folder.has_prediction(name))
 
-    def _open_editor(self) -> Editor:
+    def open_editor(self) -> Editor:
         if not (self.editor and self.editor.nodes.is_usable):
-            raise InputError("The case is not in the scene as it was read. Open it again.")
+            raise InputError("The case is not in the scene as it was read. Leave it and come back.")
         return self.editor
 
     def _volume(self) -> Volume:
-        return view_of_node(self._open_editor().nodes.volume_node)
+        return view_of_node(self.open_editor().nodes.volume_node)
 
     def _show(self, draft: Draft) -> None:
         """Without counting it as an edit."""
-        self._open_editor().apply(lambda _: draft)
+        self.open_editor().apply(lambda _: draft)
         self.is_waiting, self._saved = False, draft.signatures()
 
     def _settled(self) -> Draft:
-        editor = self._open_editor()
+        editor = self.open_editor()
         self.keep_edits()
         if editor.other_segments():
             raise InputError(

@@ -8,7 +8,7 @@ from ..errors import CatheterSegError, InputError
 from ..worker import tasks
 from ..worker.runner import Part, Routine
 from .frames import Frames
-from .inputs import volume_from_node
+from .inputs import view_of_node, volume_from_node
 from .masks import mask_class
 from .nodes import Node, is_present
 from .outputs import ResultNodes
@@ -52,7 +52,7 @@ def this_frame(
 def every_frame(volume_node: Node, options: tasks.Options, output: str) -> Routine:
     """Frames with corrections are kept, and the frames after them go on from there."""
     mask_class(output)
-    volume_from_node(volume_node)
+    view_of_node(volume_node)
     frames, earlier = Frames(volume_node), result_to_reuse(volume_node)
     if not frames.is_sequence:
         raise InputError(f"'{volume_node.GetName()}' is not a frame of a sequence.")

@@ -9,7 +9,7 @@ import numpy as np
 from ..correction.draft import Draft
 from ..errors import InputError
 from ..io.models import read_model
-from ..methods import find_method
+from ..methods import METHODS, find_method
 from ..worker import tasks
 from ..worker.client import Worker
 from ..worker.runner import Routine, Runner
@@ -68,7 +68,8 @@ class Session:
 
     @property
     def lacks_torch(self) -> bool:
-        return find_method(self.settings.method).needs_torch and find_spec("torch") is None
+        needs_torch = any(m.needs_torch for m in METHODS if m.name == self.settings.method)
+        return needs_torch and find_spec("torch") is None
 
     def line_world(self, label: int | None = None) -> np.ndarray | None:
         """An instrument's centreline, by default the chosen one's."""
@@ -156,6 +157,8 @@ class Session:
         self.update()
         if self.live:
             raise InputError("Stop the live mode to correct its result.")
+        if self.review:
+            return self.review.open_editor()
         if self.editor is None:
             view_of_node(self.settings.volume)
             self.editor = self._editor_of(
@@ -223,7 +226,8 @@ class Session:
 
     def _request(self) -> tuple[Node, tasks.Options, str]:
         settings = self.settings
-        return settings.volume, settings.options(settings.volume), settings.output
+        output = "segmentation" if self.review else settings.output
+        return settings.volume, settings.options(settings.volume), output
 
     def _start(self, routine: Routine) -> None:
         self.cancel()
@@ -256,7 +260,7 @@ class Session:
             self.views.forget()
 
     def _find_editor(self) -> None:
-        review = self.review
+        review, self.editor = self.review, None
         if review and review.editor and not is_present(review.editor.nodes.volume_node):
             self.stop_review()  # the scene was closed
         if self.review:

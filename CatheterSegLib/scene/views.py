@@ -73,9 +73,10 @@ class CatheterViews:
         station = np.abs(arc_lengths_mm(line) - along_mm).argmin()
         ahead, _, sideways = frame_around(-tangents(line)[station], self._normal)
         chord = frame_around(self._normal, line[0] - line[-1])[1]
+        middle = line.mean(axis=0)
         planes = (
-            (self._normal, chord, line.mean(axis=0)),
-            (sideways, ahead, point),
+            (self._normal, chord, middle),
+            (sideways, ahead, point + ((middle - point) @ ahead) * ahead),
             (ahead, -sideways, point),
         )
         for node, (normal, right, centre) in zip(_slice_nodes(), planes, strict=True):

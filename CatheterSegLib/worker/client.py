@@ -55,9 +55,7 @@ class Worker:
         if self._cancelled_at_s and monotonic() > self._cancelled_at_s + PATIENCE_S:
             self.stop()
         if self._waiting and not self._running:
-            self.process = self.process or Process()
-            self._running = self._waiting.popleft()
-            self.process.requests.put(self._running.task)
+            self._begin(self._waiting.popleft())
 
     def stop(self) -> None:
         """End the process. The next job starts another."""
@@ -65,6 +63,12 @@ class Worker:
             self.process.end()
         self.process = None
         self._finish(Outcome(error=CatheterSegError("The worker was stopped.")))
+
+    def _begin(self, job: Job) -> None:
+        if self.process is None or self.process.child.poll() is not None:
+            self.process = Process()
+        self._running = job
+        self.process.requests.put(job.task)
 
     def _take(self, reply: object) -> None:
         if isinstance(reply, Death):

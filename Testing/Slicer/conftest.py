@@ -54,7 +54,7 @@ def a_tube():
 
 @pytest.fixture
 def a_folder(a_tube, tmp_path):
-    folder = tmp_path / "Fälle 症例"
+    folder = tmp_path / "Fälle 症例" / ("a long way down " * 14).strip()
     for name, volume in {"a": a_tube, "b": a_tube, "c": tubes.echo()}.items():
         write_volume(volume, folder / f"{name}.nrrd")
     return folder

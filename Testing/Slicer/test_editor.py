@@ -31,6 +31,7 @@ CHANGES = {
     "swap": lambda e: e.swap_ends(1),
     "trim tip": lambda e: e.set_tip(1, tubes.arc()[10]),
     "trim tail": lambda e: e.set_tail(1, tubes.arc()[10]),
+    "redraw": lambda e: e.redraw_mask(1),
     "candidate": lambda e: e.use_candidate(0, instead_of=1),
 }
 

@@ -16,6 +16,8 @@ headless_slicer.new_scene("temporary")
 import CatheterSeg
 from CatheterSegLib.methods import find_method
 from driver import Driver
+from PySide6.QtCore import QLocale
+QLocale.setDefault(QLocale("de_DE"))
 panel = Driver()
 panel.session.settings.method = "classic"
 panel.press("sample")

@@ -228,6 +228,7 @@ def test_the_buttons_correct_the_chosen_instrument(scene, done):
         "Instrument 2",
     )
     done.press("swap")
+    done.press("redraw")
     for button, point in (("tip", tubes.FAINT_LINE[20]), ("tail", tubes.FAINT_LINE[5])):
         done.press(button)
         user.click(point)
@@ -339,6 +340,25 @@ def test_a_folder_is_reviewed_from_the_keyboard(panel, a_folder, confirm):
     assert panel.ui.inputSelector.currentNode().GetName().startswith("b")
     panel.press("review")
     assert not panel.ui.caseFrame.visible
+
+
+def test_a_stroke_in_segment_editor_is_on_disk_at_once(panel, a_folder, a_tube):
+    panel.set("folderEdit", currentPath=str(a_folder))
+    panel.press("review")
+    image = panel.session.nodes.mask_node.GetBinaryLabelmapInternalRepresentation("Instrument_1")
+    image.GetPointData().GetScalars().Fill(1)
+    image.Modified()
+    panel.settle()
+    kept = panel.session.review.folder.latest("a", a_tube)
+    assert len(kept.traces[0].voxels_kji) == image.GetNumberOfPoints()
+
+
+def test_a_scene_that_names_an_unknown_method_gets_a_message(panel):
+    panel.session.settings.method = "from-the-future"
+    panel.press("hint")
+    user.click(tubes.arc()[0])
+    panel.settle()
+    assert "no method 'from-the-future'" in panel.ui.messageLabel.text
 
 
 def test_after_cleanup_nothing_wakes_the_panel(scene, worker, a_tube):

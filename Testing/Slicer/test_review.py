@@ -42,7 +42,8 @@ def test_verdicts_write_cases_that_training_reads(scene, started, a_folder, a_tu
     assert 0 < b.mask.sum() < 0.7 * a.mask.sum()
     assert (c.mask.any(), c.centrelines_ras) == (False, ())
     assert np.array_equal(review.folder.read_prediction("b", a_tube).as_result().mask, a.mask)
-    assert scene.GetNumberOfNodesByClass("vtkMRMLScalarVolumeNode") == 1
+    for kind in ("ScalarVolume", "Segmentation", "SegmentationDisplay", "ScalarVolumeDisplay"):
+        assert scene.GetNumberOfNodesByClass(f"vtkMRML{kind}Node") == 1
 
 
 def test_an_edit_outlives_the_scene_and_the_review_resumes_there(scene, started, a_folder):

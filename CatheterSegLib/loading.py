@@ -6,13 +6,12 @@ from functools import lru_cache
 from hashlib import sha256
 from pathlib import Path
 
+from .classic.baselines import settings_for
 from .errors import InputError, ModelError
 from .io.models import Model, read_model
 from .methods import Method, Scorer
 
 logger = logging.getLogger(__name__)
-
-LEARNING_FREE_VOXEL_MM = 0.8
 
 
 @dataclass(frozen=True)
@@ -30,8 +29,8 @@ def load_method(method: Method, model: str | Path | None, device: str) -> Loaded
     if not method.needs_model:
         if model is not None:
             raise InputError(f"'{method.name}' learns nothing, so it takes no model file.")
-        blank = Model(method.name, LEARNING_FREE_VOXEL_MM, 0.5, 1.0, {}, {}, {})
-        return LoadedMethod(method, blank, method.load_scorer(blank, device), None)
+        settings = settings_for(method.name)
+        return LoadedMethod(method, settings, method.load_scorer(settings, device), None)
     path = Path(model or method.shipped_model).resolve()
     if not path.is_file():
         raise ModelError(f"There is no model file {path}.")

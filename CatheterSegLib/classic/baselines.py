@@ -8,13 +8,22 @@ import numpy as np
 from ..evidence import Evidence
 from ..fitting.sparse import FAINT_SCORE
 from ..grid import Grid
+from ..io.models import Model
 from ..progress import Progress, silent
 from .hessian import hessian_at, objectness, smoothed
 
 # A weaker response, in shares of white, is rounding or noise however it ranks.
 LEAST_RESPONSE = 0.05
-LINE_SIGMA = 1.0
+LINE_SIGMA = 1.75
 LINE_GAMMA = 0.25
+VOXEL_MM = 0.8
+# These scores mark scraps everywhere, so a gapless curve must count for more than a long one.
+CONFIDENCE = (-4.0, 0.6, 4.0)
+
+
+def settings_for(method: str) -> Model:
+    """What other methods read from their model files."""
+    return Model(method, VOXEL_MM, 0.5, 1.0, {}, {}, {}, CONFIDENCE)
 
 
 def contrast(voxels: np.ndarray) -> np.ndarray:

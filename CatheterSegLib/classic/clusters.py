@@ -10,7 +10,6 @@ from scipy import ndimage
 from scipy.special import expit
 
 from ..grid import Grid
-from .classifiers import Linear
 from .hessian import smoothed
 
 SMOOTHING_VOXELS = 0.7
@@ -18,7 +17,8 @@ CLUSTER_SCORE = 0.25
 FEWEST_VOXELS = 9
 # The sector's edge cuts tissue into bright ridges. Deeper than this, it has no such effect.
 EDGE_MM = 5.0
-TRAIT_COUNT = 7
+OWN_TRAITS = 7
+"""Those that are not the mean of a feature."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,8 +40,8 @@ class Clusters:
     def means(self, values: np.ndarray) -> np.ndarray:
         return np.bincount(self.labels, values) / np.bincount(self.labels)
 
-    def traits(self, grid: Grid) -> np.ndarray:
-        """`[trait, cluster]`: size, spread along three axes, two of score, and edge distance."""
+    def traits(self, grid: Grid, values: np.ndarray) -> np.ndarray:
+        """`[trait, cluster]`: size, shape, scores, place, and the mean of each row of `values`."""
         sizes = np.bincount(self.labels)
         offsets = [axis - self.means(axis)[self.labels] for axis in self.index_kji.T]
         covariances = np.array([[self.means(a * b) for a in offsets] for b in offsets]).T
@@ -49,12 +49,12 @@ class Clusters:
         peaks = np.zeros(len(sizes))
         np.maximum.at(peaks, self.labels, self.scores)
         depths_mm = grid.outline.depth_mm(self.index_kji * grid.voxel_mm).clip(0, EDGE_MM)
-        means = self.means(self.scores), self.means(depths_mm)
+        means = map(self.means, [self.scores, depths_mm, *values])
         return np.array([np.log(sizes), *np.log(spreads), peaks, *means])
 
-    def weighed(self, grid: Grid, judge: Linear) -> np.ndarray:
-        """The scores on the grid. A cluster at less than even odds fades in proportion."""
-        weights = np.minimum(2 * expit(judge.margins(self.traits(grid))), 1)
-        scores = np.zeros(grid.voxels.shape, np.float32)
+    def weighed(self, margins: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+        """The scores as a volume. A cluster at less than even odds fades in proportion."""
+        weights = np.minimum(2 * expit(margins), 1)
+        scores = np.zeros(shape, np.float32)
         scores[tuple(self.index_kji.T)] = self.scores * weights[self.labels]
         return scores

@@ -39,31 +39,31 @@ class Cubes:
 
     @cached_property
     def _sums(self) -> np.ndarray:
-        return _summed_table(self._voxels.astype(float))
+        return _summed(np.pad(self._voxels, (1, 0)).astype(float))
 
     @cached_property
     def _square_sums(self) -> np.ndarray:
-        return _summed_table(np.square(self._voxels, dtype=float))
+        return _summed(np.square(np.pad(self._voxels, (1, 0)), dtype=float))
 
     @cached_property
     def _bin_counts(self) -> np.ndarray:
         # The counts overflow, but a cube's count is a difference of them, and comes out right.
-        bins = (self._voxels * GREY_BINS).astype(np.uint8)
-        return _summed_table(np.eye(GREY_BINS, dtype=np.uint16).take(bins, axis=0, mode="clip"))
+        bins = np.pad(self._voxels * GREY_BINS, (1, 0)).astype(np.uint8)
+        return _summed(np.eye(GREY_BINS, dtype=np.uint16).take(bins, axis=0, mode="clip"))
 
     def _cube_means(self, table: np.ndarray, side: int, index_kji: np.ndarray) -> np.ndarray:
-        first = index_kji - side // 2
-        start, stop = first.clip(0).T, np.minimum(first + side, self._voxels.shape).T
-        steps = np.array([[table.shape[1] * table.shape[2]], [table.shape[2]], [1]])
-        rows, (k, j, i) = (
-            table.reshape(-1, *table.shape[3:]),
-            np.stack([stop, start], 1) * steps[:, None],
-        )
+        """From a summed-volume table, by its entries at the eight corners."""
+        first = index_kji.T - side // 2
+        start, stop = first.clip(0), np.minimum(first + side, np.c_[list(self._voxels.shape)])
+        height, width = table.shape[1:3]
+        k, j, i = np.stack([stop, start], axis=1)
+        rows = table.reshape(-1, *table.shape[3:])
         total = np.zeros((len(index_kji), *table.shape[3:]), table.dtype)
-        for corner in product((0, 1), repeat=3):
-            combine = np.subtract if sum(corner) % 2 else np.add
-            combine(total, rows.take(k[corner[0]] + j[corner[1]] + i[corner[2]], axis=0), out=total)
-        return total.T / (stop - start).prod(axis=0)
+        corners = product(k * height * width, j * width, i)
+        for number, corner in enumerate(corners):
+            combine = np.subtract if number.bit_count() % 2 else np.add
+            combine(total, rows.take(sum(corner), axis=0), out=total)
+        return total.T / (stop - start).prod(axis=0).astype(np.float32)
 
     def _extremes(self, pick: np.ufunc, side: int) -> np.ndarray:
         """Each pass doubles the run that a value stands for."""
@@ -76,9 +76,8 @@ class Cubes:
         return values
 
 
-def _summed_table(values: np.ndarray) -> np.ndarray:
-    """At `[k, j, i]`, the sum of `values[:k, :j, :i]`."""
-    table = np.pad(values, [(1, 0)] * 3 + [(0, 0)] * (values.ndim - 3))
+def _summed(table: np.ndarray) -> np.ndarray:
+    """In place, the running sums along all three axes."""
     for axis in range(3):
         # Plane by plane, which is several times faster than `cumsum`.
         for before, plane in pairwise(table.swapaxes(0, axis)):

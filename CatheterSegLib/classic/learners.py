@@ -60,7 +60,8 @@ def fit_cluster_judge(traits: np.ndarray, is_true: np.ndarray) -> Linear:
     """Logistic regression. Unless it has seen clusters of both kinds, it passes them all."""
     if len(np.unique(is_true)) < 2:
         return Linear(np.zeros(len(traits)), np.zeros(1))
-    return _as_linear(make_pipeline(StandardScaler(), LogisticRegression()).fit(traits.T, is_true))
+    judge = make_pipeline(StandardScaler(), LogisticRegression(C=0.5, max_iter=1000))
+    return _as_linear(judge.fit(traits.T, is_true))
 
 
 def _as_linear(fitted: Pipeline) -> Linear:

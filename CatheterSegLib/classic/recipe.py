@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from ..errors import InputError
 from .classifiers import CLASSIFIERS
-from .features import PAPER_SCALES, Scales, list_features
+from .features import PAPER_SCALES, Feature, Scales, list_features
 
 
 @dataclass(frozen=True)
@@ -20,4 +20,7 @@ class ClassicRecipe:
         if self.classifier not in CLASSIFIERS:
             names = ", ".join(CLASSIFIERS)
             raise InputError(f"There is no classifier '{self.classifier}'. Choose from: {names}.")
-        list_features(self.scales)
+        self.features()
+
+    def features(self) -> list[Feature]:
+        return list_features(self.scales)

@@ -13,7 +13,7 @@ from ..io.models import Model
 from ..progress import Progress, silent
 from .cascade import Cascade, Margins
 from .classifiers import CLASSIFIERS, Linear
-from .clusters import TRAIT_COUNT, Clusters
+from .clusters import OWN_TRAITS, Clusters
 from .features import Feature, FeatureImage, list_features
 
 
@@ -34,6 +34,16 @@ class Odds:
         return float(self.even_margin + logit(score) / self.sharpness)
 
 
+def find_clusters(
+    grid: Grid, cascade: Cascade, odds: Odds, progress: Progress = silent
+) -> tuple[Clusters, np.ndarray]:
+    """The clusters of voxels that score well, and their traits."""
+    image = FeatureImage(grid.voxels)
+    margins = cascade.margins(image, lambda done, step: progress(0.1 + 0.7 * done, step))
+    clusters = Clusters.of(odds.scores(margins, grid.voxels.shape))
+    return clusters, clusters.traits(grid, image.measure(cascade.features, clusters.index_kji))
+
+
 @dataclass(frozen=True, eq=False)
 class ClassicScorer:
     cascade: Cascade
@@ -42,11 +52,8 @@ class ClassicScorer:
     device: str = "cpu"
 
     def score(self, grid: Grid, progress: Progress = silent) -> Evidence:
-        margins = self.cascade.margins(
-            FeatureImage(grid.voxels), lambda done, step: progress(0.1 + 0.7 * done, step)
-        )
-        clusters = Clusters.of(self.odds.scores(margins, grid.voxels.shape))
-        return Evidence(clusters.weighed(grid, self.cluster_judge))
+        clusters, traits = find_clusters(grid, self.cascade, self.odds, progress)
+        return Evidence(clusters.weighed(self.cluster_judge.margins(traits), grid.voxels.shape))
 
     def to_model(self, voxel_mm: float, design: dict[str, Any], training: dict[str, Any]) -> Model:
         """`design` names the `classifier`, and the `scales` from which it chose its features."""
@@ -79,6 +86,7 @@ class ClassicScorer:
 
     def _passes_a_trial(self) -> bool:
         margins = self.cascade.without_rejection().margins(FeatureImage(np.eye(2)[:, :, None]))
-        verdicts = margins.values, self.cluster_judge.margins(np.ones((TRAIT_COUNT, 1)))
+        traits = np.ones((OWN_TRAITS + len(self.cascade.features), 1))
+        verdicts = margins.values, self.cluster_judge.margins(traits)
         numbers = np.concatenate([*verdicts, self.cascade.floors, [self.odds.margin_for(0.5)]])
         return bool(np.isfinite(numbers).all()) and len(margins.values) == 4

@@ -16,30 +16,31 @@ from ..io.atomic import atomically
 from ..io.models import write_model
 from ..io.runs import claim_folder
 from ..progress import Progress, silent
-from .cascade import Cascade, Margins
+from .cascade import Cascade
 from .classifiers import Linear
-from .clusters import Clusters
-from .features import FeatureImage, list_features
+from .features import FeatureImage
 from .learners import as_arrays, fit_cluster_judge, fit_odds, new_estimator
 from .recipe import ClassicRecipe
 from .samples import Miner, Samples, draw_samples
-from .scorer import ClassicScorer, Odds
+from .scorer import ClassicScorer, Odds, find_clusters
 
 ROUNDS = 3
 SAMPLES_PER_ROUND = 5000
 """Of each class."""
 # With few cases, every round uses them all. With many, each round has its own.
 FEWEST_CASES_PER_ROUND = 30
-HELD_OUT_SHARE = 0.4
+# A volume holds thousands of instrument voxels but only a cluster or two, so half are held out.
+HELD_OUT_SHARE = 0.5
+THRESHOLD_CASES = 40
+CONFIDENCE_CASES = 70
 # A negative is hard if it outscores this share of the instrument voxels.
 HARD_SHARE = 0.2
 # A cluster is true if this share of it is instrument. Ring-down often makes up the rest.
 TRUE_SHARE = 0.3
-_MOST_MARGINS = 2_000_000
 
 
 @dataclass(frozen=True, eq=False)
-class _Learnt:
+class Learnt:
     """A classifier, with the instrument voxels that it was fitted to."""
 
     draft: Cascade
@@ -78,10 +79,10 @@ def train(
     for index, batch in enumerate(np.resize(numbers, (ROUNDS, per_round)).tolist(), start=1):
         path = folder / f"round-{index}.npz"
         if not path.exists():
-            miner = _learn(recipe, drawn).miner() if drawn else None
+            miner = learn(recipe, drawn).miner() if drawn else None
             rng, count = np.random.default_rng([recipe.seed, index]), SAMPLES_PER_ROUND // per_round
             parts = [
-                draw_samples(example, list_features(recipe.scales), max(count, 10), miner, rng)
+                draw_samples(example, recipe.features(), max(count, 10), miner, rng)
                 for example in examples(batch, f"Sampling, round {index} of {ROUNDS}")
             ]
             with atomically(path) as draft:
@@ -89,20 +90,22 @@ def train(
         with np.load(path) as file:
             drawn.append(Samples(**file))
 
-    learnt = _learn(recipe, drawn)
-    odds, margins = _fit_odds(learnt.miner().cascade, examples(held_out, "Setting the threshold"))
-    judge = _fit_judge(odds, margins, examples(held_out, "Weighing clusters"), recipe.voxel_mm)
-    scorer = ClassicScorer(learnt.cascade(odds.margin_for(FAINT_SCORE)), odds, judge)
+    learnt = learn(recipe, drawn)
+    lenient = learnt.cascade(least_margin=0)
+    odds = _fit_odds(lenient, examples(held_out[:THRESHOLD_CASES], "Setting the threshold"))
+    cascade = learnt.cascade(odds.margin_for(FAINT_SCORE))
+    judge = _fit_judge(cascade, odds, examples(held_out, "Weighing clusters"), recipe.voxel_mm)
+    scorer = ClassicScorer(cascade, odds, judge)
     design = {name: record.pop(name) for name in ("classifier", "scales")}
     model = scorer.to_model(record.pop("voxel_mm"), design, record)
     model = with_calibrated_confidence(
-        model, scorer.score, spd_ransac, examples(held_out, "Calibrating confidence")
+        model, scorer.score, spd_ransac, examples(held_out[-CONFIDENCE_CASES:], "Calibrating")
     )
     write_model(model, folder / "model.npz")
     return folder / "model.npz"
 
 
-def _learn(recipe: ClassicRecipe, drawn: Sequence[Samples]) -> _Learnt:
+def learn(recipe: ClassicRecipe, drawn: Sequence[Samples]) -> Learnt:
     samples = Samples.joined(drawn)
     if len(np.unique(samples.is_instrument)) < 2:
         raise InputError("The cases to train on show no instrument. Add some that do.")
@@ -110,31 +113,29 @@ def _learn(recipe: ClassicRecipe, drawn: Sequence[Samples]) -> _Learnt:
     columns, classifier = as_arrays(estimator.fit(samples.values.T, samples.is_instrument))
     values, features = (
         samples.values[columns][:, samples.is_instrument],
-        list_features(recipe.scales),
+        recipe.features(),
     )
     draft = Cascade([features[n] for n in columns], classifier, np.median(values, 1), np.empty(0))
-    return _Learnt(draft, values, samples.prominences[samples.is_instrument])
+    return Learnt(draft, values, samples.prominences[samples.is_instrument])
 
 
-def _fit_odds(cascade: Cascade, examples: Iterable[Example]) -> tuple[Odds, list[Margins]]:
-    """Also each example's margins, which are too dear to work out twice."""
-    verdicts, truths = [], []
+def _fit_odds(cascade: Cascade, examples: Iterable[Example]) -> Odds:
+    margins, truths = [], []
     for example in examples:
-        verdicts.append(cascade.margins(FeatureImage(example.image / np.float32(WHITE))))
-        truths.append(example.truth[tuple(verdicts[-1].index_kji.T)] > 127)
-    margins, is_instrument = np.concatenate([v.values for v in verdicts]), np.concatenate(truths)
-    if not is_instrument.any():
+        verdict = cascade.margins(FeatureImage(example.image / np.float32(WHITE)))
+        margins.append(verdict.values)
+        truths.append(example.truth[tuple(verdict.index_kji.T)] > 127)
+    if len(np.unique(is_instrument := np.concatenate(truths))) < 2:
         raise InputError("The held-out cases show no instrument. Add cases, or change the seed.")
-    thinned = slice(None, None, 1 + len(margins) // _MOST_MARGINS)
-    return Odds(*fit_odds(margins[thinned], is_instrument[thinned])), verdicts
+    return Odds(*fit_odds(np.concatenate(margins), is_instrument))
 
 
 def _fit_judge(
-    odds: Odds, verdicts: Sequence[Margins], examples: Iterable[Example], voxel_mm: float
+    cascade: Cascade, odds: Odds, examples: Iterable[Example], voxel_mm: float
 ) -> Linear:
-    traits, is_true = [], []
-    for margins, example in zip(verdicts, examples, strict=True):
-        clusters = Clusters.of(odds.scores(margins, example.image.shape))
-        traits.append(clusters.traits(example.grid(voxel_mm)))
-        is_true.append(clusters.means(example.truth[tuple(clusters.index_kji.T)] > 64) > TRUE_SHARE)
-    return fit_cluster_judge(np.hstack(traits), np.concatenate(is_true))
+    traits, shares = [], []
+    for example in examples:
+        clusters, its_traits = find_clusters(example.grid(voxel_mm), cascade, odds)
+        traits.append(its_traits)
+        shares.append(clusters.means(example.truth[tuple(clusters.index_kji.T)] > 64))
+    return fit_cluster_judge(np.hstack(traits), np.concatenate(shares) > TRUE_SHARE)

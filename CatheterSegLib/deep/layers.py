@@ -81,6 +81,12 @@ def cropped_like(features: Tensor, skip: Tensor) -> Tensor:
     )
 
 
+def padded_to_multiple(image: Tensor, multiple: int, *, on_gpu: int) -> Tensor:
+    """With black at the far ends. A GPU plans afresh for each new shape, so it gets few."""
+    multiple = on_gpu if image.is_cuda else multiple
+    return functional.pad(image, [side for n in image.shape[::-1] for side in (0, -n % multiple)])
+
+
 def slice_triplets(volumes: Tensor, axis: int, gap: int, stride: int = 1) -> Tensor:
     """Every `stride`th plane across `axis` of `[batch, k, j, i]`, with those `gap` either side.
 

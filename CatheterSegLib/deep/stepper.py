@@ -39,6 +39,8 @@ class Stepper:
             optimiser.load_state_dict({**optimiser.state_dict(), "state": state})
             optimiser.param_groups[0]["lr"] = self._rate
 
+    # Every batch of a stage has one shape, so it pays to let cuDNN time its algorithms.
+    @torch.backends.cudnn.flags(enabled=True, benchmark=True)
     def step(self, batch: Sequence[Tensor], learning_rate: float) -> Tensor:
         """Learn from a batch, and return its loss."""
         self._rate.fill_(learning_rate)

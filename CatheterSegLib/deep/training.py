@@ -40,9 +40,7 @@ def train(
 
     numbers, held_out = corpus.split(HELD_OUT_SHARE)
     sampler = Sampler(Pool(corpus, numbers, recipe.cases_at_once, student.device))
-    # Every batch of a stage has one shape, so it pays to time the convolutions.
-    with torch.backends.cudnn.flags(enabled=True, benchmark=True):
-        for index in range(len(recipe.stages)):
-            run_stage(student, index, sampler, folder, progress)
+    for index in range(len(recipe.stages)):
+        run_stage(student, index, sampler, folder, progress)
     write_model(student.model(list(corpus.examples(held_out)), progress), folder / "model.npz")
     return folder / "model.npz"

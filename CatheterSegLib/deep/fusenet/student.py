@@ -17,6 +17,7 @@ from ...io.atomic import atomically
 from ...io.models import Model
 from ...progress import Progress
 from ...tensors import to_tensor
+from ..layers import padded_to_multiple
 from ..recipes import Recipe, Stage
 from ..sampling import Sampler
 from ..student import Student
@@ -118,6 +119,8 @@ class FuseNetStudent(Student):
 
     def _false_alarms_kji(self, example: Example) -> np.ndarray:
         image = to_tensor(example.image, self.device) / WHITE
-        scores = coarse_scores(self.network.coarse.eval(), image, self.network.architecture)
+        padded = padded_to_multiple(image, 2, on_gpu=64)
+        scores = coarse_scores(self.network.coarse.eval(), padded, self.network.architecture)
         near_instrument = ndimage.maximum_filter(example.truth[::2, ::2, ::2], 5) > 0
+        scores = scores[tuple(map(slice, near_instrument.shape))]
         return 2 * np.argwhere((scores > 0.2) & ~near_instrument)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from ..errors import CatheterSegError
 from ..version import __version__
-from . import demo, methods, segment, simulate, train
+from . import demo, evaluate, methods, segment, simulate, train
 from .console import BAD_INPUT, report
 
 _COMMANDS = {
@@ -13,6 +13,7 @@ _COMMANDS = {
     "segment": segment,
     "simulate": simulate,
     "train": train,
+    "evaluate": evaluate,
     "methods": methods,
 }
 _INTERRUPTED = 130

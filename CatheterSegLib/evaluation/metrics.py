@@ -1,6 +1,7 @@
 """How well a result matches the truth of a case."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, fields
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
@@ -8,37 +9,80 @@ from scipy.optimize import linear_sum_assignment
 from ..case import Case
 from ..curves import distances_mm, resampled
 from ..result import Result
+from ..volume import Volume
+from .curve_errors import axis_end_point_error_mm, end_errors_mm, skeleton_error_mm
+from .overlap import Confusion, hausdorff_mm, precision_at_fixed_recall
 
 FOUND_WITHIN_MM = 3.0
 
 
+class Metric(NamedTuple):
+    title: str
+    decimals: int = 3
+    is_rate: bool = False
+    """Each case gives a yes or a no."""
+
+
+def _metric(title: str, decimals: int = 3, is_rate: bool = False) -> Any:  # noqa: ANN401
+    return field(default=None, metadata={"metric": Metric(title, decimals, is_rate)})
+
+
 @dataclass(frozen=True)
 class Scores:
-    """`None` where the truth, or a result without instruments, cannot support the figure."""
+    """`None` where the truth cannot support a figure. With no answer, distances are infinite."""
 
-    found: bool | None = None
-    false_alarm: bool | None = None
-    dice: float | None = None
-    tip_error_mm: float | None = None
+    found: bool | None = _metric("Success rate", 2, is_rate=True)
+    false_alarm: bool | None = _metric("False alarms", 2, is_rate=True)
+    share_found: float | None = _metric("Share of instruments found", 2)
+    dice: float | None = _metric("Dice")
+    precision: float | None = _metric("Precision")
+    recall: float | None = _metric("Recall")
+    specificity: float | None = _metric("Specificity", 5)
+    f1: float | None = _metric("F1")
+    hausdorff_mm: float | None = _metric("Hausdorff (mm)", 1)
+    hd95_mm: float | None = _metric("HD95 (mm)", 1)
+    tip_error_mm: float | None = _metric("Tip error (mm)", 1)
+    end_point_error_mm: float | None = _metric("End-point error (mm)", 1)
+    skeleton_error_mm: float | None = _metric("Skeleton error (mm)", 1)
+    axis_end_point_error_mm: float | None = _metric("Axis end-point error (mm)", 1)
+    voxel_f1: float | None = _metric("F1 before fitting")
+    voxel_precision_75: float | None = _metric("Precision at 75% recall")
+    time_s: float | None = _metric("Time (s)", 2)
 
 
-def score_case(result: Result, case: Case) -> Scores:
-    """Judge the whole mask, and the best instrument against the true one that it is nearest to."""
-    has_mask = case.mask is not None and case.mask.any()
-    if not has_mask and not case.centrelines_ras:
+METRICS: dict[str, Metric] = {each.name: each.metadata["metric"] for each in fields(Scores)}
+_CURVE_ERRORS = tuple(name for name in METRICS if name.endswith("_error_mm"))
+
+
+def score_case(
+    result: Result, case: Case, *, has_mask: bool = True, voxel_scores: Volume | None = None
+) -> Scores:
+    """Judge the whole mask, and the best instrument against the true one that it is nearest to.
+
+    `has_mask` is false for a tool that gives only curves. `voxel_scores` are from before fitting.
+    """
+    true_mask = case.mask if case.mask is not None and case.mask.any() else None
+    if true_mask is None and not case.centrelines_ras:
         is_annotated = case.mask is not None or case.centrelines_ras is not None
-        return Scores(false_alarm=bool(result.instruments) if is_annotated else None)
-    overlap = dice(result.mask, case.mask) if case.mask is not None else None
-    if not result.instruments:
-        return Scores(found=False, dice=overlap)
+        return Scores(false_alarm=has_answer(result) if is_annotated else None)
 
-    curve_ras = result.instruments[0].centreline_ras
+    figures: dict[str, Any] = {"found": False}
     if case.centrelines_ras:
-        true_ras = min(case.centrelines_ras, key=lambda true: distances_mm(curve_ras, true).mean())
-        tip_error_mm = float(np.linalg.norm(curve_ras[0] - true_ras[0]))
-        return Scores(found=follows(curve_ras, true_ras), dice=overlap, tip_error_mm=tip_error_mm)
-    labelled_ras = case.volume.to_ras(np.argwhere(np.asarray(case.mask)))
-    return Scores(found=_half_is_near(labelled_ras, curve_ras), dice=overlap)
+        figures |= _by_curves(result, case, case.centrelines_ras)
+    elif result.instruments:
+        labelled_ras = case.volume.to_ras(np.argwhere(np.asarray(true_mask)))
+        figures["found"] = _half_is_near(labelled_ras, result.instruments[0].centreline_ras)
+    if true_mask is not None and has_mask:
+        figures |= _by_masks(result.mask, true_mask, case.volume)
+    if true_mask is not None and voxel_scores is not None:
+        scores = voxel_scores.resampled_like(case.volume).voxels
+        figures["voxel_f1"] = dice(scores > 0.5, true_mask)
+        figures["voxel_precision_75"] = precision_at_fixed_recall(scores, true_mask)
+    return Scores(**figures)
+
+
+def has_answer(result: Result) -> bool:
+    return bool(result.instruments or result.mask.any())
 
 
 def found_separately(result: Result, case: Case) -> list[bool]:
@@ -54,8 +98,7 @@ def found_separately(result: Result, case: Case) -> list[bool]:
 
 def dice(mask: np.ndarray, truth: np.ndarray) -> float:
     """Of everything labelled. Two empty masks agree fully."""
-    sizes = np.count_nonzero(mask) + np.count_nonzero(truth)
-    return 2 * np.count_nonzero(np.logical_and(mask, truth)) / sizes if sizes else 1.0
+    return Confusion.of(mask, truth).dice
 
 
 def follows(curve: np.ndarray, true_curve: np.ndarray) -> bool:
@@ -66,3 +109,32 @@ def follows(curve: np.ndarray, true_curve: np.ndarray) -> bool:
 
 def _half_is_near(points: np.ndarray, curve: np.ndarray) -> bool:
     return bool(np.median(distances_mm(points, curve)) <= FOUND_WITHIN_MM)
+
+
+def _by_masks(mask: np.ndarray, truth: np.ndarray, grid: Volume) -> dict[str, float]:
+    counts, (largest_mm, robust_mm) = Confusion.of(mask, truth), hausdorff_mm(mask, truth, grid)
+    return {
+        "dice": counts.dice,
+        "precision": counts.precision,
+        "recall": counts.recall,
+        "specificity": counts.specificity,
+        "f1": counts.dice,
+        "hausdorff_mm": largest_mm,
+        "hd95_mm": robust_mm,
+    }
+
+
+def _by_curves(result: Result, case: Case, true_curves: tuple[np.ndarray, ...]) -> dict[str, float]:
+    if not result.instruments:
+        return {"share_found": 0.0, **dict.fromkeys(_CURVE_ERRORS, np.inf)}
+    curve_ras = result.instruments[0].centreline_ras
+    true_ras = min(true_curves, key=lambda true: distances_mm(curve_ras, true).mean())
+    tip_mm, tail_mm = end_errors_mm(curve_ras, true_ras).tolist()
+    return {
+        "found": follows(curve_ras, true_ras),
+        "share_found": float(np.mean(found_separately(result, case))),
+        "tip_error_mm": tip_mm,
+        "end_point_error_mm": (tip_mm + tail_mm) / 2,
+        "skeleton_error_mm": skeleton_error_mm(curve_ras, true_ras),
+        "axis_end_point_error_mm": axis_end_point_error_mm(curve_ras, true_ras),
+    }

@@ -1,17 +1,45 @@
 """The case layout: `NAME.nrrd`, with its truth in `NAME.seg.nrrd`, `NAME.mrk.json` or both."""
 
+from dataclasses import dataclass, field
 from pathlib import Path
-
-import numpy as np
 
 from ..case import Case
 from ..errors import InputError
+from ..volume import Volume
+from .labels import LabelFile, Legend
 from .markups import read_curves, write_curves
 from .segmentations import write_segmentation
 from .volumes import VOLUME_SUFFIXES, read_volume, write_volume
 
 MASK_SUFFIX = ".seg.nrrd"
 CURVES_SUFFIX = ".mrk.json"
+
+
+@dataclass(frozen=True)
+class CaseFiles:
+    name: str
+    volume: Path
+    mask: Path | None
+    curves: Path | None
+    legend: Legend = field(default_factory=Legend)
+    group: str = ""
+    """Its subject. Cases of one group are never split up, nor counted as independent."""
+    fingerprint: str = ""
+    """The same for any copy of its image."""
+
+    @classmethod
+    def beside(cls, volume_path: Path) -> "CaseFiles":
+        name = case_name(volume_path)
+        mask, curves = (p if p.exists() else None for p in truth_paths(volume_path.parent, name))
+        return cls(name, volume_path, mask, curves, group=name)
+
+    def read(self) -> Case:
+        return self.on(read_volume(self.volume))
+
+    def on(self, volume: Volume) -> Case:
+        """The mask and the curves, for a volume that is already read."""
+        mask = LabelFile(self.mask, self.legend).mask_on(volume) if self.mask else None
+        return Case(volume, mask, read_curves(self.curves) if self.curves else None)
 
 
 def case_name(volume_path: Path) -> str:
@@ -33,13 +61,7 @@ def volumes_in(folder: Path) -> list[Path]:
 
 
 def read_case(volume_path: Path) -> Case:
-    volume = read_volume(volume_path)
-    mask_path, curves_path = truth_paths(volume_path.parent, case_name(volume_path))
-    mask = None
-    if mask_path.exists():
-        labels = read_volume(mask_path).resampled_like(volume, nearest=True)
-        mask = labels.voxels.astype(np.uint8)
-    return Case(volume, mask, read_curves(curves_path) if curves_path.exists() else None)
+    return CaseFiles.beside(volume_path).read()
 
 
 def write_case(case: Case, folder: Path, name: str) -> None:

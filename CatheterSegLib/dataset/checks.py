@@ -1,0 +1,118 @@
+"""Reads a whole folder before any work starts, and lists all that is wrong with it."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from hashlib import sha256
+from pathlib import Path
+
+import numpy as np
+
+from ..case import Case
+from ..curves import nearest_curve, resampled
+from ..errors import InputError
+from ..grid import GridPlan
+from ..io.cases import CaseFiles
+from ..io.labels import LabelFile, share_inside
+from ..io.volumes import read_volume
+from ..progress import Progress, silent
+from .groups import GROUPS_FILE, with_groups
+from .layouts import list_cases, root_of
+from .problems import Problems
+
+Dataset = tuple[CaseFiles, ...]
+"""Cases that passed the checks, each with its group and its fingerprint."""
+
+# The echo of a long, thick catheter fills about 4 mL.
+LARGEST_INSTRUMENT_ML = 15.0
+FARTHEST_FROM_CURVE_MM = 6.0
+
+
+def read_dataset(
+    folder: str | Path,
+    *,
+    segments: Sequence[str] = (),
+    skip_unlabelled: bool = False,
+    progress: Progress = silent,
+) -> Dataset:
+    """The cases in a folder. `segments` names the instruments, if other things are labelled too."""
+    folder, problems = Path(folder), Problems()
+    cases = list_cases(folder, tuple(segments), problems)
+    if skip_unlabelled and not (cases := [case for case in cases if case.mask or case.curves]):
+        raise InputError(f"No volume in {folder} has a mask or curves.")
+    if (groups_path := root_of(folder) / GROUPS_FILE).exists():
+        with problems.noted():
+            cases = with_groups(cases, groups_path, problems)
+    checked = []
+    for index, files in enumerate(cases):
+        progress(index / len(cases), "Checking the cases")
+        if not (files.mask or files.curves):
+            problems.append(f"{files.volume} has no mask and no curves. Label it, or move it away.")
+        with problems.noted():
+            volume = read_volume(files.volume)
+            try:
+                GridPlan(volume, voxel_mm=1.0)
+            except InputError as error:
+                problems.append(f"{files.volume}: {error}")
+            problems += _faults_of_truth(files, files.on(volume))
+            checked.append(replace(files, fingerprint=fingerprint(volume.voxels)))
+    problems += _mistaken_segments(checked)
+    problems.refuse(folder)
+    return tuple(checked)
+
+
+def fingerprint(voxels: np.ndarray) -> str:
+    """The same whatever the file's format, scalar type and order of axes. It reveals nothing."""
+    bits = np.ascontiguousarray(voxels, np.float32).view(np.uint32)
+    # Whole numbers add up alike in any order. Squared, they wrap around and so mix well.
+    mixed = np.square(bits + np.uint64(0x9E3779B97F4A7C15))
+    profiles = [mixed.sum(axis=others) for others in ((1, 2), (0, 2), (0, 1))]
+    either_way = sorted(min(each.tobytes(), each[::-1].tobytes()) for each in profiles)
+    return sha256(b"".join(either_way)).hexdigest()[:20]
+
+
+def faults_of_curves(path: Path, case: Case) -> Iterator[str]:
+    if not case.centrelines_ras and b'"position"' in path.read_bytes():
+        yield f"{path} holds points or lines but no curve. Trace the instrument as an open curve."
+    for number, line_ras in enumerate(case.centrelines_ras or (), start=1):
+        if not np.isfinite(line_ras).all() or len(np.unique(line_ras, axis=0)) < 2:
+            yield f"{path}: curve {number} needs at least two points."
+        elif share_inside(resampled(line_ras, 1.0), case.volume) < 0.5:
+            yield f"{path}: curve {number} lies mostly outside its image. Is LPS taken for RAS?"
+
+
+def _faults_of_truth(files: CaseFiles, case: Case) -> Iterator[str]:
+    curve_faults = list(faults_of_curves(files.curves, case)) if files.curves else []
+    yield from curve_faults
+    if case.mask is None:
+        return
+    marked_kji = np.argwhere(case.mask)
+    voxel_ml = abs(np.linalg.det(case.volume.steps_ras)) / 1000
+    largest_ml = voxel_ml * np.bincount(case.mask[tuple(marked_kji.T)], minlength=1).max()
+    if largest_ml > LARGEST_INSTRUMENT_ML:
+        yield f"{files.mask} marks {largest_ml:.0f} mL as one instrument. Is that anatomy?"
+    if case.centrelines_ras is None or curve_faults:
+        return
+    if not _agree(case.volume.to_ras(marked_kji), case.centrelines_ras):
+        yield f"{files.mask} and {files.curves} do not mark the same instruments."
+
+
+def _agree(marked_ras: np.ndarray, lines_ras: Sequence[np.ndarray]) -> bool:
+    if not (len(marked_ras) and lines_ras):
+        return not (len(marked_ras) or lines_ras)
+    return bool(np.median(nearest_curve(marked_ras, lines_ras)[1]) <= FARTHEST_FROM_CURVE_MM)
+
+
+def _mistaken_segments(cases: Sequence[CaseFiles]) -> Iterator[str]:
+    """A file's only segment is taken as the instrument, unless other files show that it is not."""
+    taken, passed_over = {}, set()
+    for case in cases:
+        if case.mask and not case.legend.segments:
+            file = LabelFile(case.mask, case.legend)
+            taken[case.mask] = {segment.name for segment in file.instruments}
+            passed_over |= {segment.name for segment in file.segments} - taken[case.mask]
+    for path, names in taken.items():
+        for name in names & passed_over:
+            yield (
+                f"{path} holds only '{name}', which is no instrument in other files. "
+                "Add a segment named 'catheter', even if it stays empty."
+            )

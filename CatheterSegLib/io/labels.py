@@ -1,0 +1,139 @@
+"""Label files as people save them: cropped, in layers, on another grid, or with anatomy too."""
+
+import re
+from dataclasses import dataclass
+from itertools import count, takewhile
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import SimpleITK as sitk
+
+from ..errors import InputError
+from ..result import instrument_name
+from ..volume import Volume
+from .coordinates import volume_from_image
+from .volumes import _read_image as read_image
+
+MOST_LABELS = 32
+_OUR_NAME = re.compile(r"Instrument \d+")
+_DEVICE = re.compile(r"(catheter|wire|instrument|sheath|needle)s?", re.IGNORECASE)
+_DEVICE_NAME = re.compile(rf".*{_DEVICE.pattern}[\s_#-]*\d*\s*", re.IGNORECASE)
+
+
+class Segment(NamedTuple):
+    name: str
+    value: int
+    layer: int = 0
+
+
+@dataclass(frozen=True)
+class Legend:
+    """How to tell instruments from whatever else was labelled."""
+
+    wanted: tuple[str, ...] = ()
+    """The names of the instruments' segments. Without any, names such as "catheter" are taken."""
+    segments: tuple[Segment, ...] = ()
+    """For files that do not name their own."""
+
+    def instruments_among(self, segments: list[Segment]) -> list[Segment]:
+        if self.wanted:
+            wanted = {name.strip().casefold() for name in self.wanted}
+            chosen = [
+                segment
+                for segment in segments
+                if segment.name.strip().casefold() in wanted or _OUR_NAME.fullmatch(segment.name)
+            ]
+            is_clear = bool(chosen)
+        elif len(segments) == 1:
+            return segments
+        else:
+            chosen = [segment for segment in segments if _DEVICE.search(segment.name)]
+            is_clear = bool(chosen) and all(_DEVICE_NAME.fullmatch(each.name) for each in chosen)
+        if segments and not is_clear:
+            names = ", ".join(f"'{segment.name}'" for segment in segments)
+            raise InputError(
+                f"It is unclear which of {names} is the instrument. "
+                "Name that segment 'catheter', or choose it with --segment."
+            )
+        return chosen
+
+
+class LabelFile:
+    def __init__(self, path: Path, legend: Legend) -> None:
+        self._path, image = path, read_image(path)
+        if image.GetDimension() != 3:
+            raise InputError(f"{path} is not a 3D label map.")
+        self._shape = image.GetSize()[::-1]
+        self._layers = _layers(image)
+        try:
+            self.segments = _named_segments(image) or self._segments_by_value(legend)
+            self.instruments = legend.instruments_among(self.segments)
+        except InputError as error:
+            raise InputError(f"{path}: {error}") from None
+        if any(segment.layer >= len(self._layers) for segment in self.instruments):
+            raise InputError(f"{path} names a layer that it does not hold. Save it again.")
+
+    def mask_on(self, volume: Volume) -> np.ndarray:
+        """The nth instrument as n, at the voxels of `volume` that lie in the same place."""
+        grid = self._layers[0]
+        labels = np.zeros(grid.voxels.shape, np.uint8)
+        for label, segment in enumerate(self.instruments, start=1):
+            labels[self._layers[segment.layer].voxels == segment.value] = label
+        if not labels.any():
+            return np.zeros(volume.voxels.shape, np.uint8)
+        self._check_pairs_with(volume, grid.to_ras(np.argwhere(labels)))
+        return grid.with_voxels(labels).resampled_like(volume, nearest=True).voxels.astype(np.uint8)
+
+    def _segments_by_value(self, legend: Legend) -> list[Segment]:
+        voxels = self._layers[0].voxels
+        values = np.unique(voxels[voxels != 0])
+        if len(self._layers) > 1 or len(values) > MOST_LABELS or (values != values.round()).any():
+            raise InputError("It holds grey levels, colours or probabilities, not labels.")
+        if not legend.segments:
+            return [Segment(instrument_name(n), int(v)) for n, v in enumerate(values, start=1)]
+        if unnamed := set(values.tolist()) - {segment.value for segment in legend.segments}:
+            raise InputError(f"Its label {min(unnamed):g} is no class of the data set.")
+        return list(legend.segments)
+
+    def _check_pairs_with(self, volume: Volume, labelled_ras: np.ndarray) -> None:
+        own_mm, image_mm = (np.sort(each.spacing_kji_mm) for each in (self._layers[0], volume))
+        if self._shape == volume.voxels.shape and not np.allclose(own_mm, image_mm, rtol=0.01):
+            fault = "has the size of its image but another voxel spacing"
+        elif share_inside(labelled_ras, volume) < 0.5:
+            fault = "lies mostly outside its image"
+        else:
+            return
+        raise InputError(
+            f"{self._path} {fault}. Save it with the image's origin, axes and spacing."
+        )
+
+
+def share_inside(points_ras: np.ndarray, volume: Volume) -> float:
+    points_kji = volume.to_kji(points_ras) + 0.5
+    return float(((points_kji >= 0) & (points_kji <= volume.voxels.shape)).all(axis=1).mean())
+
+
+def _layers(image: sitk.Image) -> list[Volume]:
+    """Padded, because Slicer crops a segmentation to its extent: even to one slice, or voxel."""
+    layers = [image]
+    if "vector" in image.GetPixelIDTypeAsString():
+        indices = range(image.GetNumberOfComponentsPerPixel())
+        layers = [sitk.VectorIndexSelectionCast(image, index) for index in indices]
+    return [volume_from_image(sitk.ConstantPad(layer, (1, 1, 1), (1, 1, 1))) for layer in layers]
+
+
+def _named_segments(image: sitk.Image) -> list[Segment]:
+    fields = {key: image.GetMetaData(key) for key in image.GetMetaDataKeys()}
+    try:
+        # Before Slicer 4.11 each segment had a layer to itself, and the header did not say so.
+        return [
+            Segment(
+                fields.get(f"Segment{n}_Name", fields[f"Segment{n}_ID"]),
+                int(fields.get(f"Segment{n}_LabelValue", 1)),
+                int(fields.get(f"Segment{n}_Layer", n)),
+            )
+            for n in takewhile(lambda n: f"Segment{n}_ID" in fields, count())
+        ]
+    except ValueError:
+        raise InputError("Its list of segments is damaged.") from None

@@ -1,0 +1,103 @@
+"""What takes part in a comparison."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from time import perf_counter
+from typing import Any, Protocol
+
+from ..case import Case
+from ..dataset.problems import Problems
+from ..evaluation.metrics import Scores, score_case
+from ..io.cases import CaseFiles
+from ..io.models import read_model
+from ..loading import LoadedMethod, load_method
+from ..methods import find_method
+from ..pipeline import Steps
+from ..progress import Progress, silent
+from ..result import Result
+from ..search import Search
+from ..volume import Volume
+
+_WARM_UP_REACH_MM = 10.0
+
+
+@dataclass(frozen=True, eq=False)
+class Answer:
+    result: Result
+    time_s: float | None = None
+    voxel_scores: Volume | None = None
+    has_mask: bool = True
+    note: str = ""
+
+    def scores(self, reference: Case) -> Scores:
+        scores = score_case(
+            self.result, reference, has_mask=self.has_mask, voxel_scores=self.voxel_scores
+        )
+        return replace(scores, time_s=self.time_s)
+
+
+class Contender(Protocol):
+    name: str
+
+    def provenance(self) -> dict[str, Any]:
+        """What it is, for the report."""
+
+    def check(self, cases: Sequence[CaseFiles], problems: Problems) -> None:
+        """Note why it cannot be judged on these cases."""
+
+    def answer(self, files: CaseFiles, volume: Volume, progress: Progress) -> Answer: ...
+
+
+class Runner:
+    """A method with a model, run with the default settings."""
+
+    def __init__(self, name: str, loaded: LoadedMethod) -> None:
+        self.name, self._loaded = name, loaded
+        self._steps, self._is_warm = Steps(loaded, Search()), False
+
+    @classmethod
+    def of(
+        cls,
+        method: str | None = None,
+        model: Path | None = None,
+        *,
+        name: str | None = None,
+        device: str = "auto",
+    ) -> "Runner":
+        """Without a `method`, the model's own runs, or else the default one."""
+        found = find_method(method or (read_model(model).method if model else None))
+        # A run's model is always model.npz, so its folder tells it from others.
+        label = model and (model.resolve().parent.name if model.stem == "model" else model.stem)
+        usual_name = f"{found.name} ({label})" if label else found.name
+        return cls(name or usual_name, load_method(found, model, device))
+
+    def provenance(self) -> dict[str, Any]:
+        loaded = self._loaded
+        model = loaded.model_record or {}
+        return {"method": loaded.method.name, **model, "device": loaded.scorer.device}
+
+    def check(self, cases: Sequence[CaseFiles], problems: Problems) -> None:
+        seen = self._loaded.model.training.get("fingerprints", ())
+        if names := [f"'{case.name}'" for case in cases if case.fingerprint in seen]:
+            problems.append(
+                f"{self.name} was trained or tuned on {', '.join(names)}. "
+                "Test it on other cases, or cross-validate with --folds."
+            )
+
+    def answer(self, _files: CaseFiles, volume: Volume, progress: Progress) -> Answer:
+        return self.run(volume, progress)
+
+    def run(self, volume: Volume, progress: Progress = silent) -> Answer:
+        """The time is from the volume in memory to the result, with the model loaded and warm."""
+        steps = self._steps
+        if not self._is_warm:
+            middle_ras = volume.corners_ras.mean(axis=0, keepdims=True)
+            steps.look(steps.plan(volume).grid_of(volume, middle_ras, _WARM_UP_REACH_MM), silent)
+            self._is_warm = True
+        start_s = perf_counter()
+        candidates, voxel_scores = steps.look(steps.plan(volume).grid_of(volume), progress)
+        accepted, rejected = steps.search.chosen(candidates)
+        instruments = [replace(each, label=n) for n, each in enumerate(accepted, start=1)]
+        result = steps.result(volume, voxel_scores, instruments, rejected)
+        return Answer(result, perf_counter() - start_s, voxel_scores)

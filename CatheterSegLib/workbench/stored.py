@@ -1,0 +1,82 @@
+"""Results that were written earlier, or by another tool, as a contender."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ..case import Case
+from ..curves import resampled
+from ..dataset.checks import faults_of_curves
+from ..dataset.problems import Problems
+from ..errors import InputError
+from ..evidence import Evidence
+from ..fitting.instruments import find_candidates
+from ..fitting.ransac import spd_ransac
+from ..grid import to_working_grid
+from ..io.cases import CaseFiles, case_name, truth_paths, volumes_in
+from ..io.volumes import read_volume
+from ..loading import LEARNING_FREE_VOXEL_MM
+from ..progress import Progress
+from ..result import Instrument, Result
+from ..volume import Volume
+from .contenders import Answer
+
+NO_FILE = "No result file, so counted as no answer"
+
+
+class StoredResults:
+    """A case has `NAME.seg.nrrd`, `NAME.mrk.json`, both, or a label map like `NAME.nii.gz`."""
+
+    def __init__(self, folder: Path, name: str | None = None) -> None:
+        if not folder.is_dir():
+            raise InputError(f"There is no folder {folder}.")
+        self.name, self._folder = name or folder.resolve().name, folder
+        self._label_maps = {case_name(path): path for path in volumes_in(folder)}
+        self._has_masks = True
+
+    def provenance(self) -> dict[str, Any]:
+        return {"files from": self._folder.resolve().name}
+
+    def check(self, cases: Sequence[CaseFiles], problems: Problems) -> None:
+        stored = [files for case in cases if (files := self._files_of(case))]
+        if not stored:
+            problems.append(f"{self._folder} holds no result named like a case.")
+        self._has_masks = any(files.mask for files in stored)
+        for files in stored:
+            with problems.noted():
+                marked = files.on(read_volume(files.volume))
+                problems += faults_of_curves(files.curves, marked) if files.curves else []
+
+    def answer(self, files: CaseFiles, volume: Volume, _progress: Progress) -> Answer:
+        stored = self._files_of(files)
+        marked = stored.on(volume) if stored else Case(volume, None, ())
+        mask = np.zeros(volume.voxels.shape, np.uint8) if marked.mask is None else marked.mask
+        if marked.centrelines_ras is None:
+            instruments = _fitted_to(volume, mask)
+        else:
+            instruments = tuple(
+                Instrument(resampled(line_ras, 1.0), np.nan, np.nan, label)
+                for label, line_ras in enumerate(marked.centrelines_ras, start=1)
+            )
+        result = Result(mask, volume.ijk_to_ras, instruments, {})
+        return Answer(result, has_mask=self._has_masks, note="" if stored else NO_FILE)
+
+    def _files_of(self, case: CaseFiles) -> CaseFiles | None:
+        # `segment` names its results after the image, which in nnU-Net's layout ends in _0000.
+        for name in (case.name, case_name(case.volume)):
+            mask, curves = (p if p.exists() else None for p in truth_paths(self._folder, name))
+            if not (mask or curves):
+                mask = self._label_maps.get(name)
+            if mask or curves:
+                return replace(case, mask=mask, curves=curves)
+        return None
+
+
+def _fitted_to(volume: Volume, mask: np.ndarray) -> tuple[Instrument, ...]:
+    """A tool that gives only masks gets the curves and tips that our own methods would."""
+    grid = to_working_grid(volume, LEARNING_FREE_VOXEL_MM)
+    scores = volume.with_voxels((mask > 0).astype(np.uint8)).resampled_like(grid)
+    return find_candidates(grid, Evidence(scores.voxels), spd_ransac)

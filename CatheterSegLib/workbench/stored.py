@@ -18,13 +18,13 @@ from ..fitting.ransac import spd_ransac
 from ..grid import to_working_grid
 from ..io.cases import CaseFiles, case_name, truth_paths, volumes_in
 from ..io.volumes import read_volume
-from ..loading import LEARNING_FREE_VOXEL_MM
 from ..progress import Progress
 from ..result import Instrument, Result
 from ..volume import Volume
 from .contenders import Answer
 
 NO_FILE = "No result file, so counted as no answer"
+_FITTING_VOXEL_MM = 0.8
 
 
 class StoredResults:
@@ -77,6 +77,6 @@ class StoredResults:
 
 def _fitted_to(volume: Volume, mask: np.ndarray) -> tuple[Instrument, ...]:
     """A tool that gives only masks gets the curves and tips that our own methods would."""
-    grid = to_working_grid(volume, LEARNING_FREE_VOXEL_MM)
+    grid = to_working_grid(volume, _FITTING_VOXEL_MM)
     scores = volume.with_voxels((mask > 0).astype(np.uint8)).resampled_like(grid)
     return find_candidates(grid, Evidence(scores.voxels), spd_ransac)

@@ -7,7 +7,8 @@ from pathlib import Path
 import qt
 import slicer
 from numpy.typing import ArrayLike
-from slicer.i18n import tr, translate
+from slicer.i18n import tr as _
+from slicer.i18n import translate
 from slicer.ScriptedLoadableModule import (
     ScriptedLoadableModule,
     ScriptedLoadableModuleLogic,
@@ -38,7 +39,7 @@ from CatheterSegLib.worker.runner import Runner
 class CatheterSeg(ScriptedLoadableModule):
     def __init__(self, parent: qt.QObject) -> None:
         super().__init__(parent)
-        parent.title = tr("CatheterSeg")
+        parent.title = _("CatheterSeg")
         parent.categories = [translate("qSlicerAbstractCoreModule", "Segmentation")]
         parent.dependencies = [
             "Markups",
@@ -50,16 +51,18 @@ class CatheterSeg(ScriptedLoadableModule):
         ]
         parent.contributors = ["CatheterSeg contributors"]
         parent.icon = qt.QIcon(str(RESOURCES / "Icons" / "CatheterSeg.svg"))
-        parent.helpText = tr(
-            "Finds catheters and guidewires in a 3D ultrasound volume, and adds a mask, a curve "
-            "and a tip point for each. Choose a volume, or load the sample, and press Segment. "
-            "<b>Views</b> turns the slices to the catheter. To fix a result, drag the points of "
-            "its curve or use <b>Correct</b>. <b>Review a folder</b> makes training cases. "
-            "Research software, not a medical device."
-        )
-        parent.acknowledgementText = tr(
-            "Implements methods published by Yang et al. in the Journal of Medical Imaging (2019) "
-            "and in Medical Image Analysis (2021)."
+        # One literal to each `_`, because Slicer's translation tools extract no others.
+        sentences = [
+            _("Finds catheters and guidewires in 3D ultrasound: a mask, a curve and a tip each."),
+            _("Choose a volume, or load the sample, and press <b>Segment</b>."),
+            _("<b>Views</b> turns the slices to the catheter."),
+            _("To fix a result, drag the points of its curve, or use <b>Correct</b>."),
+            _("<b>Review a folder</b> makes cases to train on."),
+            _("Research software, not a medical device."),
+        ]
+        parent.helpText = " ".join(sentences)
+        parent.acknowledgementText = _(
+            "After Yang et al., Journal of Medical Imaging (2019), Medical Image Analysis (2021)."
         )
 
 

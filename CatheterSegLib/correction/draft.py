@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -59,7 +60,7 @@ class Draft:
         )
         shape, matrix = result.mask.shape, result.ijk_to_ras
         draft = cls(shape, matrix, traces, result.rejected, result.provenance)
-        return replace(draft, predicted=draft.signatures())
+        return replace(draft, predicted=draft.signatures)
 
     def as_result(self) -> Result:
         mask = np.zeros(self.shape, np.uint8)
@@ -92,20 +93,19 @@ class Draft:
         """In the place of the trace that has its label, or else last."""
         return self.with_traces({each.label: each for each in (*self.traces, new)}.values())
 
+    @cached_property
     def signatures(self) -> Signatures:
         """Numbers that any edit changes, but not Slicer's flipping of a volume as it loads it."""
-        return {
-            trace.label: [
-                len(trace.voxels_kji),
-                *self.grid.to_ras(trace.voxels_kji).sum(axis=0).tolist(),
-                *trace.points_ras.ravel().tolist(),
-            ]
-            for trace in self.traces
-        }
+        signatures = {}
+        for trace in self.traces:
+            count = len(trace.voxels_kji)
+            sum_ras = self.ijk_to_ras[:3] @ [*map(np.sum, trace.voxels_kji.T[::-1]), count]
+            signatures[trace.label] = [count, *sum_ras.tolist(), *trace.points_ras.ravel().tolist()]
+        return signatures
 
     def differences(self, other: Signatures) -> set[int]:
         """The labels of the instruments that are not the same in both."""
-        own = self.signatures()
+        own = self.signatures
         return {n for n in own | other if not is_same(own.get(n, ()), other.get(n, ()))}
 
     @property

@@ -16,7 +16,7 @@ from .outline import outline_kji
 from .snapping import echo_radius_mm, snapped_ras
 
 SHORTEST_MM = 3.0
-TRIM_REACH_MM = 8.0
+TRIM_REACH_MM = 5.0
 # Where the curve has moved less than this, the mask stays as it was predicted or painted.
 _UNMOVED_MM = 0.4
 
@@ -53,14 +53,13 @@ def deleted(draft: Draft, label: int) -> Draft:
 
 
 def with_tip_at(draft: Draft, volume: Volume, label: int, point_ras: np.ndarray) -> Draft:
-    """Trimmed at a point on the curve, or carried along the echo to a point beyond its tip."""
+    """Trimmed at a point on the curve, or carried along the echo to one that is not."""
     check_inside(volume, point_ras)
     line_ras = resampled(draft.trace(label).points_ras, 0.25)
     away_mm, station = KDTree(line_ras).query(point_ras)
-    if station == 0 and (point_ras - line_ras[0]) @ heading(line_ras) > 0:
+    is_beyond = station == 0 and (point_ras - line_ras[0]) @ heading(line_ras) > 0
+    if is_beyond or away_mm > TRIM_REACH_MM:
         line_ras = np.concatenate([snapped_ras(volume, point_ras, line_ras[0])[:-1], line_ras])
-    elif away_mm > TRIM_REACH_MM:
-        raise InputError("Click on the curve to trim it, or beyond that end to extend it.")
     else:
         line_ras = between(line_ras, arc_lengths_mm(line_ras)[station], length_mm(line_ras))
     _check_length(line_ras)
@@ -107,6 +106,16 @@ def refitted(draft: Draft, label: int, voxels_kji: np.ndarray) -> Draft:
         line_ras = _ending_as_before(line_ras, old.centreline_ras, 2 * radius_mm)
         instrument = Instrument(line_ras, radius_mm, old.confidence, label)
     return draft.with_trace(Trace.of(instrument, voxels_kji))
+
+
+def with_mask(draft: Draft, voxels_kji: np.ndarray) -> Draft:
+    """With a new instrument that has these voxels, whatever their shape, so that none is lost."""
+    label = free_label(draft)
+    try:
+        return refitted(draft, label, voxels_kji)
+    except InputError:  # a first dab of paint, or a flood of it
+        diagonal_ras = draft.grid.to_ras([voxels_kji.min(axis=0), voxels_kji.max(axis=0) + 1])
+        return draft.with_trace(Trace.of(Instrument(diagonal_ras, 1.0, 1.0, label), voxels_kji))
 
 
 def free_label(draft: Draft) -> int:

@@ -11,7 +11,7 @@ class History:
 
     def add(self, draft: Draft) -> bool:
         """Make it a step if it shows anything new, and say whether it does."""
-        if is_new := bool(draft.differences(self.present.signatures())):
+        if is_new := bool(draft.differences(self.present.signatures)):
             self.past.append(self.present)
             self.future.clear()
         self.present = draft

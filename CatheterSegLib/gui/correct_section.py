@@ -2,7 +2,7 @@
 
 import numpy as np
 import slicer
-from slicer.i18n import tr
+from slicer.i18n import tr as _
 
 from ..scene.masks import segment_id
 from .section import Section
@@ -47,7 +47,7 @@ class CorrectSection(Section):
         self._was_running = session.runner.is_busy
 
     def _candidates(self) -> dict[int, str]:
-        text = tr("{length:.0f} mm, confidence {confidence:.2f}")
+        text = _("{length:.0f} mm, confidence {confidence:.2f}")
         candidates = self.session.editor.draft.candidates if self.session.editor else ()
         return {
             index: text.format(length=each.length_mm, confidence=each.confidence)
@@ -80,6 +80,6 @@ class CorrectSection(Section):
         editor = self.session.editing()
         if self.session.label in editor.draft.labels:
             editor.refit(self.session.label)
-        question = tr("Make an instrument of each segment that you have added?")
+        question = _("Make an instrument of each segment that you have added?")
         if editor.other_segments() and slicer.util.confirmOkCancelDisplay(question):
             editor.adopt_other_segments()

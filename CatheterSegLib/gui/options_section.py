@@ -1,7 +1,7 @@
 """The settings of a run."""
 
 import numpy as np
-from slicer.i18n import tr
+from slicer.i18n import tr as _
 
 from ..methods import METHODS
 from ..scene import guides
@@ -12,15 +12,15 @@ from .section import Section
 class OptionsSection(Section):
     def set_up(self) -> None:
         ui, settings, setting = self.ui, self.settings, self.setting
-        outputs = {"segmentation": tr("Segmentation"), "labelmap": tr("Label map")}
+        outputs = {"segmentation": _("Segmentation"), "labelmap": _("Label map")}
         methods = {method.name: method.name for method in METHODS}
-        devices = {"auto": tr("Automatic"), "cpu": tr("CPU"), "cuda": tr("GPU (CUDA)")}
+        devices = {"auto": _("Automatic"), "cpu": _("CPU"), "cuda": _("GPU (CUDA)")}
         self.mirror_choice(ui.outputComboBox, lambda: outputs, *setting("output"))
         self.mirror_choice(ui.methodComboBox, lambda: methods, *setting("method"))
         self.mirror_choice(ui.deviceComboBox, lambda: devices, *setting("device"))
         self.mirror(ui.countSpinBox, "value", "valueChanged(int)", *setting("max_instruments"))
         self.mirror(ui.sensitivitySlider, "value", "valueChanged(double)", *setting("sensitivity"))
-        ui.modelEdit.nameFilters = [tr("CatheterSeg model") + " (*.npz)"]
+        ui.modelEdit.nameFilters = [_("CatheterSeg model") + " (*.npz)"]
         self.mirror(
             ui.modelEdit,
             "currentPath",

@@ -1,6 +1,6 @@
 """The measurements, what made them, the choice of instrument, and undo."""
 
-from slicer.i18n import tr
+from slicer.i18n import tr as _
 
 from ..correction.draft import Draft
 from ..result import Instrument, instrument_name
@@ -40,29 +40,28 @@ class ResultSection(Section):
                 self._describe(each, each.label in corrected) for each in draft.instruments
             )
         if corrected:
-            return tr("No instrument is left.")
+            return _("No instrument is left.")
         if not draft.provenance:
-            return tr("Not segmented yet.")
+            return _("Not segmented yet.")
         if draft.candidates:
-            return tr("No instrument found. Under Correct, try a rejected candidate or draw it.")
-        return tr("No instrument found. If there is one, draw it under Correct.")
+            return _("No instrument found. Under Correct, try a rejected candidate or draw it.")
+        return _("No instrument found. If there is one, draw it under Correct.")
 
     def _describe(self, instrument: Instrument, is_corrected: bool) -> str:
         line = self.session.line_world(instrument.label)
         assert line is not None
         if is_corrected:
-            basis = tr("edited")
+            basis = _("edited")
         elif instrument.is_bridged:
-            basis = tr("not seen in this frame")
+            basis = _("not seen in this frame")
         else:
-            basis = tr("confidence {:.2f}").format(instrument.confidence)
-        text = tr(
-            "{name}: tip at RAS ({tip[0]:.1f}, {tip[1]:.1f}, {tip[2]:.1f}) mm\n"
-            "Length {length:.1f} mm, echo diameter {diameter:.1f} mm, {basis}"
-        )
-        return text.format(
+            basis = _("confidence {:.2f}").format(instrument.confidence)
+        tip = ", ".join(f"{mm:.1f}" for mm in line[0])
+        where = _("{name}: tip at RAS ({tip}) mm")
+        size = _("Length {length:.1f} mm, echo diameter {diameter:.1f} mm, {basis}")
+        return f"{where}\n{size}".format(
             name=instrument_name(instrument.label),
-            tip=line[0],
+            tip=tip,
             length=instrument.length_mm,
             diameter=2 * instrument.radius_mm,
             basis=basis,
@@ -72,7 +71,7 @@ class ResultSection(Section):
 def _provenance(draft: Draft) -> str:
     record = draft.provenance
     model = f" ({record['model']['file']})" if record["model"] else ""
-    return tr("Ran {method}{model} on {device}. {reason}").format(
+    return _("Ran {method}{model} on {device}. {reason}").format(
         method=record["method"],
         model=model,
         device=record["settings"]["device"],

@@ -2,7 +2,7 @@
 
 import ctk
 import slicer
-from slicer.i18n import tr
+from slicer.i18n import tr as _
 
 from ..errors import InputError
 from ..review.folder import Verdict
@@ -39,7 +39,7 @@ class ReviewSection(Section):
         ui, review = self.ui, self.session.review
         ui.folderEdit.enabled = review is None
         ui.reviewButton.enabled = bool(review or self.settings.review_folder)
-        ui.reviewButton.text = tr("Stop") if review else tr("Start")
+        ui.reviewButton.text = _("Stop") if review else _("Start")
         ui.caseFrame.visible = review is not None
         if review is None:
             return
@@ -54,23 +54,20 @@ class ReviewSection(Section):
     @property
     def _review(self) -> Review:
         if self.session.review is None:
-            raise InputError(tr("Start a review first."))
+            raise InputError(_("Start a review first."))
         return self.session.review
 
     def _cases(self) -> dict[str, str]:
         if self.session.review is None:
             return {}
         words = {
-            Verdict.ACCEPTED: tr("accepted"),
-            Verdict.CORRECTED: tr("corrected"),
-            Verdict.EMPTY: tr("empty"),
-            Verdict.SKIPPED: tr("skipped"),
+            Verdict.ACCEPTED: _("accepted"),
+            Verdict.CORRECTED: _("corrected"),
+            Verdict.EMPTY: _("empty"),
+            Verdict.SKIPPED: _("skipped"),
         }
-        folder = self.session.review.folder
-        return {
-            name: f"{name} ({words[folder.verdicts[name]]})" if name in folder.verdicts else name
-            for name in folder.names
-        }
+        names, settled = self._review.folder.names, self._review.folder.settled()
+        return {n: f"{n} ({words[settled[n]]})" if n in settled else n for n in names}
 
     def _start_or_stop(self) -> None:
         if self.session.review:
@@ -81,7 +78,7 @@ class ReviewSection(Section):
 
     def _mark_empty(self) -> None:
         draft = self.session.draft
-        question = tr("This case has an instrument that was drawn or corrected. Discard it?")
+        question = _("This case has an instrument that was drawn or corrected. Discard it?")
         has_work = draft and draft.corrected_labels & set(draft.labels)
         if not has_work or slicer.util.confirmOkCancelDisplay(question):
             self._review.mark_empty()
@@ -89,12 +86,12 @@ class ReviewSection(Section):
 
 def _status(review: Review) -> str:
     folder = review.folder
-    done = sum(name in folder.verdicts for name in folder.names)
-    lines = [tr("{done} of {count} cases reviewed.").format(done=done, count=len(folder.names))]
+    done = len(folder.settled())
+    lines = [_("{done} of {count} cases reviewed.").format(done=done, count=len(folder.names))]
     if review.is_waiting:
-        lines.append(tr("Segmenting this case..."))
+        lines.append(_("Segmenting this case..."))
     if folder.has_edits(review.name):
-        lines.append(tr("Your edits are kept, but not accepted yet."))
+        lines.append(_("Your edits are kept, but not accepted yet."))
     if review.name in review.failures:
         lines.append(review.failures[review.name])
     return "\n".join(lines)

@@ -1,7 +1,7 @@
 """The input, the buttons that start a run, and its progress."""
 
 import slicer
-from slicer.i18n import tr
+from slicer.i18n import tr as _
 
 from ..scene.loading import add_sample
 from ..scene.nodes import Node
@@ -16,7 +16,7 @@ _VOLUME = "vtkMRMLScalarVolumeNode"
 def segment_after_asking(session: Session) -> None:
     nodes = session.editor and session.editor.nodes
     is_corrected = bool(nodes and nodes.is_corrected())
-    question = tr("Replace your corrections with a new result? Undo brings them back.")
+    question = _("Replace your corrections with a new result? Undo brings them back.")
     if not is_corrected or slicer.util.confirmOkCancelDisplay(question):
         session.segment(replace_corrections=is_corrected)
 
@@ -55,8 +55,8 @@ class RunSection(Section):
         obstacle = self._obstacle()
         ui.inputSelector.enabled = ui.sampleButton.enabled = not session.review
         ui.applyButton.enabled = ui.sequenceButton.enabled = not obstacle
-        ui.applyButton.toolTip = obstacle or tr("Find catheters and guidewires in the volume.")
-        ui.applyButton.text = tr("Segment this frame") if session.is_sequence else tr("Segment")
+        ui.applyButton.toolTip = obstacle or _("Find catheters and guidewires in the volume.")
+        ui.applyButton.text = _("Segment this frame") if session.is_sequence else _("Segment")
         ui.sequenceButton.visible = session.is_sequence
         ui.liveButton.enabled = bool(session.live) or not (obstacle or session.review)
         ui.liveButton.checked = bool(session.live)
@@ -71,14 +71,11 @@ class RunSection(Section):
 
     def _obstacle(self) -> str:
         if self.settings.volume is None:
-            return tr(
-                "Load a 3D ultrasound volume first, or the sample. The SlicerHeart extension loads "
-                "vendors' files; from Philips QLAB, export Cartesian DICOM."
-            )
+            return _("Load a 3D ultrasound volume first. SlicerHeart can load vendors' files.")
         if self.session.lacks_torch:
-            return tr("Install PyTorch, or use the classic method.")
+            return _("Install PyTorch, or use the classic method.")
         if self.session.runner.is_busy:
-            return tr("A run is under way.")
+            return _("A run is under way.")
         return ""
 
     def _load_sample(self) -> None:

@@ -3,12 +3,12 @@
 import importlib
 
 import slicer
-from slicer.i18n import tr
+from slicer.i18n import tr as _
 
 
 def offer_torch_install() -> None:
     """Ask, and install if the user agrees."""
-    question = tr(
+    question = _(
         "CatheterSeg needs PyTorch, a download of 0.2 GB (CPU) to 3 GB (GPU). Install it now?"
     )
     if not slicer.util.confirmOkCancelDisplay(question):

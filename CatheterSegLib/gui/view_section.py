@@ -3,7 +3,7 @@
 from functools import partial
 
 import slicer
-from slicer.i18n import tr
+from slicer.i18n import tr as _
 
 from ..curves import length_mm
 from ..scene.guides import place_target
@@ -39,7 +39,7 @@ class ViewSection(Section):
         if line is not None:
             ui.travelSlider.maximum = round(length_mm(line), 1)
         ui.distanceLabel.visible = distance_mm is not None
-        ui.distanceLabel.text = tr("Tip to target: {:.1f} mm").format(distance_mm or 0)
+        ui.distanceLabel.text = _("Tip to target: {:.1f} mm").format(distance_mm or 0)
 
     def _travel(self, from_tip_mm: float) -> None:
         self.session.from_tip_mm = from_tip_mm

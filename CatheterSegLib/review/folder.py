@@ -50,10 +50,21 @@ class ReviewFolder:
         return self.names[index] if 0 <= index < len(self.names) else None
 
     def next_open(self) -> str | None:
-        """The next case that has no verdict, going round to the start."""
+        """The next case that awaits a verdict, going round to the start."""
         index = self.names.index(self.current)
         others = self.names[index + 1 :] + self.names[:index]
-        return next((name for name in others if name not in self.verdicts), None)
+        settled = self.settled()
+        return next((name for name in others if name not in settled), None)
+
+    def settled(self) -> dict[str, Verdict]:
+        """The verdicts, without those on a truth that has been edited again since."""
+        edited = set(self._own.glob("edits/*"))
+        return {
+            name: verdict
+            for name, verdict in self.verdicts.items()
+            if name in self.volume_paths
+            and (verdict is Verdict.SKIPPED or self._edits_path(name) not in edited)
+        }
 
     def has_prediction(self, name: str) -> bool:
         return self._prediction_path(name).exists()

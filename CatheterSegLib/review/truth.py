@@ -9,7 +9,7 @@ import numpy as np
 from ..case import Case
 from ..correction import edits
 from ..correction.draft import Draft, marked_kji
-from ..curves import nearest_curve, resampled
+from ..curves import length_mm, nearest_curve, resampled
 from ..errors import InputError
 from ..io.atomic import atomically
 from ..io.markups import write_curves
@@ -39,7 +39,7 @@ def write_truth(draft: Draft, paths: tuple[Path, Path]) -> None:
 def draft_of_truth(case: Case) -> Draft:
     """Truth may be curves, a mask or both. Whichever is missing is made from the other."""
     volume, draft = case.volume, Draft.blank(case.volume)
-    lines_ras = [resampled(line, 1.0) for line in case.centrelines_ras or () if len(line) > 1]
+    lines_ras = [resampled(line, 1.0) for line in case.centrelines_ras or () if length_mm(line)]
     for line_ras in lines_ras:
         draft = edits.with_curve(draft, volume, line_ras)
     if case.mask is None or not case.mask.any():
@@ -48,8 +48,8 @@ def draft_of_truth(case: Case) -> Draft:
     voxels_kji = marked_kji(case.mask > 0)
     labels = case.mask[tuple(voxels_kji.T)]
     if not lines_ras:
-        for label in np.unique(labels).tolist():
-            draft = edits.refitted(draft, label, voxels_kji[labels == label])
+        for label in np.unique(labels):
+            draft = edits.with_mask(draft, voxels_kji[labels == label])
         return draft
     if set(labels.tolist()) != set(draft.labels):
         labels = nearest_curve(volume.to_ras(voxels_kji), lines_ras)[0] + 1

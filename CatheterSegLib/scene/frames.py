@@ -49,8 +49,8 @@ class Frames:
     def synchronise(self, proxy: Node) -> None:
         """Give a new node a sequence of its own, which keeps edits and starts every frame empty."""
         browser = self.browser
+        # Never hidden, because the Save dialog leaves hidden nodes out.
         sequence = slicer.mrmlScene.AddNewNodeByClass("vtkMRMLSequenceNode", proxy.GetName())
-        sequence.SetHideFromEditors(proxy.GetHideFromEditors())
         sequence.SetIndexName(self.master.GetIndexName())
         sequence.SetIndexUnit(self.master.GetIndexUnit())
         sequence.SetIndexType(self.master.GetIndexType())

@@ -141,16 +141,17 @@ def _cropped_image(voxels_kji: np.ndarray, grid: Volume) -> Node:
 
 def _on_grid(marked: np.ndarray, ijk_to_ras: np.ndarray, grid: Volume) -> np.ndarray:
     """Slicer may have flipped or cropped the mask, and a user may have resampled it."""
-    points_ras = marked_kji(marked)[:, ::-1] @ ijk_to_ras[:3, :3].T + ijk_to_ras[:3, 3]
-    if not len(points_ras):
+    own_ijk = marked_kji(marked).T[::-1]
+    if not own_ijk.size:
         return NO_VOXELS
     to_grid = np.linalg.solve(grid.ijk_to_ras, ijk_to_ras)
-    if is_same(to_grid, to_grid.round()) and is_same(abs(np.linalg.det(to_grid)), 1):
-        index_kji = grid.to_kji(points_ras).round().astype(int)
-        return index_kji[((index_kji >= 0) & (index_kji < grid.voxels.shape)).all(axis=1)]
+    if is_same(to_grid, steps := to_grid.round()) and is_same(abs(np.linalg.det(to_grid)), 1):
+        index_kji = (steps[:3, :3] @ own_ijk + steps[:3, 3:]).astype(int)[::-1]
+        is_inside = (index_kji >= 0) & (index_kji < np.array(grid.voxels.shape)[:, None])
+        return index_kji[:, is_inside.all(axis=0)].T
     padded_to_ras = ijk_to_ras.copy()
     padded_to_ras[:, 3] = ijk_to_ras @ [-1, -1, -1, 1]
     source = Volume(np.pad(marked, 1).astype(np.uint8), padded_to_ras)
-    start_kji, stop_kji = grid.box_around(points_ras, source.spacing_kji_mm.max())
+    start_kji, stop_kji = grid.box_around(source.corners_ras, source.spacing_kji_mm.max())
     box = source.resampled_like(grid.cropped(start_kji, stop_kji), nearest=True)
     return start_kji + marked_kji(box.voxels > 0)

@@ -26,6 +26,7 @@ def add_markup(class_name: str, name: str, colour: tuple[float, ...], volume_nod
     display = node.GetDisplayNode()
     display.SetSelectedColor(colour)
     display.SetPropertiesLabelVisibility(False)
+    display.SetSnapMode(display.SnapModeUnconstrained)  # or a drag in 3D would climb its own mask
     display.SetGlyphScale(1.5)  # at the default size, the points would hide the catheter
     return node
 

@@ -133,7 +133,7 @@ class ResultNodes:
         frames = self.frames
         frame = frame or frames.current
         old = self.read(frame, draft.grid)
-        changed = draft.differences(old.signatures())
+        changed = draft.differences(old.signatures)
         gone = [label for label in old.labels if label not in draft.labels]
         with frames.paused(frame):
             mask_item = frames.writable_item(self.mask_node, frame)

@@ -33,15 +33,12 @@ class Picker:
     def update(self) -> None:
         if self.node is None:
             return
-        points, interaction = placed_points(self.node, world=True), interaction_node()
+        points = placed_points(self.node, world=True)
         if len(points) >= self._count:
             self.cancel()
             self._then(*points[: self._count])
-        elif (
-            not is_present(self.node)
-            or interaction.GetCurrentInteractionMode() != interaction.Place
-        ):
-            self.cancel()  # as by a right-click
+        elif not _gets_the_clicks(self.node):  # as after a right-click
+            self.cancel()
 
     def cancel(self) -> None:
         if self.node is not None:
@@ -50,6 +47,12 @@ class Picker:
             interaction.SetPlaceModePersistence(self._persistence)
             remove(self.node)
         self.node = self.purpose = None
+
+
+def _gets_the_clicks(node: Node) -> bool:
+    interaction, selection = interaction_node(), slicer.app.applicationLogic().GetSelectionNode()
+    is_placing = interaction.GetCurrentInteractionMode() == interaction.Place
+    return is_placing and is_present(node) and selection.GetActivePlaceNodeID() == node.GetID()
 
 
 def interaction_node() -> Node:

@@ -1,14 +1,13 @@
 """Shows the cases of a folder one by one, and saves every edit as it is made."""
 
-from functools import partial
+from functools import partial, reduce
 from pathlib import Path
 
 from ..correction import edits
-from ..correction.draft import Draft, Signatures, Trace
+from ..correction.draft import Draft, Signatures
 from ..correction.history import History
 from ..errors import CatheterSegError, InputError
 from ..io.volumes import read_volume
-from ..result import Instrument
 from ..review.folder import ReviewFolder
 from ..volume import Volume
 from ..worker import tasks
@@ -55,7 +54,7 @@ class Review:
             nodes = ResultNodes.add(self._settings.volume, "segmentation")
             nodes.write(draft or Draft.blank(volume))
             self.editor = Editor(nodes, self._histories.setdefault(name, {}))
-            self.is_waiting, self._saved = draft is None, self.editor.draft.signatures()
+            self.is_waiting, self._saved = draft is None, self.editor.draft.signatures
         if not self.runner.is_busy:
             self.runner.start(self._predicting())
 
@@ -77,7 +76,7 @@ class Review:
 
     def skip(self) -> None:
         self.keep_edits()
-        self.folder.skip(self.name, self._with_other_segments(self.editor) if self.editor else None)
+        self.folder.skip(self.name, _with_other_segments(self.editor) if self.editor else None)
         self._go_on()
 
     def show_prediction(self) -> None:
@@ -93,10 +92,10 @@ class Review:
     def keep_edits(self) -> None:
         if self.editor and self.editor.nodes.is_usable:
             self.editor.sync()
-            draft = self._with_other_segments(self.editor)
+            draft = _with_other_segments(self.editor)
             if draft.differences(self._saved):
                 self.folder.keep_edits(self.name, draft)
-                self.is_waiting, self._saved = False, draft.signatures()
+                self.is_waiting, self._saved = False, draft.signatures
 
     def close(self) -> None:
         """Take the case out of the scene. If its edits cannot be saved, it stays."""
@@ -105,6 +104,11 @@ class Review:
             nodes = self.editor.nodes
             remove(*nodes.outputs(), nodes.volume_node, nodes.record_node)
         self.editor, self.is_waiting = None, False
+
+    def open_editor(self) -> Editor:
+        if not (self.editor and self.editor.nodes.is_usable):
+            raise InputError("The case is not in the scene as it was read. Leave it and come back.")
+        return self.editor
 
     def _predicting(self) -> Routine:
         """The case on show, and then the one that will probably come next."""
@@ -128,18 +132,13 @@ class Review:
     def _needs_prediction(self, name: str | None) -> bool:
         return bool(name and name not in self.failures and not self.folder.has_prediction(name))
 
-    def open_editor(self) -> Editor:
-        if not (self.editor and self.editor.nodes.is_usable):
-            raise InputError("The case is not in the scene as it was read. Leave it and come back.")
-        return self.editor
-
     def _volume(self) -> Volume:
         return view_of_node(self.open_editor().nodes.volume_node)
 
     def _show(self, draft: Draft) -> None:
         """Without counting it as an edit."""
         self.open_editor().apply(lambda _: draft)
-        self.is_waiting, self._saved = False, draft.signatures()
+        self.is_waiting, self._saved = False, draft.signatures
 
     def _settled(self) -> Draft:
         editor = self.open_editor()
@@ -147,7 +146,7 @@ class Review:
         if editor.other_segments():
             raise InputError(
                 "The segmentation has a segment that is no instrument yet. "
-                "Refit the curves to make it one, or delete it."
+                "Press Refit curve to make it one, or delete it."
             )
         return editor.draft
 
@@ -155,16 +154,7 @@ class Review:
         if name := self.folder.next_open():
             self.open(name)
 
-    @staticmethod
-    def _with_other_segments(editor: Editor) -> Draft:
-        """Painted segments are work too. On disk they become instruments with a rough curve."""
-        draft = editor.draft
-        for voxels_kji in editor.other_segments().values():
-            label = edits.free_label(draft)
-            try:
-                draft = edits.refitted(draft, label, voxels_kji)
-            except InputError:  # a first dab of paint, or a flood of it
-                corners_kji = [voxels_kji.min(axis=0), voxels_kji.max(axis=0) + 1]
-                instrument = Instrument(draft.grid.to_ras(corners_kji), 1.0, 1.0, label)
-                draft = draft.with_trace(Trace.of(instrument, voxels_kji))
-        return draft
+
+def _with_other_segments(editor: Editor) -> Draft:
+    """Painted segments are work too. On disk they become instruments."""
+    return reduce(edits.with_mask, editor.other_segments().values(), editor.draft)

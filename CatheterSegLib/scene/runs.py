@@ -43,7 +43,7 @@ def this_frame(
     nodes = _nodes_for(volume_node, output)
     now = nodes.read(frame)
     if nodes.moved_curves(now, frame) or (
-        now.corrected_labels and now.differences(before.signatures())
+        now.corrected_labels and now.differences(before.signatures)
     ):
         raise CatheterSegError("The result was corrected during the run, so it was kept.")
     nodes.write(draft, frame)

@@ -40,6 +40,7 @@ class Session:
         """How far along it the aligned views are."""
         self._editors: dict[ResultNodes, Editor] = {}
         self._volume_node: Node | None = None
+        # What was last shown, so that each is shown again only when it changes.
         self._case: object = None
         self._followed: object = None
         self._tabulated: object = None
@@ -207,17 +208,7 @@ class Session:
             self.editor.sync()
         if self.review and not is_dragging:
             self.review.keep_edits()
-        # Through a dropout the choice stays, so that a pose never jumps to another instrument.
-        is_one_frame = not (self.live or self.is_sequence)
-        if (
-            is_one_frame
-            and self.draft
-            and self.draft.labels
-            and self.label not in self.draft.labels
-        ):
-            self.label = self.draft.labels[0]
-        if self.live:
-            self.live.label = self.label
+        self._settle_label()
         self._show_new_case()
         self._follow_tip()
         if not is_dragging:
@@ -237,7 +228,7 @@ class Session:
         yield from routine
         self.update()
         self._show_best()
-        if tabulate and self.nodes:
+        if self.nodes and (tabulate or self.nodes.part("Table")):
             write_tip_path(self.nodes, self.label)
 
     def _show_best(self) -> None:
@@ -274,6 +265,14 @@ class Session:
         if nodes not in self._editors:
             self._editors[nodes] = Editor(nodes)
         return self._editors[nodes]
+
+    def _settle_label(self) -> None:
+        """From frame to frame the choice stays, so a dropout never swaps one tip for another."""
+        labels = self.draft.labels if self.draft else []
+        if self.live:
+            self.live.label = self.label
+        elif labels and self.label not in labels and not self.is_sequence:
+            self.label = labels[0]
 
     def _show_new_case(self) -> None:
         case = self.review and self.editor and (self.editor, self.review.is_waiting)

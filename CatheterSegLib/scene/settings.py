@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 from ..methods import DEFAULT_METHOD
@@ -61,7 +62,7 @@ class Settings:
         """The keyword arguments of `segment`. The region and the hint need a volume to lie in."""
         options = {
             "method": self.method,
-            "model": self.model or None,
+            "model": Path(self.model).resolve() if self.model else None,
             "device": self.device,
             "max_instruments": self.max_instruments or None,
             "sensitivity": self.sensitivity,

@@ -28,5 +28,5 @@ class Outcome:
 
 
 def send(message: object, pipe: IO[bytes]) -> None:
-    pipe.write(pickle.dumps(message, pickle.HIGHEST_PROTOCOL))
+    pickle.dump(message, pipe, pickle.HIGHEST_PROTOCOL)
     pipe.flush()

@@ -1,5 +1,6 @@
 """Opens the real panel on the stand-ins, and works it with the mouse and the keyboard."""
 
+import ctypes
 import time
 
 import pythonqt
@@ -31,7 +32,7 @@ class Driver:
         while not condition():
             assert not pythonqt.slot_errors
             assert time.monotonic() < deadline_s
-            time.sleep(0.001)
+            ctypes.PyDLL(None).usleep(1000)  # holding the GIL, as Slicer's idle event loop does
             pythonqt.application.processEvents()
 
     def settle(self):

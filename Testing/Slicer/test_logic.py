@@ -10,7 +10,7 @@ import user
 import CatheterSeg
 from CatheterSeg import CatheterSegLogic
 from CatheterSegLib import InputError, segment
-from CatheterSegLib.curves import distances_mm
+from CatheterSegLib.curves import distances_mm, length_mm
 from CatheterSegLib.scene.loading import add_volume
 from CatheterSegLib.scene.outputs import ResultNodes
 
@@ -48,6 +48,23 @@ def test_the_nodes_hold_exactly_the_librarys_result(
     spline = slicer.util.arrayFromMarkupsCurvePoints(nodes.curve_nodes[0], world=True)
     assert distances_mm(spline, line_world).max() < 0.3
     assert np.allclose([spline[0], nodes.tips_world()[0]], line_world[0], atol=1e-3)
+
+
+def test_a_swapped_tip_carries_on_through_a_sequence(scene, an_oblique_sample, method):
+    session = CatheterSegLogic().session
+    browser, proxy = user.load_sequence([an_oblique_sample] * 2)
+    session.settings.method = method
+    session.choose_volume(proxy)
+    session.segment()
+    session.wait()
+    session.editor.swap_ends(1)
+    tip = session.line_world()[0]
+    session.segment_sequence()
+    session.wait()
+    browser.SelectNextItem()
+    session.update()
+    assert not session.nodes.is_corrected()
+    assert np.linalg.norm(session.line_world()[0] - tip) < 8 < length_mm(session.line_world()) / 2
 
 
 def test_label_map_has_the_geometry_of_the_input(scene, worker, a_tube):

@@ -1,5 +1,6 @@
 """The real `.ui` file and widget code. A run is a substitute's, unless the test says otherwise."""
 
+import logging
 import sys
 from types import SimpleNamespace
 from unittest.mock import Mock, call
@@ -19,6 +20,7 @@ from CatheterSegLib.gui.torch_install import offer_torch_install
 from CatheterSegLib.methods import METHODS
 from CatheterSegLib.scene import session as session_module
 from CatheterSegLib.scene.loading import add_volume
+from CatheterSegLib.worker import tasks
 
 
 @pytest.fixture
@@ -193,6 +195,17 @@ def test_the_options_reach_the_run_and_survive_saving_the_scene(scene, panel, wo
     panel.settle()
     assert (panel.ui.sensitivitySlider.value, panel.ui.resultLabel.text) == (0.8, text)
     assert panel.ui.regionSelector.currentNode().GetName() == "Echo region"
+
+
+def test_the_panel_says_why_the_gpu_was_not_used(panel, monkeypatch):
+    monkeypatch.setattr(session_module, "find_spec", lambda name: True)
+    monkeypatch.setattr(tasks._device_warnings, "buffer", [])
+    panel.set("methodComboBox", currentText=next(m.name for m in METHODS if m.needs_torch))
+    panel.press("apply")
+    assert panel.ui.provenanceLabel.text.endswith("on cpu. PyTorch sees no CUDA GPU.")
+    logging.getLogger("CatheterSegLib.tensors").warning("The GPU is too old.")
+    panel.press("apply")
+    assert panel.ui.provenanceLabel.text.endswith("on cpu. The GPU is too old.")
 
 
 def test_a_bad_model_is_reported_when_it_is_chosen(panel, tmp_path):

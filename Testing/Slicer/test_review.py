@@ -98,6 +98,15 @@ def test_marking_a_case_empty_by_mistake_can_be_undone(started):
     assert review.folder.verdicts["a"] == "accepted"
 
 
+def test_an_accepted_case_that_is_edited_again_awaits_a_new_verdict(started):
+    session, review = started
+    review.accept()
+    review.step(-1)
+    session.editing().swap_ends(1)
+    review.open("c")
+    assert (review.folder.settled(), review.folder.next_open()) == ({}, "a")
+
+
 def test_saved_labels_count_from_one_in_the_order_of_the_curves(started, a_folder):
     session, review = started
     session.editor.use_candidate(0)

@@ -11,6 +11,7 @@ import headless_slicer
 import numpy as np
 import user
 from PySide6.QtGui import QImage, QPainter
+from PySide6.QtTest import QTest
 from rendered_views import four_views
 
 headless_slicer.install()
@@ -20,12 +21,13 @@ from CatheterSegLib.io.cases import read_case
 from CatheterSegLib.io.volumes import write_volume
 from CatheterSegLib.scene.loading import SAMPLE_PATH
 
-PANEL_WIDTH, VIEW_SIZE = 470, 370
+PANEL_WIDTH, VIEW_SIZE = 470, 380
 
 
 def photograph(panel, views, path):
     panel.frame.setFixedSize(PANEL_WIDTH, 2 * VIEW_SIZE)
     panel.settle()
+    QTest.qWait(100)  # for the layouts
     picture = QImage(PANEL_WIDTH + 2 * VIEW_SIZE, 2 * VIEW_SIZE, QImage.Format.Format_RGB888)
     red, green, yellow, three_d = (view.pixels() for view in views)
     four_up = np.vstack([np.hstack([red, three_d]), np.hstack([green, yellow])])

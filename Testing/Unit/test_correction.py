@@ -17,6 +17,8 @@ from CatheterSegLib.review.folder import ReviewFolder
 from CatheterSegLib.review.truth import draft_of_truth
 
 ARC = tubes.arc()
+CORNERS_MM = [(10, 8, 44), (10, 7, 20), (10, 17, 7), (10, 28, 20), (10, 27, 44)]
+HAIRPIN = resampled(np.array([tubes.at(*mm) for mm in CORNERS_MM]), 1)
 
 
 @pytest.fixture(scope="module")
@@ -77,6 +79,13 @@ def test_a_trimmed_end_can_be_extended_along_the_echo_again(volume, draft):
     assert dice(whole.as_result().mask, draft.as_result().mask) > 0.85
 
 
+def test_a_hairpin_is_drawn_one_limb_at_a_time():
+    volume = tubes.echo(HAIRPIN)
+    limb = edits.drawn(Draft.blank(volume), volume, HAIRPIN[0], HAIRPIN[len(HAIRPIN) // 2])
+    (whole,) = edits.with_tail_at(limb, volume, 1, HAIRPIN[-1]).instruments
+    assert distances_mm(HAIRPIN, whole.centreline_ras).max() < tubes.RADIUS_MM
+
+
 def test_instruments_never_share_a_voxel(volume, draft):
     twice = edits.drawn(draft, volume, ARC[0], ARC[-1])
     assert sum(len(t.voxels_kji) for t in twice.traces) == np.count_nonzero(twice.as_result().mask)
@@ -93,7 +102,6 @@ def test_a_replaced_instrument_becomes_a_candidate(volume, draft):
         (lambda d, v: edits.drawn(d, v, ARC[0], ARC[1]), "less than 3 mm"),
         (lambda d, v: edits.drawn(d, v, ARC[0], tubes.at(-1, 0, 0)), "outside"),
         (lambda d, v: edits.with_tip_at(d, v, 1, ARC[-1] + 0.1), "less than 3 mm"),
-        (lambda d, v: edits.with_tip_at(d, v, 1, tubes.FAINT_LINE[13]), "Click on the curve"),
         (lambda d, v: edits.swapped(d, 2), "no Instrument 2"),
         (lambda d, v: edits.with_candidate(d, v, 1, None), "no candidate 2"),
         (lambda d, v: edits.refitted(d, 1, d.traces[0].voxels_kji[:1]), "too small"),
@@ -106,12 +114,10 @@ def test_an_edit_that_makes_no_sense_is_refused(volume, draft, edit, message):
 
 
 def test_a_centreline_is_fitted_round_a_hairpin_and_across_a_gap():
-    corners = [(10, 8, 44), (10, 7, 20), (10, 17, 7), (10, 28, 20), (10, 27, 44)]
-    hairpin = resampled(np.array([tubes.at(*mm) for mm in corners]), 1)
-    marked_ras = tubes.GRID.to_ras(np.argwhere(tubes.echo(hairpin).voxels == 220))
-    line = centreline_ras(marked_ras[np.linalg.norm(marked_ras - hairpin[18], axis=1) > 4])
-    assert distances_mm(hairpin, line).max() < 1
-    assert distances_mm(line, hairpin).max() < 2
+    marked_ras = tubes.GRID.to_ras(np.argwhere(tubes.echo(HAIRPIN).voxels == 220))
+    line = centreline_ras(marked_ras[np.linalg.norm(marked_ras - HAIRPIN[18], axis=1) > 4])
+    assert distances_mm(HAIRPIN, line).max() < 1
+    assert distances_mm(line, HAIRPIN).max() < 2
 
 
 def test_a_refit_keeps_a_tip_that_the_echo_only_blurs_past(volume, draft):
@@ -127,9 +133,15 @@ def test_truth_that_is_only_a_mask_gets_a_curve(volume):
     assert distances_mm(ARC, draft.instruments[0].centreline_ras).max() < 0.5
 
 
+def test_a_speck_of_truth_is_not_lost(volume):
+    mask = np.zeros_like(volume.voxels)
+    mask[5, 5, 5] = 1
+    assert np.array_equal(draft_of_truth(Case(volume, mask, None)).as_result().mask, mask)
+
+
 def test_a_draft_file_reads_back_but_only_onto_its_own_volume(volume, draft, tmp_path):
     write_draft(draft, path := tmp_path / "a.draft.json")
-    assert not read_draft(path, volume).differences(draft.signatures())
+    assert not read_draft(path, volume).differences(draft.signatures)
     with pytest.raises(InputError, match="another volume"):
         read_draft(path, volume.cropped([1, 0, 0], volume.voxels.shape))
     path.write_text('{"format_version": 2}')

@@ -12,8 +12,8 @@ from .cubes import LARGEST_SIDE, Cubes
 from .hessian import hessian_at, objectness, smoothed
 from .log_gabor import DIRECTIONS_KJI, log_gabor_at
 
-SIGMAS_PER_SCALE = 3
-"""The paper's scales of 3 to 15 voxels are read as the Gaussian's reach."""
+SIGMAS_PER_SCALE = 2
+"""Most of the paper's voxels are half the size of ours, so this keeps its sigmas in mm."""
 _STATISTICS = (Cubes.mean, Cubes.deviation, Cubes.maximum, Cubes.minimum, Cubes.entropy)
 
 Scales = Mapping[str, Sequence[int]]

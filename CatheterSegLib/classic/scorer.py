@@ -44,6 +44,10 @@ def find_clusters(
     return clusters, clusters.traits(grid, image.measure(cascade.features, clusters.index_kji))
 
 
+def weighed_evidence(grid: Grid, clusters: Clusters, traits: np.ndarray, judge: Linear) -> Evidence:
+    return Evidence(clusters.weighed(judge.margins(traits), grid.voxels.shape))
+
+
 @dataclass(frozen=True, eq=False)
 class ClassicScorer:
     cascade: Cascade
@@ -53,7 +57,7 @@ class ClassicScorer:
 
     def score(self, grid: Grid, progress: Progress = silent) -> Evidence:
         clusters, traits = find_clusters(grid, self.cascade, self.odds, progress)
-        return Evidence(clusters.weighed(self.cluster_judge.margins(traits), grid.voxels.shape))
+        return weighed_evidence(grid, clusters, traits, self.cluster_judge)
 
     def to_model(self, voxel_mm: float, design: dict[str, Any], training: dict[str, Any]) -> Model:
         """`design` names the `classifier`, and the `scales` from which it chose its features."""
@@ -68,15 +72,16 @@ class ClassicScorer:
 
     @classmethod
     def from_model(cls, model: Model) -> "ClassicScorer":
-        def part(prefix: str, kind: type) -> Any:  # noqa: ANN401
-            return kind(*(model.arrays[f"{prefix}.{field.name}"] for field in fields(kind)))
+        def arrays(prefix: str, kind: type) -> list[np.ndarray]:
+            return [model.arrays[f"{prefix}.{field.name}"] for field in fields(kind)]
 
         try:
             features = [Feature(*entry) for entry in model.architecture["features"]]
-            classifier = part("voxels", CLASSIFIERS[model.architecture["classifier"]])
+            kind = CLASSIFIERS[model.architecture["classifier"]]
+            classifier = kind(*arrays("voxels", kind))
             cascade = Cascade(features, classifier, model.arrays["typical"], model.arrays["floors"])
             odds = Odds(float(logit(model.threshold)), float(model.sharpness))
-            scorer = cls(cascade, odds, part("clusters", Linear))
+            scorer = cls(cascade, odds, Linear(*arrays("clusters", Linear)))
             is_whole = set(features) <= set(list_features(model.architecture["scales"]))
             if is_whole and scorer._passes_a_trial():
                 return scorer
@@ -85,8 +90,9 @@ class ClassicScorer:
         raise ModelError("The model's arrays do not fit its features and its classifier.")
 
     def _passes_a_trial(self) -> bool:
-        margins = self.cascade.without_rejection().margins(FeatureImage(np.eye(2)[:, :, None]))
-        traits = np.ones((OWN_TRAITS + len(self.cascade.features), 1))
-        verdicts = margins.values, self.cluster_judge.margins(traits)
-        numbers = np.concatenate([*verdicts, self.cascade.floors, [self.odds.margin_for(0.5)]])
-        return bool(np.isfinite(numbers).all()) and len(margins.values) == 4
+        """Whether every array can be used, and gives numbers."""
+        cascade = self.cascade
+        voxels = cascade.without_rejection().margins(FeatureImage(np.ones((2, 2, 2)))).values
+        clusters = self.cluster_judge.margins(np.ones((OWN_TRAITS + len(cascade.features), 1)))
+        numbers = np.concatenate([voxels, clusters, cascade.floors, [self.odds.margin_for(0.1)]])
+        return len(voxels) == 8 and bool(np.isfinite(numbers).all())

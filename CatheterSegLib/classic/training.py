@@ -1,7 +1,7 @@
 """From a recipe to a classic model: learn, mine false alarms, learn again, and calibrate."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from pathlib import Path
 
 import numpy as np
@@ -18,11 +18,13 @@ from ..io.runs import claim_folder
 from ..progress import Progress, silent
 from .cascade import Cascade
 from .classifiers import Linear
+from .clusters import Clusters
+from .estimators import fit_cluster_judge, fit_odds
 from .features import FeatureImage
-from .learners import as_arrays, fit_cluster_judge, fit_odds, new_estimator
+from .learning import learn
 from .recipe import ClassicRecipe
-from .samples import Miner, Samples, draw_samples
-from .scorer import ClassicScorer, Odds, find_clusters
+from .samples import Samples, draw_samples
+from .scorer import ClassicScorer, Odds, find_clusters, weighed_evidence
 
 ROUNDS = 3
 SAMPLES_PER_ROUND = 5000
@@ -33,26 +35,8 @@ FEWEST_CASES_PER_ROUND = 30
 HELD_OUT_SHARE = 0.5
 THRESHOLD_CASES = 40
 CONFIDENCE_CASES = 70
-# A negative is hard if it outscores this share of the instrument voxels.
-HARD_SHARE = 0.2
 # A cluster is true if this share of it is instrument. Ring-down often makes up the rest.
 TRUE_SHARE = 0.3
-
-
-@dataclass(frozen=True, eq=False)
-class Learnt:
-    """A classifier, with the instrument voxels that it was fitted to."""
-
-    draft: Cascade
-    values: np.ndarray
-    prominences: np.ndarray
-
-    def cascade(self, least_margin: float) -> Cascade:
-        return self.draft.with_floors(self.values, self.prominences, least_margin)
-
-    def miner(self) -> Miner:
-        hard_margin = float(np.quantile(self.draft.classifier.margins(self.values), HARD_SHARE))
-        return Miner(self.cascade(hard_margin), hard_margin)
 
 
 def train(
@@ -94,29 +78,20 @@ def train(
     lenient = learnt.cascade(least_margin=0)
     odds = _fit_odds(lenient, examples(held_out[:THRESHOLD_CASES], "Setting the threshold"))
     cascade = learnt.cascade(odds.margin_for(FAINT_SCORE))
-    judge = _fit_judge(cascade, odds, examples(held_out, "Weighing clusters"), recipe.voxel_mm)
-    scorer = ClassicScorer(cascade, odds, judge)
+    judge, found = _fit_judge(cascade, odds, examples(held_out, "Weighing clusters"), recipe)
     design = {name: record.pop(name) for name in ("classifier", "scales")}
-    model = scorer.to_model(record.pop("voxel_mm"), design, record)
+    model = ClassicScorer(cascade, odds, judge).to_model(record.pop("voxel_mm"), design, record)
+
+    # These examples' clusters are known already, which saves classifying their voxels again.
+    known = iter(found[-CONFIDENCE_CASES:])
     model = with_calibrated_confidence(
-        model, scorer.score, spd_ransac, examples(held_out[-CONFIDENCE_CASES:], "Calibrating")
+        model,
+        lambda grid: weighed_evidence(grid, *next(known), judge),
+        spd_ransac,
+        examples(held_out[-CONFIDENCE_CASES:], "Calibrating"),
     )
     write_model(model, folder / "model.npz")
     return folder / "model.npz"
-
-
-def learn(recipe: ClassicRecipe, drawn: Sequence[Samples]) -> Learnt:
-    samples = Samples.joined(drawn)
-    if len(np.unique(samples.is_instrument)) < 2:
-        raise InputError("The cases to train on show no instrument. Add some that do.")
-    estimator = new_estimator(recipe.classifier, recipe.seed)
-    columns, classifier = as_arrays(estimator.fit(samples.values.T, samples.is_instrument))
-    values, features = (
-        samples.values[columns][:, samples.is_instrument],
-        recipe.features(),
-    )
-    draft = Cascade([features[n] for n in columns], classifier, np.median(values, 1), np.empty(0))
-    return Learnt(draft, values, samples.prominences[samples.is_instrument])
 
 
 def _fit_odds(cascade: Cascade, examples: Iterable[Example]) -> Odds:
@@ -125,17 +100,19 @@ def _fit_odds(cascade: Cascade, examples: Iterable[Example]) -> Odds:
         verdict = cascade.margins(FeatureImage(example.image / np.float32(WHITE)))
         margins.append(verdict.values)
         truths.append(example.truth[tuple(verdict.index_kji.T)] > 127)
-    if len(np.unique(is_instrument := np.concatenate(truths))) < 2:
+    if not (is_instrument := np.concatenate(truths)).any():
         raise InputError("The held-out cases show no instrument. Add cases, or change the seed.")
     return Odds(*fit_odds(np.concatenate(margins), is_instrument))
 
 
 def _fit_judge(
-    cascade: Cascade, odds: Odds, examples: Iterable[Example], voxel_mm: float
-) -> Linear:
-    traits, shares = [], []
+    cascade: Cascade, odds: Odds, examples: Iterable[Example], recipe: ClassicRecipe
+) -> tuple[Linear, list[tuple[Clusters, np.ndarray]]]:
+    """Also each example's clusters, with their traits."""
+    found, shares = [], []
     for example in examples:
-        clusters, its_traits = find_clusters(example.grid(voxel_mm), cascade, odds)
-        traits.append(its_traits)
+        clusters, traits = find_clusters(example.grid(recipe.voxel_mm), cascade, odds)
+        found.append((clusters, traits))
         shares.append(clusters.means(example.truth[tuple(clusters.index_kji.T)] > 64))
-    return fit_cluster_judge(np.hstack(traits), np.concatenate(shares) > TRUE_SHARE)
+    table = np.hstack([traits for _, traits in found])
+    return fit_cluster_judge(table, np.concatenate(shares) > TRUE_SHARE), found

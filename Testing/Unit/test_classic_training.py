@@ -5,6 +5,7 @@ from scipy.ndimage import gaussian_filter
 from CatheterSegLib import Volume, segment
 from CatheterSegLib.case import Case
 from CatheterSegLib.classic import training
+from CatheterSegLib.classic.learning import learn
 from CatheterSegLib.classic.recipe import ClassicRecipe
 from CatheterSegLib.classic.samples import Miner, draw_samples
 from CatheterSegLib.cli import main
@@ -82,7 +83,7 @@ def test_mined_negatives_are_those_that_fool_the_classifier():
     recipe, rng = ClassicRecipe(scales=SCALES), np.random.default_rng(0)
     example, features = Example.from_case(a_rod_in_tissue(0), 0.8, rng), recipe.features()
     first = draw_samples(example, features, 300, None, rng)
-    miner = training.learn(recipe, [first]).miner()
+    miner = learn(recipe, [first]).miner()
     miner = Miner(miner.cascade.without_rejection(), hard_margin=0)
     mined = draw_samples(example, features, 300, miner, rng)
 

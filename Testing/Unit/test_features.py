@@ -33,7 +33,7 @@ def test_smoothing_is_scipys(sigma):
 def test_the_hessian_is_scikit_images():
     zz, yz, xz, yy, xy, xx = hessian_matrix(SPECKLE, 3, "nearest", use_gaussian_derivatives=False)
     expected = inner([xx, xy, xz, yy, yz, zz], 3) * 3**2
-    found = inner(FeatureImage(SPECKLE).hessian(9, EVERYWHERE), 3)
+    found = inner(FeatureImage(SPECKLE).hessian(6, EVERYWHERE), 3)
     # It differences twice, over a stencil twice as wide.
     assert np.linalg.norm(found - expected) < 0.1 * np.linalg.norm(expected)
 
@@ -41,7 +41,7 @@ def test_the_hessian_is_scikit_images():
 def test_the_hessian_of_a_quadric_is_shifted_to_start_at_its_strongest():
     z, y, x = np.indices((15, 15, 15)) - 7
     quadric = (x * x / 2 + 2 * x * y + 3 * x * z - 9 * y * y / 2 + 5 * y * z + 6 * z * z / 2) / 100
-    found = measure("hessian", 3, quadric, np.array([[7, 7, 7]]))
+    found = measure("hessian", 2, quadric, np.array([[7, 7, 7]]))
     assert np.allclose(100 * found.ravel(), [-9, 5, 6, 1, 2, 3], atol=1e-3)
 
 
@@ -66,7 +66,7 @@ def test_objectness_is_simpleitks(dimension):
         objectDimension=dimension,
     )
     expected = inner(sitk.GetArrayFromImage(expected), 1)
-    differs = np.abs(inner(measure("objectness", 6)[dimension], 1) - expected) > 1e-3
+    differs = np.abs(inner(measure("objectness", 4)[dimension], 1) - expected) > 1e-3
     assert expected.max() > 0.1
     assert differs.mean() < 1e-3  # where two eigenvalues tie in magnitude
 

@@ -12,6 +12,11 @@ from sklearn.svm import LinearSVC
 
 from .classifiers import Classifier, Forest, Linear, Stumps
 
+# The paper takes F1. Here clusters are weighed afterwards, but a dim shaft that is cut is lost.
+RECALL_WEIGHT = 2
+# A model file holds its threshold as a probability, which past here would round to 1.
+_WIDEST_MARGIN = 25
+
 
 def new_estimator(name: str, seed: int) -> BaseEstimator:
     return {
@@ -49,9 +54,12 @@ def as_arrays(fitted: BaseEstimator) -> tuple[np.ndarray, Classifier]:
 
 
 def fit_odds(margins: np.ndarray, is_instrument: np.ndarray) -> tuple[float, float]:
-    """The margin above which F1 is highest, as in the paper, and the slope of the odds there."""
+    """The margin above which the F-score is highest, and the slope of the odds there."""
+    if is_instrument.all():
+        return 0.0, 1.0
     precision, recall, cuts = precision_recall_curve(is_instrument, margins)
-    cut = cuts[(precision * recall / (precision + recall + 1e-12))[:-1].argmax()]
+    f_scores = precision * recall / (RECALL_WEIGHT**2 * precision + recall + 1e-12)
+    cut = np.clip(cuts[f_scores[:-1].argmax()], -_WIDEST_MARGIN, _WIDEST_MARGIN)
     slope = LogisticRegression(fit_intercept=False).fit(np.c_[margins - cut], is_instrument).coef_
     return round(float(cut), 3), round(slope.item(), 3)
 

@@ -2,8 +2,9 @@
 
 from .errors import CatheterSegError, InputError, ModelError
 from .io.results import write_result
-from .io.volumes import read_volume
+from .io.volumes import read_recording, read_volume
 from .pipeline import segment
+from .recording import Recording
 from .region import Region
 from .result import Instrument, Result
 from .tracking import Tracker
@@ -15,11 +16,13 @@ __all__ = [
     "InputError",
     "Instrument",
     "ModelError",
+    "Recording",
     "Region",
     "Result",
     "Tracker",
     "Volume",
     "__version__",
+    "read_recording",
     "read_volume",
     "segment",
     "write_result",

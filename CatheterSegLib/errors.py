@@ -1,5 +1,9 @@
 """Errors whose message is written for the user. Interfaces show them without a traceback."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
 
 class CatheterSegError(Exception):
     """Something the user can put right."""
@@ -11,3 +15,12 @@ class InputError(CatheterSegError, ValueError):
 
 class ModelError(CatheterSegError, ValueError):
     """A model file that is missing, damaged or made for something else."""
+
+
+@contextmanager
+def about(path: Path) -> Iterator[None]:
+    """Start the message of any `InputError` with the file that it is about."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from error.__cause__

@@ -12,6 +12,9 @@ from .volume import Volume
 COARSEST_VOXEL_MM = 2.0
 SMALLEST_EXTENT_MM = 5.0
 LARGEST_EXTENT_MM = 400.0
+MOST_GRID_VOXELS = 64_000_000
+# No probe that could show a catheter has voxels this fine in a view this small: they are cm.
+_FINEST_VOXEL_MM, _TINY_VIEW_MM = 0.1, 25.0
 BRIGHTEST = 1.275
 """White is 1. Glints may pass it, up to here."""
 _MARGIN_MM = 2.0
@@ -89,6 +92,12 @@ def _layout_along_beam(volume: Volume, outline: Outline, voxel_mm: float) -> Vol
     low_mm = np.maximum(echo_mm.min(axis=0) - _MARGIN_MM, box_mm.min(axis=0))
     high_mm = np.minimum(echo_mm.max(axis=0) + _MARGIN_MM, box_mm.max(axis=0))
     shape = np.maximum(np.round((high_mm - low_mm) / voxel_mm).astype(int) + 1, 2)
+    if shape.prod(dtype=float) > MOST_GRID_VOXELS:
+        extent = " x ".join(f"{mm:.0f}" for mm in high_mm - low_mm)
+        raise InputError(
+            f"The echo measures {extent} mm, too much to search in steps of {voxel_mm:g} mm. "
+            "Check its spacing, or crop it."
+        )
     return Volume.from_steps(np.broadcast_to(0, shape), voxel_mm * frame, low_mm @ frame)
 
 
@@ -100,6 +109,11 @@ def _check_scale(volume: Volume) -> None:
         raise InputError(
             f"Voxels of {spacing} mm are too coarse to show a catheter: the limit is "
             f"{COARSEST_VOXEL_MM:g} mm. Export at a finer resolution, or correct the spacing."
+        )
+    if spacing_mm.max() < _FINEST_VOXEL_MM and extent_mm.max() < _TINY_VIEW_MM:
+        raise InputError(
+            f"The volume measures only {extent} mm, so its spacing ({spacing}) is probably in cm "
+            "or m. Check that it is in mm."
         )
     if extent_mm.min() < SMALLEST_EXTENT_MM or extent_mm.max() > LARGEST_EXTENT_MM:
         raise InputError(

@@ -9,7 +9,7 @@ from pathlib import Path
 from .classic.baselines import settings_for
 from .errors import InputError, ModelError
 from .io.models import Model, read_model
-from .methods import Method, Scorer
+from .methods import Method, Scorer, find_method
 
 logger = logging.getLogger(__name__)
 
@@ -23,7 +23,11 @@ class LoadedMethod:
     """Which model file this is, for a result's provenance."""
 
 
-def load_method(method: Method, model: str | Path | None, device: str) -> LoadedMethod:
+def load_method(name: str | None, model: str | Path | None, device: str) -> LoadedMethod:
+    """Without a name, the method is the one that `model` was made for, or else the default."""
+    if name is None and model is not None:
+        name = _read(*_stamped(Path(model)))[0].method
+    method = find_method(name)
     if not method.needs_torch and device not in ("auto", "cpu"):
         logger.warning("'%s' runs on the CPU only, so it does not use '%s'.", method.name, device)
     if not method.needs_model:
@@ -31,16 +35,25 @@ def load_method(method: Method, model: str | Path | None, device: str) -> Loaded
             raise InputError(f"'{method.name}' learns nothing, so it takes no model file.")
         settings = settings_for(method.name)
         return LoadedMethod(method, settings, method.load_scorer(settings, device), None)
-    path = Path(model or method.shipped_model).resolve()
+    return _load(method, *_stamped(Path(model or method.shipped_model)), device)
+
+
+def _stamped(path: Path) -> tuple[Path, int]:
+    """With the time of its last change, so that the caches notice a new file."""
+    path = path.resolve()
     if not path.is_file():
         raise ModelError(f"There is no model file {path}.")
-    return _load(method, path, path.stat().st_mtime_ns, device)
+    return path, path.stat().st_mtime_ns
 
 
 @lru_cache(maxsize=2)
-def _load(method: Method, path: Path, _modified_ns: int, device: str) -> LoadedMethod:
-    model = read_model(path)
+def _read(path: Path, _modified_ns: int) -> tuple[Model, dict[str, str]]:
+    return read_model(path), {"file": path.name, "sha256": sha256(path.read_bytes()).hexdigest()}
+
+
+@lru_cache(maxsize=2)
+def _load(method: Method, path: Path, modified_ns: int, device: str) -> LoadedMethod:
+    model, record = _read(path, modified_ns)
     if model.method != method.model_name:
         raise ModelError(f"{path} is a model for '{model.method}', not for '{method.name}'.")
-    record = {"file": path.name, "sha256": sha256(path.read_bytes()).hexdigest()}
     return LoadedMethod(method, model, method.load_scorer(model, device), record)

@@ -50,9 +50,22 @@ class Method:
         return RESOURCES / "Models" / f"{self.model_name}.npz"
 
 
-def _load_poi_fusenet(model: Model, device: str) -> Scorer:
+def _check_for_torch(name: str) -> None:
     if find_spec("torch") is None:
-        raise CatheterSegError("POI-FuseNet needs PyTorch. Install the package 'torch'.")
+        raise CatheterSegError(
+            f"{name} needs PyTorch. Install the package 'torch', or choose the method 'classic'."
+        )
+
+
+def _load_scout(model: Model, device: str) -> Scorer:
+    _check_for_torch("Scout")
+    from .deep.scout.inference import ScoutScorer
+
+    return ScoutScorer(model, device)
+
+
+def _load_poi_fusenet(model: Model, device: str) -> Scorer:
+    _check_for_torch("POI-FuseNet")
     from .deep.fusenet.inference import PoiFuseNetScorer
 
     return PoiFuseNetScorer(model, device)
@@ -73,6 +86,14 @@ def _learning_free(name: str, description: str, scorer: Scorer, fitter: Fitter) 
 
 
 METHODS = (
+    Method(
+        "scout",
+        "one network that surveys, then traces centrelines and tips",
+        _load_scout,
+        spd_ransac,
+        needs_torch=True,
+        train=train_network,
+    ),
     Method(
         "poi-fusenet",
         "coarse-to-fine networks (Yang et al. 2021)",
@@ -115,7 +136,7 @@ METHODS = (
         two_point_ransac,
     ),
 )
-DEFAULT_METHOD = "poi-fusenet"
+DEFAULT_METHOD = "scout"
 
 
 def find_method(name: str | None) -> Method:

@@ -10,7 +10,6 @@ from .fitting.instruments import find_candidates
 from .fitting.masks import label_instruments
 from .grid import Grid, GridPlan
 from .loading import LoadedMethod, load_method
-from .methods import find_method
 from .progress import Progress, silent
 from .region import Region
 from .result import Instrument, Result
@@ -33,18 +32,16 @@ def segment(
 ) -> Result:
     """Find the catheters and guidewires in a 3D echo volume.
 
-    `model` replaces the method's shipped weights, and stays loaded for the next call. `device` is
-    "auto" or a torch device name. A candidate is accepted if its confidence is at least
+    `model` replaces the shipped weights, names the method if `method` does not, and stays loaded
+    for the next call. `device` is "auto" or a torch device name.
+
+    A candidate is accepted if its confidence is at least
     `1 - sensitivity`, or if it is the best one near `hint_ras`. Raises a `CatheterSegError` for
     anything the user can put right.
     """
     search = Search(max_instruments, sensitivity, region, hint_ras)
     progress(0.0, "Preparing")
-    steps = Steps(load_method(find_method(method), model, device), search)
-    candidates, echo = steps.look(steps.plan(volume).grid_of(volume), progress)
-    accepted, rejected = search.chosen(candidates)
-    instruments = [replace(each, label=label) for label, each in enumerate(accepted, start=1)]
-    result = steps.result(volume, echo, instruments, rejected)
+    result, _ = Steps(load_method(method, model, device), search).run(volume, progress)
     progress(1.0, "Done")
     return result
 
@@ -54,6 +51,13 @@ class Steps:
 
     def __init__(self, loaded: LoadedMethod, search: Search) -> None:
         self._loaded, self.search = loaded, search
+
+    def run(self, volume: Volume, progress: Progress) -> tuple[Result, Volume]:
+        """The result for a whole volume, and the scores of the echo."""
+        candidates, echo = self.look(self.plan(volume).grid_of(volume), progress)
+        accepted, rejected = self.search.chosen(candidates)
+        instruments = [replace(each, label=label) for label, each in enumerate(accepted, start=1)]
+        return self.result(volume, echo, instruments, rejected), echo
 
     def plan(self, volume: Volume) -> GridPlan:
         if not isinstance(volume, Volume):

@@ -9,6 +9,7 @@ from .curves import frame_around, unit
 from .volume import Volume
 
 _PLANE_TOLERANCE_MM = 3.0
+_ARRAY_FACE_MM = 20.0
 _PARALLEL = np.cos(np.radians(12))
 
 
@@ -19,7 +20,7 @@ class Outline:
         hull = _hull_of_echo(volume.thumbnail(), black)
         self.corners_ras, self._planes = hull.points[hull.vertices], hull.equations
         self._axes_ras = unit(volume.steps_ras)
-        self.apex_ras, side_share = _apex(hull, self._axes_ras)
+        self.apex_ras, side_share = _apex(hull, volume)
         self.beam_ras = np.zeros(3)
         """From the probe into the image. Without an apex, it may point the opposite way."""
         if self.apex_ras is not None:
@@ -66,7 +67,7 @@ def _hull_of_echo(volume: Volume, black: float) -> ConvexHull:
         return ConvexHull(volume.corners_ras)
 
 
-def _apex(hull: ConvexHull, array_axes: np.ndarray) -> tuple[np.ndarray | None, float]:
+def _apex(hull: ConvexHull, volume: Volume) -> tuple[np.ndarray | None, float]:
     """The sides of a sector meet at the probe: that point, and the sides' share of the area."""
     corners = hull.points[hull.simplices]
     edges = corners[:, 1:] - corners[:, :1]
@@ -78,8 +79,10 @@ def _apex(hull: ConvexHull, array_axes: np.ndarray) -> tuple[np.ndarray | None, 
         hull.equations[largest, 3],
     )
 
-    # A crop box has corners too. Its faces are square to the array, or have a parallel opposite.
-    shares = shares * (np.abs(normals @ array_axes.T).max(axis=1) < _PARALLEL)
+    # A crop box has corners too. Its faces are the array's own, or have a parallel opposite.
+    is_square = np.abs(normals @ unit(volume.steps_ras).T).max(axis=1) > _PARALLEL
+    to_array_face_mm = (volume.corners_ras @ normals.T + offsets).max(axis=0)
+    shares = shares * ~(is_square & (to_array_face_mm < _ARRAY_FACE_MM))
     alignment = normals @ normals.T
     shares *= (alignment < -_PARALLEL) @ shares < 0.15 * ((alignment > _PARALLEL) @ shares)
     if not shares.any():

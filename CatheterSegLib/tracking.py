@@ -9,7 +9,6 @@ from numpy.typing import ArrayLike
 from .fitting.tracks import Tracks
 from .grid import GridPlan
 from .loading import load_method
-from .methods import find_method
 from .pipeline import Steps
 from .progress import Progress, silent
 from .region import Region
@@ -40,7 +39,7 @@ class Tracker:
         hint_ras: ArrayLike | None = None,
     ) -> None:
         self._search = Search(max_instruments, sensitivity, region, hint_ras)
-        self._loaded = load_method(find_method(method), model, device)
+        self._loaded = load_method(method, model, device)
         self.reset()
 
     def reset(self) -> None:

@@ -121,11 +121,10 @@ class Volume:
         return grid.with_voxels(sitk.GetArrayFromImage(image))
 
 
-def check_is_3d(shape: tuple[int, ...], components: int = 1) -> None:
-    """Refuse an array `shape` that is not one greyscale 3D frame. Any components come last."""
-    sides = shape[:-1] if components > 1 else shape
-    if len(sides) < 3 or min(sides[-3:]) < 2:
-        size = " x ".join(map(str, sides[::-1]))
+def check_is_3d(shape: tuple[int, ...]) -> None:
+    """Refuse a `shape` that is not one greyscale 3D frame."""
+    if len(shape) < 3 or min(shape[-3:]) < 2:
+        size = " x ".join(str(side) for side in shape if side > 1) or "1"
         raise InputError(f"The image is 2D ({size} pixels). CatheterSeg needs a 3D volume.")
     if len(shape) > 3:
         raise InputError("The image has colour or several frames. Give one greyscale 3D frame.")

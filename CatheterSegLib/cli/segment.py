@@ -2,16 +2,17 @@
 
 import sys
 from argparse import ArgumentParser, Namespace
+from dataclasses import replace
 from pathlib import Path
 from textwrap import indent
 
-from ..errors import InputError
-from ..io.cases import case_name, is_mask_file, volumes_in
-from ..io.results import check_replaceable, write_result
-from ..io.volumes import read_volume
-from ..methods import DEFAULT_METHOD, find_method
-from ..pipeline import segment
+from ..errors import InputError, about
+from ..io.inputs import named_recordings
+from ..io.results import check_replaceable, is_finished, write_result
+from ..io.volumes import read_recording
+from ..methods import DEFAULT_METHOD
 from ..progress import Progress, part_of
+from ..tracking import Tracker
 from .console import (
     BAD_INPUT,
     add_device_option,
@@ -25,14 +26,19 @@ from .console import (
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
-        "inputs", metavar="INPUT", nargs="+", type=Path, help="volumes, or folders of them"
+        "inputs", metavar="INPUT", nargs="+", type=Path, help="recordings, or folders of them"
     )
     add_output_option(parser)
-    parser.add_argument("--method", metavar="NAME", help=f"default: {DEFAULT_METHOD}")
+    parser.add_argument(
+        "--method", metavar="NAME", help=f"default: the model's, or {DEFAULT_METHOD}"
+    )
     parser.add_argument("--model", metavar="FILE", type=Path, help="instead of the shipped weights")
     add_device_option(parser)
     parser.add_argument(
         "--max-instruments", metavar="N", type=positive_integer, help="keep the best N"
+    )
+    parser.add_argument(
+        "--sensitivity", type=float, default=0.5, help="0 to 1; higher finds more (default: 0.5)"
     )
     parser.add_argument(
         "--spacing",
@@ -41,55 +47,43 @@ def add_arguments(parser: ArgumentParser) -> None:
         type=float,
         help="voxel size in mm, instead of the file's",
     )
+    parser.add_argument("--resume", action="store_true", help="keep the results already in DIR")
 
 
 def run(arguments: Namespace) -> int:
-    find_method(arguments.method)
-    paths = _volume_paths(arguments.inputs)
-    status = 0
+    inputs, status = named_recordings(arguments.inputs), 0
+    choices = ("model", "device", "max_instruments", "sensitivity")
+    tracker = Tracker(arguments.method, **{name: getattr(arguments, name) for name in choices})
     with progress_bar() as progress:
-        for index, path in enumerate(paths):
+        for index, (name, path) in enumerate(inputs.items()):
             try:
-                _segment_file(path, arguments, part_of(progress, index, len(paths)))
+                _segment_file(path, name, tracker, arguments, part_of(progress, index, len(inputs)))
             except InputError as error:
                 report(error)
                 status = BAD_INPUT
     return status
 
 
-def _segment_file(path: Path, arguments: Namespace, progress: Progress) -> None:
-    name = case_name(path)
-    check_replaceable(arguments.output, name)
-    volume = read_volume(path, arguments.spacing)
-    try:
-        result = segment(
-            volume,
-            arguments.method,
-            model=arguments.model,
-            device=arguments.device,
-            max_instruments=arguments.max_instruments,
-            progress=progress,
-        )
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None
-    write_result(result, arguments.output, name)
-    say(f"{name}\n{indent(result.summary(), '  ')}", sys.stdout)
+def _segment_file(
+    path: Path, name: str, tracker: Tracker, arguments: Namespace, progress: Progress
+) -> None:
+    recording = read_recording(path, arguments.spacing)
+    count = len(recording.frames)
+    folder = arguments.output if count == 1 else arguments.output / name
+    names = [name] if count == 1 else [f"frame_{index:04}" for index in range(count)]
+    if arguments.resume and all(is_finished(folder, each) for each in names):
+        say(f"{name}\n  Already done.", sys.stdout)
+        return
+    for each in names:
+        check_replaceable(folder, each)
 
-
-def _volume_paths(inputs: list[Path]) -> list[Path]:
-    """The volumes among `inputs`. A pattern such as `*.nrrd` also matches masks, which are not."""
-    by_name: dict[str, Path] = {}
-    for given in inputs:
-        paths = volumes_in(given) if given.is_dir() else [given]
-        if not paths:
-            raise InputError(f"{given} holds no NRRD, NIfTI or MetaImage volume.")
-        for path in paths:
-            # Without regard to case, as on Windows and macOS.
-            if not is_mask_file(path) and by_name.setdefault(case_name(path).lower(), path) != path:
-                other = by_name[case_name(path).lower()]
-                raise InputError(
-                    f"{other} and {path} would write the same files. Use two output folders."
-                )
-    if not by_name:
-        raise InputError(f"{inputs[0]} is a segmentation. Give the echo volume.")
-    return list(by_name.values())
+    tracker.reset()
+    for index, (each, volume) in enumerate(zip(names, recording.frames, strict=True)):
+        with about(path):
+            result = tracker.update(volume, part_of(progress, index, count))
+        if recording.times_s:
+            timed = {**result.provenance, "time_s": recording.times_s[index]}
+            result = replace(result, provenance=timed)
+        write_result(result, folder, each)
+        title = name if count == 1 else f"{name}/{each}"
+        say(f"{title}\n{indent(result.summary(), '  ')}", sys.stdout)

@@ -64,7 +64,7 @@ RECIPES = {
         cases=8000,
         weight_decay=0.04,
         stages=(
-            Stage("scout", "dice+entropy", steps=30_000, batch=16, size=80, learning_rate=3e-3),
+            Stage("scout", "dice+entropy", steps=36_000, batch=16, size=80, learning_rate=3e-3),
         ),
     ),
     "compact": Recipe(

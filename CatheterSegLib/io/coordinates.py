@@ -4,7 +4,7 @@ import numpy as np
 import SimpleITK as sitk
 from numpy.typing import ArrayLike
 
-from ..volume import Volume, check_is_3d
+from ..volume import Volume
 
 
 def swap_lps_ras(points: ArrayLike) -> np.ndarray:
@@ -12,11 +12,16 @@ def swap_lps_ras(points: ArrayLike) -> np.ndarray:
     return np.asarray(points, dtype=float) * [-1, -1, 1]
 
 
+def ijk_to_ras_of(image: sitk.Image) -> np.ndarray:
+    """Of an image's first three axes."""
+    axes_lps = np.reshape(image.GetDirection(), (image.GetDimension(), -1)) * image.GetSpacing()
+    ijk_to_ras = np.eye(4)
+    ijk_to_ras[:3] = swap_lps_ras([*axes_lps[:3, :3].T, image.GetOrigin()[:3]]).T
+    return ijk_to_ras
+
+
 def volume_from_image(image: sitk.Image) -> Volume:
-    voxels = sitk.GetArrayFromImage(image)
-    check_is_3d(voxels.shape, image.GetNumberOfComponentsPerPixel())
-    steps_lps = (np.reshape(image.GetDirection(), (3, 3)) * image.GetSpacing()).T[::-1]
-    return Volume.from_steps(voxels, swap_lps_ras(steps_lps), swap_lps_ras(image.GetOrigin()))
+    return Volume(sitk.GetArrayFromImage(image), ijk_to_ras_of(image))
 
 
 def image_from_volume(volume: Volume) -> sitk.Image:

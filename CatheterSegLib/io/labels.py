@@ -9,11 +9,11 @@ from typing import NamedTuple
 import numpy as np
 import SimpleITK as sitk
 
-from ..errors import InputError
+from ..errors import InputError, about
 from ..result import instrument_name
 from ..volume import Volume
 from .coordinates import volume_from_image
-from .volumes import _read_image as read_image
+from .images import read_image
 
 MOST_LABELS = 32
 _OUR_NAME = re.compile(r"Instrument \d+")
@@ -61,7 +61,8 @@ class Legend:
 
 class LabelFile:
     def __init__(self, path: Path, legend: Legend) -> None:
-        self._path, image = path, read_image(path)
+        with about(path):
+            self._path, image = path, read_image(path)
         if image.GetDimension() != 3:
             raise InputError(f"{path} is not a 3D label map.")
         self._shape = image.GetSize()[::-1]

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
-from zipfile import BadZipFile
+from zipfile import BadZipFile, ZipFile
 
 import numpy as np
 
@@ -14,7 +14,9 @@ from ..errors import ModelError
 from .atomic import atomically
 
 FORMAT_VERSION = 2
+MOST_BYTES = 2_000_000_000
 _METADATA = "metadata.json"
+_ZIP_DAMAGE = (BadZipFile, EOFError, NotImplementedError, RuntimeError, zlib.error)
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +34,13 @@ class Model:
     confidence: Sequence[float] | None = None
     """The weights that make a curve's confidence a probability. Format 1 has none."""
 
+    def __post_init__(self) -> None:
+        numbers = np.array(
+            [self.voxel_mm, self.threshold, self.sharpness, *(self.confidence or ())]
+        )
+        if len(numbers) not in (3, 6) or not np.isfinite(numbers).all() or self.voxel_mm <= 0:
+            raise ValueError("A model's settings must be finite numbers.")
+
 
 def write_model(model: Model, path: Path) -> None:
     metadata = {name: value for name, value in vars(model).items() if name != "arrays"}
@@ -43,13 +52,18 @@ def write_model(model: Model, path: Path) -> None:
 
 def read_model(path: Path) -> Model:
     try:
+        with ZipFile(path) as archive:
+            if sum(entry.file_size for entry in archive.infolist()) > MOST_BYTES:
+                raise MemoryError
         with path.open("rb") as stream, np.lib.npyio.NpzFile(stream) as file:
             arrays = dict(file)
         metadata = json.loads(arrays.pop(_METADATA).item())
         if (version := metadata.pop("format_version")) <= FORMAT_VERSION:
             return Model(**metadata, arrays=arrays)
+    except MemoryError:
+        raise ModelError(f"{path} claims more than {MOST_BYTES // 10**9} GB of weights.") from None
     except OSError as error:
         raise ModelError(f"Cannot read the model {path}: {error.strerror}.") from error
-    except (BadZipFile, zlib.error, AttributeError, KeyError, TypeError, ValueError) as error:
+    except (*_ZIP_DAMAGE, AttributeError, KeyError, TypeError, ValueError) as error:
         raise ModelError(f"{path} is not a CatheterSeg model, or it is damaged.") from error
     raise ModelError(f"{path} is a model of format {version}. Update CatheterSeg to use it.")

@@ -38,18 +38,28 @@ def write_result(result: Result, folder: str | Path, name: str) -> None:
 
 def check_replaceable(folder: Path, name: str) -> None:
     """Results share their names with ground truth, and people correct them. Neither may be lost."""
-    mask, curves, record = _paths(folder, name)
-    try:
-        digests = json.loads(record.read_bytes())["sha256"]
-        ours = {mask: digests["mask"], curves: digests["curves"], record: _digest(record)}
-    except (FileNotFoundError, KeyError, TypeError, ValueError):
-        ours = {}
-    for path in (mask, curves, record):
-        if path.exists() and _digest(path) != ours.get(path):
+    for path in sorted(set(_paths(folder, name)) - _unedited(folder, name), reverse=True):
+        if path.exists():
             raise InputError(
                 f"{path} is not an unedited CatheterSeg result, so it was left as it is. "
                 "Choose another output folder."
             )
+
+
+def is_finished(folder: Path, name: str) -> bool:
+    """Whether all of a result is there. A user may have corrected it since."""
+    paths = _paths(folder, name)
+    return paths[-1] in _unedited(folder, name) and all(path.exists() for path in paths)
+
+
+def _unedited(folder: Path, name: str) -> set[Path]:
+    mask, curves, record = _paths(folder, name)
+    try:
+        digests = json.loads(record.read_bytes())["sha256"]
+        ours = {mask: digests["mask"], curves: digests["curves"]}
+    except (FileNotFoundError, KeyError, TypeError, ValueError):
+        return set()
+    return {record, *(p for p, digest in ours.items() if p.exists() and _digest(p) == digest)}
 
 
 def _paths(folder: Path, name: str) -> tuple[Path, Path, Path]:

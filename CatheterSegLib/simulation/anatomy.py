@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ..curves import resampled, tangents, unit
+from ..curves import frame_around, resampled, tangents, unit
 from ..tensors import to_array, to_tensor
 from .beams import Strand
 from .probe import Probe
@@ -45,6 +45,7 @@ class Anatomy:
     blood_db: float
     myocardium_db: float
     endocardium_db: float
+    endocardium_edge_on_loss_db: float
     pericardium_db: float
     pericardium_mm: float
     surroundings_db: float
@@ -112,14 +113,19 @@ def draw_anatomy(rng: np.random.Generator, probe: Probe) -> Anatomy:
         strata_mm=rng.uniform(5, 12),
         blood_db=rng.uniform(-45, -25) if is_phantom else rng.uniform(-36, -11),
         myocardium_db=0 if is_phantom else rng.uniform(-12, 2),
-        endocardium_db=rng.uniform(-8, 4 + 10 * life),
+        endocardium_db=rng.uniform(-8, 16),
+        endocardium_edge_on_loss_db=rng.uniform(10, 45),
         pericardium_db=rng.uniform(-5, 10) if is_phantom else rng.uniform(6, 22),
         pericardium_mm=rng.uniform(0.5, 2.5),
         surroundings_db=rng.choice([-35.0, 0.0]) if is_phantom else rng.uniform(-18, 3),
     )
     if is_bath:
-        return _as_bath(rng, probe, anatomy)
-    return anatomy if is_phantom else _with_valves_and_muscles(rng, probe, anatomy)
+        anatomy = _as_bath(rng, probe, anatomy)
+    elif not is_phantom:
+        anatomy = _with_valves_and_muscles(rng, probe, anatomy)
+    crests = [_draw_crest(rng, probe, anatomy) for _ in range(rng.integers(0, 6 if is_bath else 4))]
+    folds = [_draw_fold(rng, each) for each in anatomy.leaflets for _ in range(rng.integers(0, 4))]
+    return replace(anatomy, strands=(*anatomy.strands, *crests, *folds))
 
 
 def _as_bath(rng: np.random.Generator, probe: Probe, phantom: Anatomy) -> Anatomy:
@@ -153,7 +159,7 @@ def _with_valves_and_muscles(rng: np.random.Generator, probe: Probe, heart: Anat
     """Add what lies in the blood and can pass for an instrument."""
     in_blood_mm = heart.draw_blood_points(rng, probe, 24)
     on_wall_mm = heart.moved_to_wall(in_blood_mm, 0)
-    valves_mm = in_blood_mm[: rng.integers(0, 4)]
+    valves_mm = in_blood_mm[: rng.choice(4, p=[0.15, 0.35, 0.3, 0.2])]
 
     muscles, strands = [], []
     for base_mm in rng.permutation(on_wall_mm)[: rng.integers(0, 4)]:  # papillary muscles
@@ -193,6 +199,36 @@ def _draw_leaflet(rng: np.random.Generator, middle_mm: np.ndarray) -> Leaflet:
         edge_on_loss_db=rng.uniform(6, 22),
         rim_db=rng.uniform(-3, 13),
     )
+
+
+def _draw_crest(rng: np.random.Generator, probe: Probe, anatomy: Anatomy) -> Strand:
+    """A ridge of wall, or the edge of a bone in gel: long and bright, but ragged."""
+    start_mm = probe.draw_points(rng, 1)[0]
+    heading = unit(draw_direction(rng) * [rng.uniform(0, 1), 1, 1])
+    knots_mm = start_mm + np.arange(0, rng.uniform(12, 50), 2.5)[:, None] * heading
+    is_in_gel = anatomy.kind == "bath" and anatomy.blood_db > -25
+    if not is_in_gel:
+        knots_mm = anatomy.moved_to_wall(knots_mm, rng.uniform(-3, 0.5))
+    knots_mm += rng.normal(0, rng.uniform(0.45, 1.0), knots_mm.shape)
+    points_mm = resampled(knots_mm, 0.6)[:150]
+    points_mm += rng.normal(0, rng.uniform(0.1, 0.6), points_mm.shape)
+    flicker_db = rng.uniform(2, 4.5) * draw_wobble(rng, len(points_mm), rng.uniform(1, 5))
+    level_db = rng.uniform(4, 18) + (anatomy.blood_db if is_in_gel else -4)
+    return Strand(points_mm, level_db + flicker_db, rng.uniform(0.3, 2))
+
+
+def _draw_fold(rng: np.random.Generator, leaflet: Leaflet) -> Strand:
+    """A thick line in a leaflet, as where two cusps meet. It can be smooth, but it is not free."""
+    centre_mm, middle_mm = leaflet.surface.centre_mm, leaflet.extent.centre_mm
+    _, along, across = frame_around(middle_mm - centre_mm, draw_direction(rng))
+    along_mm = np.arange(-rng.uniform(4, 16), rng.uniform(4, 16), 0.6)[:, None]
+    across_mm = rng.normal(0, 4) + along_mm**2 * rng.normal(0, 0.035)
+    outward = unit(middle_mm + along_mm * along + across_mm * across - centre_mm)
+    points_mm = centre_mm + leaflet.surface.radii_mm[0] * outward
+    points_mm -= outward * to_array(leaflet.waves_mm.at(to_tensor(points_mm)))[:, None]
+    flicker_db = rng.uniform(1.5, 4) * draw_wobble(rng, len(points_mm), rng.uniform(2, 7))
+    level_db = min(leaflet.level_db + rng.uniform(-4, 7), 10)
+    return Strand(points_mm, level_db + flicker_db, rng.uniform(0.3, 1.3))
 
 
 def _draw_chorda(rng: np.random.Generator, start_mm: np.ndarray, end_mm: np.ndarray) -> Strand:

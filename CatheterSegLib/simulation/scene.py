@@ -19,9 +19,10 @@ from .probe import Probe, draw_probe
 from .tissue import tissue_power
 
 MOST_INSTRUMENTS = 6
-_ODDS_OF_COUNTS = (0.14, 0.36, 0.24, 0.13, 0.06, 0.04, 0.03)
-# Chosen for its picture: a curved catheter with a clear tip, among chordae.
-DEMO_SEED = 5
+_DIMMEST_IMAGE = 16
+_ODDS_OF_COUNTS = (0.2, 0.32, 0.22, 0.13, 0.06, 0.04, 0.03)
+# Chosen for its picture: a catheter with a clear tip, among muscles.
+DEMO_SEED = 7
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,7 +65,8 @@ def find_scene(
         scene = draw_scene(rng, instruments=instruments, view=view, voxel_mm=voxel_mm)
         if instruments in (None, len(scene.devices)):
             case = render(scene, choose_device(device))
-            if instruments in (None, len(case.centrelines_ras or ())):
+            is_blank = case.volume.voxels.max() < _DIMMEST_IMAGE
+            if instruments in (None, len(case.centrelines_ras or ())) and not is_blank:
                 return scene, case
     raise InputError(f"{instruments} instruments did not fit in view. Ask for fewer.")
 
@@ -96,7 +98,7 @@ def draw_scene(
         *(leaflet.extent.centre_mm for leaflet in anatomy.leaflets),
         probe.draw_points(rng, 1, spread=0.6)[0],
     ]
-    view = view or VIEWS[rng.choice(3, p=[0.68, 0.17, 0.15])]
+    view = view or VIEWS[rng.choice(3, p=[0.64, 0.18, 0.18])]
     framing = draw_framing(rng, probe, subjects_mm[0], view, voxel_mm or rng.uniform(0.45, 0.7))
     return Scene(probe, anatomy, devices, tuple(decoys), draw_scanner(rng, probe), framing)
 

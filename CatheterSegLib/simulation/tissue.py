@@ -35,7 +35,9 @@ def tissue_power(anatomy: Anatomy, beams: BeamGrid) -> Tensor:
     )
     solid = torch.sigmoid((4 * blood_mm).clamp(-20, 20))
     power = bulk * solid
-    power += _membrane(beams, blood_mm, 0.4, anatomy.endocardium_db)
+    power += _membrane(
+        beams, blood_mm, 0.4, anatomy.endocardium_db, anatomy.endocardium_edge_on_loss_db
+    )
     power += _membrane(beams, beyond_mm, anatomy.pericardium_mm, anatomy.pericardium_db)
 
     for leaflet in anatomy.leaflets:

@@ -10,9 +10,7 @@ from ..case import Case
 from ..dataset.problems import Problems
 from ..evaluation.metrics import Scores, score_case
 from ..io.cases import CaseFiles
-from ..io.models import read_model
 from ..loading import LoadedMethod, load_method
-from ..methods import find_method
 from ..pipeline import Steps
 from ..progress import Progress, silent
 from ..result import Result
@@ -66,11 +64,11 @@ class Runner:
         device: str = "auto",
     ) -> "Runner":
         """Without a `method`, the model's own runs, or else the default one."""
-        found = find_method(method or (read_model(model).method if model else None))
+        loaded = load_method(method, model, device)
         # A run's model is always model.npz, so its folder tells it from others.
         label = model and (model.resolve().parent.name if model.stem == "model" else model.stem)
-        usual_name = f"{found.name} ({label})" if label else found.name
-        return cls(name or usual_name, load_method(found, model, device))
+        usual_name = f"{loaded.method.name} ({label})" if label else loaded.method.name
+        return cls(name or usual_name, loaded)
 
     def provenance(self) -> dict[str, Any]:
         loaded = self._loaded
@@ -96,8 +94,5 @@ class Runner:
             steps.look(steps.plan(volume).grid_of(volume, middle_ras, _WARM_UP_REACH_MM), silent)
             self._is_warm = True
         start_s = perf_counter()
-        candidates, voxel_scores = steps.look(steps.plan(volume).grid_of(volume), progress)
-        accepted, rejected = steps.search.chosen(candidates)
-        instruments = [replace(each, label=n) for n, each in enumerate(accepted, start=1)]
-        result = steps.result(volume, voxel_scores, instruments, rejected)
+        result, voxel_scores = steps.run(volume, progress)
         return Answer(result, perf_counter() - start_s, voxel_scores)

@@ -1,4 +1,5 @@
 import json
+import shutil
 
 import numpy as np
 import pytest
@@ -52,8 +53,7 @@ def test_segment_writes_the_three_files(an_echo_file, tmp_path):
         ("flat.png", sitk.Image(20, 20, sitk.sitkUInt8), "is 2D"),
         ("colour.png", sitk.Image([20, 20], sitk.sitkVectorUInt8, 3), "is 2D"),
         ("slice.nrrd", sitk.Image(20, 20, 1, sitk.sitkUInt8), "is 2D"),
-        ("clip.nrrd", sitk.Image([9, 9, 9, 4], sitk.sitkUInt8), "several frames"),
-        ("echo.dcm", sitk.Image(9, 9, 9, sitk.sitkUInt8), "is DICOM"),
+        ("voluson.vol", b"KRETZFILE 1.0", "SlicerHeart"),
     ],
 )
 def test_bad_input_gets_one_line_and_status_2(tmp_path, capfd, name, image, message):
@@ -71,6 +71,16 @@ def test_bad_input_gets_one_line_and_status_2(tmp_path, capfd, name, image, mess
 def test_a_batch_goes_on_past_a_bad_file(an_echo_file, tmp_path):
     assert main(["segment", "absent.nrrd", an_echo_file, "-o", "out"]) == 2
     assert (tmp_path / "out/echo.v2.json").exists()
+
+
+def test_a_resumed_batch_keeps_what_was_done_and_corrected(an_echo_file, tmp_path, capsys):
+    assert main(["segment", an_echo_file, "-o", "out"]) == 0
+    (tmp_path / "out/echo.v2.mrk.json").write_text("corrected")
+    shutil.copy(an_echo_file, "later.nii.gz")
+    assert main(["segment", ".", "-o", "out", "--resume"]) == 0
+    assert "Already done" in capsys.readouterr().out
+    assert (tmp_path / "out/echo.v2.mrk.json").read_text() == "corrected"
+    assert (tmp_path / "out/later.json").exists()
 
 
 def test_two_inputs_of_one_name_are_refused(capsys):

@@ -109,7 +109,7 @@ def test_a_pickle_or_a_damaged_file_is_not_a_model(tmp_path):
 def test_a_model_must_fit_its_method(a_model, a_case, tmp_path, change, message):
     models.write_model(replace(a_model, **change), tmp_path / "model.npz")
     with pytest.raises(ModelError, match=message):
-        segment(a_case.volume, model=tmp_path / "model.npz")
+        segment(a_case.volume, "scout", model=tmp_path / "model.npz")
 
 
 @pytest.mark.parametrize(

@@ -77,7 +77,7 @@ def test_progress_rises_to_one(an_oblique_volume):
 @pytest.mark.parametrize(
     ("options", "error", "message"),
     [
-        ({"method": "magic"}, InputError, "Choose from: poi-fusenet"),
+        ({"method": "magic"}, InputError, "Choose from: scout"),
         ({"max_instruments": 0}, InputError, "1 or more"),
         ({"device": "cuda:99"}, CatheterSegError, "cannot be used"),
         ({"model": "absent.npz"}, ModelError, "no model file"),

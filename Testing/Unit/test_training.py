@@ -7,15 +7,17 @@ import torch
 from scipy.ndimage import center_of_mass, gaussian_filter
 
 from CatheterSegLib import InputError, segment
-from CatheterSegLib.deep import pool, trainer
+from CatheterSegLib.deep import pool, stepper, trainer
 from CatheterSegLib.deep.fusenet.calibration import fit_histograms
 from CatheterSegLib.deep.pool import Held
 from CatheterSegLib.deep.recipes import RECIPES
 from CatheterSegLib.deep.sampling import Sampler
+from CatheterSegLib.deep.scout.student import ScoutStudent
 from CatheterSegLib.deep.scout.targets import spots
 from CatheterSegLib.deep.training import train
 from CatheterSegLib.examples import Example
 from CatheterSegLib.io.models import read_model
+from CatheterSegLib.tensors import to_tensor
 
 STAGES = tuple(replace(stage, steps=3, batch=2, size=32) for stage in RECIPES["compact"].stages)
 TINY = replace(RECIPES["compact"], stages=STAGES, cases=4, voxel_mm=1.5)
@@ -114,3 +116,23 @@ def test_calibration_undoes_a_shift_and_a_squeeze():
     threshold_logit, sharpness = fit_histograms(voxels * odds / (1 + odds), voxels / (1 + odds))
     assert threshold_logit == pytest.approx(1.5, abs=0.2)
     assert sharpness == pytest.approx(2, rel=0.05)
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs CUDA")
+def test_replayed_steps_learn_as_single_ones_do(monkeypatch):
+    rng, stage = np.random.default_rng(0), replace(RECIPES["scout"].stages[0], batch=2, size=32)
+    cubes = [rng.random((2, 1, 32, 32, 32)) ** power for power in (1, 30, 60, 200)]
+    batch = [
+        to_tensor(part, "cuda")
+        for part in (*cubes, np.zeros((2, 3)), np.ones(2), rng.random((2, 4)))
+    ]
+
+    def losses(steps_before_recording):
+        monkeypatch.setattr(stepper, "_STEPS_BEFORE_RECORDING", steps_before_recording)
+        torch.manual_seed(0)
+        steps = stepper.Stepper(ScoutStudent(RECIPES["scout"]).cuda(), stage)
+        return [steps.step(batch, 1e-3 * (1 + step)).item() for step in range(10)]
+
+    single, replayed = losses(10), losses(3)
+    assert single[-1] < 0.9 * single[3]
+    assert np.allclose(replayed, single, rtol=0.03)

@@ -1,0 +1,42 @@
+"""From the files and folders that a user names to the recordings in them."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from ..errors import InputError
+from .cases import case_name, is_mask_file
+from .volumes import has_known_suffix, recordings_among
+
+
+def named_recordings(inputs: Sequence[Path]) -> dict[str, Path]:
+    """The recordings, each under the name that its results take."""
+    by_name: dict[str, Path] = {}
+    for path in _recordings(inputs):
+        # Without regard to case, as on Windows and macOS.
+        if (other := by_name.setdefault(_name(path).lower(), path)) != path:
+            raise InputError(
+                f"{other} and {path} would write the same files. Use two output folders."
+            )
+    if not by_name:
+        raise InputError(f"{inputs[0]} is a segmentation. Give the echo volume.")
+    return {_name(path): path for path in by_name.values()}
+
+
+def _recordings(inputs: Sequence[Path]) -> Iterator[Path]:
+    """A pattern such as `*` also matches masks, and every slice of a series."""
+    unnamed = [path for path in inputs if path.is_file() and not has_known_suffix(path)]
+    later_slices: set[Path] = set()
+    if len(unnamed) > 1:
+        from .dicom import is_dicom
+
+        later_slices = set(filter(is_dicom, unnamed)) - set(recordings_among(unnamed))
+    for given in inputs:
+        paths = recordings_among(list(given.iterdir())) if given.is_dir() else [given]
+        if not paths:
+            raise InputError(f"{given} holds no volume in a format that CatheterSeg reads.")
+        yield from (path for path in paths if not is_mask_file(path) and path not in later_slices)
+
+
+def _name(path: Path) -> str:
+    """DICOM files are often named by a dotted number, which has no suffix to drop."""
+    return path.name if path.suffix[1:].isdigit() else case_name(path)

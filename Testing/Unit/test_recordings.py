@@ -1,0 +1,208 @@
+import gzip
+import json
+from contextlib import suppress
+
+import numpy as np
+import pytest
+import SimpleITK as sitk
+from dicom_files import PATIENT, save, write_enhanced, write_philips, write_series
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+from pydicom import uid
+from scipy.io import savemat
+from scipy.spatial.transform import Rotation
+
+from CatheterSegLib import (
+    CatheterSegError,
+    InputError,
+    Volume,
+    read_recording,
+    read_volume,
+    segment,
+)
+from CatheterSegLib.cli import main
+from CatheterSegLib.io.coordinates import image_from_volume
+from CatheterSegLib.io.markups import read_curves, write_curves
+from CatheterSegLib.io.models import read_model
+from CatheterSegLib.io.volumes import write_volume
+from CatheterSegLib.methods import find_method
+
+FRAMES = np.random.default_rng(0).integers(0, 255, (3, 12, 7, 5), np.uint8)
+SPACING_MM = (0.4, 0.5, 0.6)
+TILT = Rotation.from_euler("xyz", [20, -35, 50], degrees=True).as_matrix()
+VOLUME = Volume.from_steps(FRAMES[0], np.diag(SPACING_MM[::-1]) @ TILT, [12, -30, 7])
+
+
+def assert_same_in_space(actual, expected):
+    assert np.array_equal(actual.resampled_like(expected, nearest=True).voxels, expected.voxels)
+    assert actual.voxels.size == expected.voxels.size
+
+
+def assert_is_the_sequence(recording, like=VOLUME):
+    assert np.allclose(recording.times_s, [0, 0.04, 0.08])
+    for frame, voxels in zip(recording.frames, FRAMES, strict=True):
+        assert_same_in_space(frame, like.with_voxels(voxels))
+
+
+@pytest.mark.parametrize("name", ["a.nrrd", "a.nii", "a.nii.gz", "a.mha"])
+def test_upper_case_names_are_read(tmp_path, name):
+    write_volume(VOLUME, tmp_path / name)
+    assert_same_in_space(read_volume((tmp_path / name).rename(tmp_path / name.upper())), VOLUME)
+
+
+@pytest.mark.parametrize("name", ["a.nhdr", "a.mhd"])
+def test_detached_headers_are_read(tmp_path, name):
+    sitk.WriteImage(image_from_volume(VOLUME), tmp_path / name)
+    assert_same_in_space(read_volume(tmp_path / name), VOLUME)
+
+
+def test_a_4d_nifti_is_a_sequence(tmp_path):
+    images = [image_from_volume(VOLUME.with_voxels(frame)) for frame in FRAMES]
+    sitk.WriteImage(sitk.JoinSeries(images, 0, 0.04), tmp_path / "a.nii.gz")
+    assert_is_the_sequence(read_recording(tmp_path / "a.nii.gz"))
+    with pytest.raises(InputError, match="several frames"):
+        read_volume(tmp_path / "a.nii.gz")
+
+
+@pytest.mark.parametrize("axis", [0, 3])
+def test_three_frames_of_a_slicer_sequence_are_not_rgb(tmp_path, axis):
+    def per_axis(of_frames, *of_space):
+        return " ".join([*of_space[:axis], of_frames, *of_space[axis:]])
+
+    steps = [str(tuple(step)).replace(" ", "") for step in VOLUME.steps_ras[::-1].tolist()]
+    lines = [
+        "NRRD0005\ntype: uchar\ndimension: 4\nspace: RAS\nencoding: raw\nspace origin: (12,-30,7)",
+        "sizes: " + per_axis("3", "5", "7", "12"),
+        "kinds: " + per_axis("list", *["domain"] * 3),
+        "space directions: " + per_axis("none", *steps),
+        "units: " + per_axis('"ms"', *['""'] * 3),
+        f"axis {axis} index values:=0 40 80\n\n",
+    ]
+    voxels = np.moveaxis(FRAMES, 0, 3 - axis).tobytes()
+    (tmp_path / "a.seq.nrrd").write_bytes("\n".join(lines).encode() + voxels)
+    assert_is_the_sequence(read_recording(tmp_path / "a.seq.nrrd"))
+
+
+@pytest.mark.parametrize("name", ["a.nrrd", "a.mha", "a.nii"])
+def test_grey_as_rgb_is_read_and_colour_is_refused(tmp_path, name):
+    grey, other = (image_from_volume(VOLUME.with_voxels(frame)) for frame in FRAMES[:2])
+    sitk.WriteImage(sitk.Compose(grey, grey, grey), tmp_path / name)
+    assert_same_in_space(read_volume(tmp_path / name), VOLUME)
+    sitk.WriteImage(sitk.Compose(grey, grey, other), tmp_path / name)
+    with pytest.raises(InputError, match="Doppler"):
+        read_recording(tmp_path / name)
+
+
+@pytest.mark.parametrize("syntax", [uid.ExplicitVRLittleEndian, uid.ImplicitVRLittleEndian])
+def test_philips_cartesian_is_read_whole(tmp_path, syntax):
+    write_philips(tmp_path / "IM_0001", FRAMES, SPACING_MM, syntax=syntax)
+    like = Volume(FRAMES[0], np.diag([*SPACING_MM, 1]))
+    assert_is_the_sequence(read_recording(tmp_path / "IM_0001"), like)
+
+
+def test_a_philips_file_that_is_cut_short_says_so(tmp_path):
+    write_philips(path := tmp_path / "a.dcm", FRAMES, SPACING_MM)
+    path.write_bytes(path.read_bytes()[:-4])
+    with pytest.raises(InputError, match=r"cut short.*3 volume.*holds 2"):
+        read_recording(path)
+
+
+def test_a_series_is_read_from_its_folder_or_any_slice(tmp_path):
+    write_series(tmp_path / "series", VOLUME)
+    for path in (tmp_path / "series", tmp_path / "series/IM5"):
+        assert_same_in_space(read_volume(path), VOLUME)
+    (tmp_path / "series/IM5").unlink()
+    with pytest.raises(InputError, match="may be missing"):
+        read_volume(tmp_path / "series")
+
+
+def test_an_enhanced_volume_gives_its_tissue_frames(tmp_path):
+    write_enhanced(tmp_path / "a.dcm", VOLUME, FRAMES, ("FLOW_VELOCITY", "TISSUE_INTENSITY"))
+    assert_is_the_sequence(read_recording(tmp_path / "a.dcm"))
+    write_enhanced(tmp_path / "a.dcm", VOLUME, FRAMES, ("FLOW_VELOCITY",))
+    with pytest.raises(InputError, match="only Doppler"):
+        read_recording(tmp_path / "a.dcm")
+
+
+def test_a_2d_clip_is_not_taken_for_a_volume(tmp_path):
+    save(tmp_path / "a.dcm", uid.UltrasoundMultiFrameImageStorage, FRAMES[0], NumberOfFrames=12)
+    with pytest.raises(InputError, match=r"2D image or clip.*QLAB"):
+        read_recording(tmp_path / "a.dcm")
+
+
+def test_arrays_need_a_spacing_and_then_match_a_nrrd(tmp_path):
+    image = sitk.GetImageFromArray(FRAMES[0])
+    image.SetSpacing(SPACING_MM)
+    sitk.WriteImage(image, tmp_path / "a.nrrd")
+    np.save(tmp_path / "a.npy", FRAMES[0].astype(">i2"))
+    savemat(tmp_path / "a.mat", {"echo": FRAMES[0].T, "rate": 25})
+    for name in ("a.npy", "a.mat"):
+        assert_same_in_space(
+            read_volume(tmp_path / name, SPACING_MM), read_volume(tmp_path / "a.nrrd")
+        )
+        with pytest.raises(InputError, match="--spacing"):
+            read_volume(tmp_path / name)
+    savemat(tmp_path / "a.mat", {"echo": FRAMES[0], "labels": FRAMES[1]})
+    with pytest.raises(InputError, match="echo, labels"):
+        read_volume(tmp_path / "a.mat", SPACING_MM)
+
+
+def test_a_nifti_without_units_has_no_spacing(tmp_path):
+    sitk.WriteImage(sitk.GetImageFromArray(FRAMES[0]), path := tmp_path / "a.nii")
+    path.write_bytes(path.read_bytes()[:123] + b"\0" + path.read_bytes()[124:])
+    with pytest.raises(InputError, match="--spacing"):
+        read_volume(path)
+
+
+@pytest.mark.parametrize(("spacing_mm", "message"), [(0.055, "in cm"), (2, "too much to search")])
+def test_an_implausible_spacing_is_named(spacing_mm, message):
+    with pytest.raises(InputError, match=message):
+        segment(Volume(np.ones((190,) * 3, np.uint8), np.diag([*[spacing_mm] * 3, 1])))
+
+
+def test_a_huge_claim_is_refused_before_it_is_read(tmp_path):
+    header = b"NRRD0004\ntype: uchar\ndimension: 3\nsizes: 4000 4000 4000\nencoding: gzip\n\n"
+    (tmp_path / "a.nrrd").write_bytes(header + gzip.compress(bytes(1000)))
+    with pytest.raises(InputError, match="The limits are"):
+        read_volume(tmp_path / "a.nrrd")
+
+
+def test_the_command_tracks_a_dicom_sequence_and_copies_no_name(an_oblique_volume, tmp_path, capfd):
+    (tmp_path / "in").mkdir()
+    write_philips(tmp_path / "in/1.2.7", np.stack([an_oblique_volume.voxels] * 2), (0.6, 0.55, 0.5))
+    assert main(["segment", str(tmp_path / "in"), "-o", str(tmp_path / "out")]) == 0
+    record = json.loads((tmp_path / "out/1.2.7/frame_0001.json").read_text())
+    assert (record["time_s"], record["instruments"][0]["label"]) == (0.04, 1)
+    written = b"".join(path.read_bytes() for path in (tmp_path / "out/1.2.7").iterdir())
+    assert PATIENT[:6].encode() not in written + "".join(capfd.readouterr()).encode()
+
+
+def test_the_slices_of_a_series_are_segmented_once(tmp_path, capsys):
+    write_series(tmp_path / "series", Volume(FRAMES[0], 2 * np.eye(4)))
+    slices = map(str, sorted((tmp_path / "series").iterdir()))
+    assert main(["segment", *slices, "-o", str(tmp_path / "out")]) == 0
+    assert capsys.readouterr().out.count("IM") == 1
+
+
+WRITERS_AND_READERS = {
+    "a.dcm": (lambda path: write_philips(path, FRAMES, SPACING_MM), read_recording),
+    "a.mrk.json": (lambda path: write_curves([np.eye(3) * 5], path), read_curves),
+    "a.npz": (
+        lambda p: p.write_bytes(find_method("classic").shipped_model.read_bytes()),
+        read_model,
+    ),
+}
+
+
+@pytest.mark.parametrize("name", WRITERS_AND_READERS)
+@settings(max_examples=60, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(st.lists(st.tuples(st.floats(0, 0.999), st.integers(0, 255)), min_size=1, max_size=4))
+def test_damage_never_escapes_as_a_traceback(tmp_path, name, changes):
+    write, read = WRITERS_AND_READERS[name]
+    write(path := tmp_path / name)
+    content = bytearray(path.read_bytes())
+    for place, byte in changes:
+        content[int(place * len(content))] = byte
+    path.write_bytes(content)
+    with suppress(CatheterSegError):
+        assert read(path) is not None

@@ -9,8 +9,6 @@ from ..progress import Progress, silent
 from .classifiers import Classifier, Values
 from .features import Feature, FeatureImage
 
-LOSS_PER_STAGE = 0.002
-"""The share of the accepted instrument voxels that each stage may drop in training."""
 _BATCH_VOXELS = 500_000
 
 
@@ -42,13 +40,13 @@ class Cascade:
     """The least prominence, and then the least margin, with which a voxel passes each stage."""
 
     def with_floors(
-        self, values: np.ndarray, prominences: np.ndarray, least_margin: float
+        self, values: np.ndarray, prominences: np.ndarray, least_margin: float, loss: float
     ) -> "Cascade":
-        """Floors that let these instrument voxels pass, if they would earn `least_margin`."""
+        """Each stage drops the share `loss` of these instrument voxels above `least_margin`."""
         margins = self.classifier.margins(values)
         is_accepted = margins >= min(least_margin, margins.max())
         guesses = [self._guess(values[: stage.stop, is_accepted]) for stage in self._stages()]
-        floors = np.quantile([prominences[is_accepted], *guesses[:-1]], LOSS_PER_STAGE, axis=1)
+        floors = np.quantile([prominences[is_accepted], *guesses[:-1]], loss, axis=1)
         return replace(self, floors=floors)
 
     def without_rejection(self) -> "Cascade":

@@ -13,6 +13,8 @@ from .samples import Miner, Samples
 
 # A negative is hard if it outscores this share of the instrument voxels.
 HARD_SHARE = 0.2
+# The share of instrument voxels that each stage may drop while the model is still a draft.
+DRAFT_LOSS = 0.002
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,8 +25,8 @@ class Learnt:
     values: np.ndarray
     prominences: np.ndarray
 
-    def cascade(self, least_margin: float) -> Cascade:
-        return self.draft.with_floors(self.values, self.prominences, least_margin)
+    def cascade(self, least_margin: float, loss: float = DRAFT_LOSS) -> Cascade:
+        return self.draft.with_floors(self.values, self.prominences, least_margin, loss)
 
     def miner(self) -> Miner:
         hard_margin = float(np.quantile(self.draft.classifier.margins(self.values), HARD_SHARE))

@@ -37,6 +37,8 @@ THRESHOLD_CASES = 40
 CONFIDENCE_CASES = 70
 # A cluster is true if this share of it is instrument. Ring-down often makes up the rest.
 TRUE_SHARE = 0.3
+# The share of instrument voxels that each stage may drop. On real echo it drops several times more.
+LOSS_PER_STAGE = 0.0003
 
 
 def train(
@@ -77,7 +79,7 @@ def train(
     learnt = learn(recipe, drawn)
     lenient = learnt.cascade(least_margin=0)
     odds = _fit_odds(lenient, examples(held_out[:THRESHOLD_CASES], "Setting the threshold"))
-    cascade = learnt.cascade(odds.margin_for(FAINT_SCORE))
+    cascade = learnt.cascade(odds.margin_for(FAINT_SCORE), LOSS_PER_STAGE)
     judge, found = _fit_judge(cascade, odds, examples(held_out, "Weighing clusters"), recipe)
     design = {name: record.pop(name) for name in ("classifier", "scales")}
     model = ClassicScorer(cascade, odds, judge).to_model(record.pop("voxel_mm"), design, record)

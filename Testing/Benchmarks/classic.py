@@ -15,7 +15,6 @@ from CatheterSegLib.examples import Example
 from CatheterSegLib.fitting.sparse import FAINT_SCORE
 from CatheterSegLib.io.cases import read_case, volumes_in
 from CatheterSegLib.loading import load_method
-from CatheterSegLib.methods import find_method
 
 FRANGI_SIGMAS_MM = (0.8, 1.2, 1.8, 2.7)
 LEAST_SPEED_UP = 2
@@ -46,7 +45,7 @@ def is_fast(path, model):
 
 def loses_little(title, cases, model):
     """Of the instrument voxels that pass when all their features are measured."""
-    loaded = load_method(find_method("classic"), model, "cpu")
+    loaded = load_method("classic", model, "cpu")
     cascade, odds, voxel_mm = loaded.scorer.cascade, loaded.scorer.odds, loaded.model.voxel_mm
     full, early = [], []
     for case in cases:

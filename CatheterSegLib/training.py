@@ -2,13 +2,19 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
+from . import launch
+from .classic import tuning
 from .classic.features import Scales
 from .classic.recipe import ClassicRecipe
-from .deep.recipes import RECIPES
-from .errors import InputError
+from .corpus import Corpus
+from .dataset import Dataset
+from .deep.recipes import RECIPES, Recipe
+from .errors import CatheterSegError, InputError, ModelError
+from .io.models import Model, read_model
 from .progress import Progress
 
 
@@ -18,9 +24,12 @@ class Request:
 
     method: str
     folder: Path
-    volume_paths: tuple[Path, ...] = ()
-    """The user's own cases."""
+    cases: Dataset = ()
+    """The user's own."""
+    start: Path | None = None
+    """The model to fine-tune. Without one, training starts from scratch."""
     simulated: int | None = None
+    """By default none when fine-tuning, and else as many as the shipped model had."""
     seed: int = 0
     device: str = "auto"
     preset: str | None = None
@@ -28,33 +37,61 @@ class Request:
     classifier: str | None = None
     scales: Scales | None = None
 
+    def __post_init__(self) -> None:
+        check_effort(self.effort)
+
+    def start_model(self) -> Model | None:
+        model = read_model(self.start) if self.start else None
+        if model and model.method != self.method:
+            raise ModelError(f"{self.start} is a model for '{model.method}', not '{self.method}'.")
+        return model
+
 
 Trainer = Callable[[Request, Progress], Path]
 """Trains, or goes on from an interrupted run, and returns the model file."""
 
 
+def check_effort(effort: float | None) -> None:
+    if effort is not None and not 0 < effort < float("inf"):
+        raise InputError(f"The effort must be above 0, not {effort}.")
+
+
 def train_network(request: Request, progress: Progress) -> Path:
-    presets = [name for name, recipe in RECIPES.items() if recipe.method == request.method]
     if _given(classifier=request.classifier, scales=request.scales):
         raise InputError(f"'{request.method}' has no classifier, families or scales to choose.")
-    if request.preset not in (None, *presets):
-        raise InputError(f"The presets of '{request.method}' are: {', '.join(presets)}.")
+    start = request.start_model()
+    recipe = network_recipe(request, start)
+    if find_spec("torch") is None:
+        raise CatheterSegError(f"Training '{request.method}' needs the package 'torch'.")
     from .deep.training import train
 
+    return train(recipe, request.folder, request.device, progress, request.cases, start)
+
+
+def network_recipe(request: Request, start: Model | None = None) -> Recipe:
+    presets = [name for name, recipe in RECIPES.items() if recipe.method == request.method]
+    if request.preset not in (None, *presets):
+        raise InputError(f"The presets of '{request.method}' are: {', '.join(presets)}.")
     recipe = RECIPES[request.preset or presets[0]]
-    recipe = recipe if request.effort is None else recipe.scaled(request.effort)
-    recipe = replace(recipe, **_given(cases=request.simulated, seed=request.seed))
-    return train(recipe, request.folder, request.device, progress, request.volume_paths)
+    recipe = (recipe.for_tuning(start) if start else recipe).scaled(request.effort or 1)
+    return replace(recipe, **_given(cases=request.simulated, seed=request.seed))
 
 
 def train_classic(request: Request, progress: Progress) -> Path:
+    if launch.process_count() > 1:
+        raise InputError(f"'{request.method}' trains in one process. Start it without torchrun.")
+    choices = _given(classifier=request.classifier, scales=request.scales)
+    if start := request.start_model():
+        if choices or request.preset:
+            raise InputError("A fine-tuned model keeps its classifier and its features.")
+        corpus = Corpus(start.voxel_mm, request.simulated or 0, request.cases, request.seed)
+        return tuning.fine_tune(start, corpus, request.folder, request.effort or 1, progress)
     if _given(preset=request.preset, effort=request.effort):
-        raise InputError(f"'{request.method}' has no preset or effort to choose.")
+        raise InputError(f"From scratch, '{request.method}' has no preset or effort to choose.")
     from .classic.training import train
 
-    choices = _given(classifier=request.classifier, scales=request.scales, cases=request.simulated)
-    recipe = ClassicRecipe(**choices, seed=request.seed)
-    return train(recipe, request.folder, progress, request.volume_paths)
+    recipe = ClassicRecipe(**choices, **_given(cases=request.simulated), seed=request.seed)
+    return train(recipe, request.folder, progress, request.cases)
 
 
 def _given(**choices: object) -> dict[str, Any]:

@@ -1,6 +1,8 @@
 """Folders of small labelled cases, each a bright tube in noise."""
 
+import csv
 from functools import cache
+from pathlib import Path
 
 import numpy as np
 from tubes import arc, echo
@@ -24,3 +26,8 @@ def write_cases(folder, names, groups=None):
         lines = ["case,group", *map(",".join, zip(names, groups, strict=True))]
         (folder / "groups.csv").write_text("\n".join(lines))
     return folder
+
+
+def read_table(path):
+    with Path(path).open(encoding="utf-8", newline="") as file:
+        return list(csv.DictReader(file))

@@ -9,6 +9,8 @@ from ..progress import Progress, silent
 from .classifiers import Classifier, Values
 from .features import Feature, FeatureImage
 
+# The share of instrument voxels that each stage may drop. On real echo it drops several times more.
+LOSS_PER_STAGE = 0.0003
 _BATCH_VOXELS = 500_000
 
 

@@ -5,17 +5,15 @@ from sklearn.base import BaseEstimator
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.ensemble import AdaBoostClassifier, RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
-from sklearn.metrics import precision_recall_curve
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import LinearSVC
 
 from .classifiers import Classifier, Forest, Linear, Stumps
+from .validation import Verdicts
 
 # The paper takes F1. Here clusters are weighed afterwards, but a dim shaft that is cut is lost.
 RECALL_WEIGHT = 2
-# A model file holds its threshold as a probability, which past here would round to 1.
-_WIDEST_MARGIN = 25
 
 
 def new_estimator(name: str, seed: int) -> BaseEstimator:
@@ -57,9 +55,7 @@ def fit_odds(margins: np.ndarray, is_instrument: np.ndarray) -> tuple[float, flo
     """The margin above which the F-score is highest, and the slope of the odds there."""
     if is_instrument.all():
         return 0.0, 1.0
-    precision, recall, cuts = precision_recall_curve(is_instrument, margins)
-    f_scores = precision * recall / (RECALL_WEIGHT**2 * precision + recall + 1e-12)
-    cut = np.clip(cuts[f_scores[:-1].argmax()], -_WIDEST_MARGIN, _WIDEST_MARGIN)
+    cut = Verdicts(margins, is_instrument).best_f_score(RECALL_WEIGHT)[1]
     slope = LogisticRegression(fit_intercept=False).fit(np.c_[margins - cut], is_instrument).coef_
     return round(float(cut), 3), round(slope.item(), 3)
 

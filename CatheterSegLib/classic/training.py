@@ -1,30 +1,33 @@
 """From a recipe to a classic model: learn, mine false alarms, learn again, and calibrate."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from ..calibration import with_calibrated_confidence
 from ..corpus import Corpus
+from ..dataset import Dataset
 from ..errors import InputError
-from ..examples import WHITE, Example
+from ..examples import Example
 from ..fitting.ransac import spd_ransac
 from ..fitting.sparse import FAINT_SCORE
 from ..io.atomic import atomically
+from ..io.history import Point, with_kept, write_history
 from ..io.models import write_model
 from ..io.runs import claim_folder
 from ..progress import Progress, silent
-from .cascade import Cascade
+from .cascade import LOSS_PER_STAGE, Cascade
 from .classifiers import Linear
 from .clusters import Clusters
 from .estimators import fit_cluster_judge, fit_odds
-from .features import FeatureImage
-from .learning import learn
+from .learning import Learnt, learn
 from .recipe import ClassicRecipe
 from .samples import Samples, draw_samples
 from .scorer import ClassicScorer, Odds, find_clusters, weighed_evidence
+from .validation import Verdicts
 
 ROUNDS = 3
 SAMPLES_PER_ROUND = 5000
@@ -35,48 +38,36 @@ FEWEST_CASES_PER_ROUND = 30
 HELD_OUT_SHARE = 0.5
 THRESHOLD_CASES = 40
 CONFIDENCE_CASES = 70
+CURVE_CASES = 4
 # A cluster is true if this share of it is instrument. Ring-down often makes up the rest.
 TRUE_SHARE = 0.3
-# The share of instrument voxels that each stage may drop. On real echo it drops several times more.
-LOSS_PER_STAGE = 0.0003
 
 
 def train(
     recipe: ClassicRecipe,
     folder: Path,
     progress: Progress = silent,
-    volume_paths: Sequence[Path] = (),
+    cases: Dataset = (),
 ) -> Path:
     """Train in `folder`, going on from any interrupted run there. Returns the model file."""
-    corpus = Corpus(
-        recipe.voxel_mm, recipe.cases, tuple(volume_paths), recipe.seed, folder / "examples"
-    )
-    record = {**asdict(recipe), "own_cases": len(volume_paths)}
-    claim_folder(folder, record)
-
-    def examples(numbers: Sequence[int], step: str) -> Iterator[Example]:
-        for done, example in enumerate(corpus.examples(numbers)):
-            progress(done / len(numbers), step)
-            yield example
-
+    corpus = Corpus(recipe.voxel_mm, recipe.cases, cases, recipe.seed, folder / "examples")
     numbers, held_out = corpus.split(HELD_OUT_SHARE)
-    per_round = max(-(-len(numbers) // ROUNDS), min(len(numbers), FEWEST_CASES_PER_ROUND))
-    drawn: list[Samples] = []
-    for index, batch in enumerate(np.resize(numbers, (ROUNDS, per_round)).tolist(), start=1):
-        path = folder / f"round-{index}.npz"
-        if not path.exists():
-            miner = learn(recipe, drawn).miner() if drawn else None
-            rng, count = np.random.default_rng([recipe.seed, index]), SAMPLES_PER_ROUND // per_round
-            parts = [
-                draw_samples(example, recipe.features(), max(count, 10), miner, rng)
-                for example in examples(batch, f"Sampling, round {index} of {ROUNDS}")
-            ]
-            with atomically(path) as draft:
-                np.savez(draft, **vars(Samples.joined(parts)))
-        with np.load(path) as file:
-            drawn.append(Samples(**file))
+    record = {**asdict(recipe), **corpus.record()}
+    claim_folder(folder, {**record, "split": corpus.digest(numbers, held_out)})
+    if (folder / "model.npz").exists():
+        return folder / "model.npz"
+    examples = partial(corpus.reported, progress=progress)
 
-    learnt = learn(recipe, drawn)
+    history: list[Point] = []
+    for index, learnt in enumerate(_rounds(recipe, corpus, numbers, folder, progress), start=1):
+        training_loss, validation_loss = (
+            1
+            - Verdicts.of(learnt.cascade(0), corpus.examples(side[:CURVE_CASES])).best_f_score()[0]
+            for side in (numbers, corpus.for_validation(held_out))
+        )
+        history.append(Point("Rounds (loss: 1 - F1)", index, training_loss, validation_loss))
+        write_history(with_kept(history, index), folder)
+
     lenient = learnt.cascade(least_margin=0)
     odds = _fit_odds(lenient, examples(held_out[:THRESHOLD_CASES], "Setting the threshold"))
     cascade = learnt.cascade(odds.margin_for(FAINT_SCORE), LOSS_PER_STAGE)
@@ -96,15 +87,37 @@ def train(
     return folder / "model.npz"
 
 
+def _rounds(
+    recipe: ClassicRecipe, corpus: Corpus, numbers: list[int], folder: Path, progress: Progress
+) -> Iterator[Learnt]:
+    """The classifier after each round. The user's cases join every round, with half its samples."""
+    own, simulated = corpus.own_and_simulated(numbers)
+    per_round = max(-(-len(simulated) // ROUNDS), min(len(simulated), FEWEST_CASES_PER_ROUND))
+    drawn: list[Samples] = []
+    learnt = None
+    for index, batch in enumerate(np.resize(simulated, (ROUNDS, per_round)).tolist(), start=1):
+        path = folder / f"round-{index}.npz"
+        if not path.exists():
+            rng, step = np.random.default_rng([recipe.seed, index]), f"round {index} of {ROUNDS}"
+            miner, sources = learnt and learnt.miner(), [each for each in (own, batch) if each]
+            parts = [
+                draw_samples(example, recipe.features(), count, miner, rng)
+                for source in sources
+                for count in [max(SAMPLES_PER_ROUND // (len(sources) * len(source)), 10)]
+                for example in corpus.reported(source, f"Sampling, {step}", progress)
+            ]
+            with atomically(path) as draft:
+                np.savez(draft, **vars(Samples.joined(parts)))
+        with np.load(path) as file:
+            drawn.append(Samples(**file))
+        yield (learnt := learn(recipe, drawn))
+
+
 def _fit_odds(cascade: Cascade, examples: Iterable[Example]) -> Odds:
-    margins, truths = [], []
-    for example in examples:
-        verdict = cascade.margins(FeatureImage(example.image / np.float32(WHITE)))
-        margins.append(verdict.values)
-        truths.append(example.truth[tuple(verdict.index_kji.T)] > 127)
-    if not (is_instrument := np.concatenate(truths)).any():
+    margins, is_instrument, _ = Verdicts.of(cascade, examples)
+    if not is_instrument.any():
         raise InputError("The held-out cases show no instrument. Add cases, or change the seed.")
-    return Odds(*fit_odds(np.concatenate(margins), is_instrument))
+    return Odds(*fit_odds(margins, is_instrument))
 
 
 def _fit_judge(

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from ..errors import CatheterSegError
 from ..version import __version__
-from . import demo, evaluate, methods, segment, simulate, train
+from . import demo, evaluate, methods, segment, simulate, study, train
 from .console import BAD_INPUT, report
 
 _COMMANDS = {
@@ -14,6 +14,7 @@ _COMMANDS = {
     "simulate": simulate,
     "train": train,
     "evaluate": evaluate,
+    "study": study,
     "methods": methods,
 }
 _INTERRUPTED = 130

@@ -1,9 +1,13 @@
-"""The options of the subcommands that read a folder of labelled cases."""
+"""The options of the subcommands that read labelled cases, and that train."""
 
 from argparse import ArgumentParser, Namespace
 
 from ..dataset import Dataset, read_dataset
+from ..dataset.splits import count_groups
 from ..progress import Progress
+from .console import positive_integer
+
+_LEAVE_ONE_OUT = "loo"
 
 
 def add_case_options(parser: ArgumentParser) -> None:
@@ -27,3 +31,34 @@ def read_cases(arguments: Namespace, progress: Progress) -> Dataset:
         skip_unlabelled=arguments.skip_unlabelled,
         progress=progress,
     )
+
+
+def add_budget_options(parser: ArgumentParser) -> None:
+    options = parser.add_argument_group("training")
+    options.add_argument(
+        "--simulated",
+        metavar="N",
+        type=int,
+        help="volumes to learn from too (default: the method's, or 0 when fine-tuning)",
+    )
+    options.add_argument(
+        "--effort", metavar="X", type=float, help="multiplies the steps (default: 1)"
+    )
+    options.add_argument("--seed", metavar="N", type=int, default=0, help="default: 0")
+
+
+def add_folds_option(parser: ArgumentParser, purpose: str) -> None:
+    parser.add_argument(
+        "--folds",
+        metavar="K",
+        type=_folds,
+        help=f"{purpose}, in K folds. '{_LEAVE_ONE_OUT}' leaves one group out at a time",
+    )
+
+
+def fold_count(arguments: Namespace, cases: Dataset) -> int | None:
+    return count_groups(cases) if arguments.folds == _LEAVE_ONE_OUT else arguments.folds
+
+
+def _folds(text: str) -> int | str:
+    return text if text == _LEAVE_ONE_OUT else positive_integer(text)

@@ -3,14 +3,17 @@
 import sys
 from argparse import ArgumentParser, Namespace
 from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 
+from ..errors import InputError
 from ..evaluation.evaluation import Evaluation
 from ..evaluation.output import REPORT, check_replaceable, write_evaluation
-from ..methods import DEFAULT_METHOD
-from ..workbench import Runner, StoredResults, compare
+from ..methods import DEFAULT_METHOD, find_method
+from ..training import Request
+from ..workbench import Runner, StoredResults, Trainee, compare, cross_validate
 from ..workbench.contenders import Contender
-from .cases import add_case_options, read_cases
+from .cases import add_budget_options, add_case_options, add_folds_option, fold_count, read_cases
 from .console import add_device_option, add_output_option, progress_bar
 
 _PRINTED = ("found", "false_alarm", "dice", "hd95_mm", "tip_error_mm", "time_s")
@@ -30,22 +33,56 @@ def add_arguments(parser: ArgumentParser) -> None:
         entries.add_argument(
             option, metavar=metavar, type=kind, action="append", default=[], help=help_text
         )
+    add_folds_option(parser, "retrain each method")
+    parser.add_argument(
+        "--fine-tune",
+        action="store_true",
+        help="with --folds: start from each method's or --model's weights, and score both",
+    )
+    add_budget_options(parser)
     add_case_options(parser)
     add_device_option(parser)
 
 
 def run(arguments: Namespace) -> int:
+    trains = arguments.fine_tune or (arguments.effort, arguments.simulated) != (None, None)
+    if trains and not arguments.folds:
+        raise InputError("--fine-tune, --effort and --simulated are for retraining. Add --folds.")
     check_replaceable(arguments.output)
-    methods = arguments.method or ([] if arguments.model or arguments.results else [DEFAULT_METHOD])
-    contenders: list[Contender] = [
-        *(Runner.of(method, device=arguments.device) for method in methods),
-        *(Runner.of(model=path, device=arguments.device) for path in arguments.model),
-        *map(StoredResults, arguments.results),
-    ]
+    contenders, trainees = _entries(arguments)
     with progress_bar() as progress:
-        evaluation = compare(read_cases(arguments, progress), contenders, progress)
+        cases = read_cases(arguments, progress)
+        if (count := fold_count(arguments, cases)) is None:
+            evaluation = compare(cases, contenders, progress)
+        else:
+            evaluation = cross_validate(
+                cases, count, trainees, contenders, seed=arguments.seed, progress=progress
+            )
     publish(evaluation, arguments.output, f"Evaluation on {arguments.cases.resolve().name}")
     return 0
+
+
+def _entries(arguments: Namespace) -> tuple[list[Contender], list[Trainee]]:
+    """What is scored as it is, and what is trained in each fold."""
+    methods = arguments.method or ([] if arguments.model or arguments.results else [DEFAULT_METHOD])
+    contenders: list[Contender] = []
+    trainees = []
+    for name, model in [(m, None) for m in methods] + [(None, m) for m in arguments.model]:
+        runner = Runner.of(name, model, device=arguments.device)
+        owner = find_method(runner.method.model_name)
+        choices = {
+            key: getattr(arguments, key) for key in ("simulated", "seed", "device", "effort")
+        }
+        request = Request(owner.name, arguments.output / "runs" / owner.name, **choices)
+        if arguments.fine_tune and owner.train:
+            folder = arguments.output / "runs" / f"{runner.name if model else owner.name}-tuned"
+            request = replace(request, folder=folder, start=model or owner.shipped_model)
+            trainees.append(Trainee(f"{runner.name}, fine-tuned", runner.method.name, request))
+        elif arguments.folds and owner.train and not model:
+            trainees.append(Trainee(f"{runner.name}, retrained", runner.method.name, request))
+            continue
+        contenders.append(runner)
+    return [*contenders, *map(StoredResults, arguments.results)], trainees
 
 
 def publish(

@@ -1,15 +1,20 @@
-"""Train a method on simulated volumes, on your own cases, or on both. Run it again to resume."""
+"""Train or fine-tune a method on simulated volumes, your cases, or both. Run again to resume."""
 
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
+from .. import launch
 from ..classic.classifiers import CLASSIFIERS
 from ..classic.features import PAPER_SCALES, Scales
-from ..corpus import case_paths
 from ..deep.recipes import RECIPES
 from ..errors import InputError
-from ..methods import METHODS, find_method
+from ..io.history import HISTORY_FILE, read_history
+from ..io.models import read_model
+from ..methods import DEFAULT_METHOD, find_method
+from ..progress import Progress, silent
 from ..training import Request
+from ..workbench import train
+from .cases import add_budget_options, add_case_options, read_cases
 from .console import add_device_option, add_output_option, progress_bar
 
 DEFAULT_PRESET = "compact"
@@ -17,18 +22,23 @@ DEFAULT_PRESET = "compact"
 
 def add_arguments(parser: ArgumentParser) -> None:
     add_output_option(parser)
-    parser.add_argument("--method", metavar="NAME", help="default: the preset's")
+    parser.add_argument("--method", metavar="NAME", help="default: the preset's, or the model's")
     parser.add_argument("--cases", metavar="DIR", type=Path, help="volumes with their truth")
     parser.add_argument(
-        "--simulated", metavar="N", type=int, help="volumes, or 0 (default: the method's)"
+        "--fine-tune",
+        metavar="FILE",
+        nargs="?",
+        type=Path,
+        const=True,
+        help=f"start from this model, or else from the shipped one (default: {DEFAULT_METHOD}'s)",
     )
-    parser.add_argument("--seed", type=int, default=0, help="default: 0")
+    add_budget_options(parser)
+    add_case_options(parser)
 
     deep = parser.add_argument_group("networks")
     deep.add_argument(
         "--preset", choices=RECIPES, help=f"default: the method's, or else {DEFAULT_PRESET}"
     )
-    deep.add_argument("--effort", type=float, help="multiplies the training steps (default: 1)")
     add_device_option(parser)
 
     classic = parser.add_argument_group("classic")
@@ -42,24 +52,52 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    method = find_method(arguments.method or RECIPES[arguments.preset or DEFAULT_PRESET].method)
-    if method.train is None:
-        names = ", ".join(each.name for each in METHODS if each.train)
-        raise InputError(f"'{method.name}' has no model of its own to train. Choose from: {names}.")
-    if (arguments.simulated or 0) < 0:
-        raise InputError(f"Simulate 0 volumes or more, not {arguments.simulated}.")
+    method, start = find_method(_method_name(arguments)), arguments.fine_tune
     choices = ("simulated", "seed", "device", "preset", "effort", "classifier")
-    request = Request(
-        method.name,
-        arguments.output,
-        case_paths(arguments.cases),
-        scales=arguments.features and _scales(arguments.features),
-        **{name: getattr(arguments, name) for name in choices},
-    )
     with progress_bar() as progress:
-        path = method.train(request, progress)
-    print(f"Wrote {path}")
+        progress = silent if launch.rank() else _also_drawing(progress, arguments.output)
+        request = Request(
+            method.name,
+            arguments.output,
+            read_cases(arguments, progress) if arguments.cases else (),
+            method.shipped_model if start is True else start,
+            scales=arguments.features and _scales(arguments.features),
+            **{name: getattr(arguments, name) for name in choices},
+        )
+        path = train(request, progress)
+        progress(1.0, "Done")
+    if not launch.rank():
+        for kept in (point for point in read_history(arguments.output) if point.is_kept):
+            print(
+                f"{kept.stage}: kept step {kept.step}, validation loss {kept.validation_loss:.3f}"
+            )
+        print(f"Wrote {path}")
     return 0
+
+
+def _method_name(arguments: Namespace) -> str | None:
+    if arguments.method:
+        return arguments.method
+    if arguments.preset or not arguments.fine_tune:
+        return RECIPES[arguments.preset or DEFAULT_PRESET].method
+    return None if arguments.fine_tune is True else read_model(arguments.fine_tune).method
+
+
+def _also_drawing(progress: Progress, folder: Path) -> Progress:
+    """Keeps the learning curve up to date. The library does not, since Slicer has no matplotlib."""
+    from ..evaluation.learning_curve import draw_learning_curve
+
+    history = folder / HISTORY_FILE
+    drawn_ns = history.exists() and history.stat().st_mtime_ns
+
+    def report(done: float, step: str) -> None:
+        nonlocal drawn_ns
+        if history.exists() and history.stat().st_mtime_ns != drawn_ns:
+            drawn_ns = history.stat().st_mtime_ns
+            draw_learning_curve(folder)
+        progress(done, step)
+
+    return report
 
 
 def _scales(texts: list[str]) -> Scales:

@@ -9,7 +9,7 @@ import numpy as np
 
 from ..case import Case
 from ..curves import nearest_curve, resampled
-from ..errors import InputError
+from ..errors import InputError, about
 from ..grid import GridPlan
 from ..io.cases import CaseFiles
 from ..io.labels import LabelFile, share_inside
@@ -49,12 +49,10 @@ def read_dataset(
             problems.append(f"{files.volume} has no mask and no curves. Label it, or move it away.")
         with problems.noted():
             volume = read_volume(files.volume)
-            try:
-                GridPlan(volume, voxel_mm=1.0)
-            except InputError as error:
-                problems.append(f"{files.volume}: {error}")
-            problems += _faults_of_truth(files, files.on(volume))
-            checked.append(replace(files, fingerprint=fingerprint(volume.voxels)))
+            with problems.noted(), about(files.volume):
+                GridPlan(volume, voxel_mm=1.0)  # refuses what `segment` would
+            problems += _faults_of_truth(files, case := files.on(volume))
+            checked.append(_described(files, case))
     problems += _mistaken_segments(checked)
     problems.refuse(folder)
     return tuple(checked)
@@ -78,6 +76,17 @@ def faults_of_curves(path: Path, case: Case) -> Iterator[str]:
             yield f"{path}: curve {number} needs at least two points."
         elif share_inside(resampled(line_ras, 1.0), case.volume) < 0.5:
             yield f"{path}: curve {number} lies mostly outside its image. Is LPS taken for RAS?"
+
+
+def _described(files: CaseFiles, case: Case) -> CaseFiles:
+    marked = np.empty(0) if case.mask is None else np.flatnonzero(case.mask)
+    truth = b"".join(part.tobytes() for part in (marked, *(case.centrelines_ras or ())))
+    return replace(
+        files,
+        fingerprint=fingerprint(case.volume.voxels),
+        truth_digest=sha256(truth).hexdigest(),
+        has_instrument=bool(truth),
+    )
 
 
 def _faults_of_truth(files: CaseFiles, case: Case) -> Iterator[str]:

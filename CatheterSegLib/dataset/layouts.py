@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ..errors import InputError
+from ..errors import InputError, about
 from ..io.cases import CURVES_SUFFIX, MASK_SUFFIX, CaseFiles, case_name, volumes_in
 from ..io.labels import Legend, Segment
 from .problems import Problems
@@ -70,10 +70,9 @@ def _nnunet_legend(path: Path, wanted: tuple[str, ...]) -> Legend:
             for value in np.array(values, int, ndmin=1).tolist()
             if value and name != "ignore"
         )
-        legend = Legend(wanted, segments)
-        legend.instruments_among(list(segments))
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None
     except (AttributeError, FileNotFoundError, KeyError, TypeError, ValueError) as error:
         raise InputError(f"{path} is missing, or does not list nnU-Net's labels.") from error
+    legend = Legend(wanted, segments)
+    with about(path):
+        legend.instruments_among(list(segments))
     return legend

@@ -21,7 +21,7 @@ def hold_out(cases: Sequence[CaseFiles], share: float, seed: int) -> Split:
     """Holds out this share of the groups, and at least one. A single group cannot be split."""
     groups = _shuffled_groups(cases, seed)
     count = min(max(1, round(share * len(groups))), len(groups) - 1)
-    return _split(cases, groups[:count])
+    return _split(cases, [groups[n * len(groups) // count] for n in range(count)])
 
 
 def folds(cases: Sequence[CaseFiles], count: int, seed: int) -> list[Split]:
@@ -43,6 +43,7 @@ def _split(cases: Sequence[CaseFiles], held_out: list[str]) -> Split:
 
 
 def _shuffled_groups(cases: Sequence[CaseFiles], seed: int) -> list[str]:
+    """Those with an instrument come first, so that picking at even steps takes both kinds."""
     if seed < 0:
         raise InputError(f"The seed must be 0 or more, not {seed}.")
     first_with: dict[str, CaseFiles] = {}
@@ -52,4 +53,6 @@ def _shuffled_groups(cases: Sequence[CaseFiles], seed: int) -> list[str]:
         if (first := first_with.setdefault(case.fingerprint, case)).group != case.group
     ).refuse("The split")
     groups = sorted({case.group for case in cases})
-    return [groups[index] for index in np.random.default_rng(seed).permutation(len(groups))]
+    shuffled = [groups[index] for index in np.random.default_rng(seed).permutation(len(groups))]
+    with_instrument = {case.group for case in cases if case.has_instrument}
+    return sorted(shuffled, key=lambda group: group not in with_instrument)

@@ -3,12 +3,13 @@
 from dataclasses import asdict, dataclass, replace
 from typing import Any, Literal
 
-from ..errors import InputError
+from ..errors import ModelError
+from ..io.models import Model
 from .fusenet.architecture import COMPACT, PAPER
 from .scout.architecture import ScoutArchitecture
 
 Part = Literal["scout", "slices", "direction", "pyramid", "fusion", "context"]
-LossName = Literal["dice", "dice+entropy", "hybrid", "restoration"]
+LossName = Literal["dice", "dice+entropy", "dice+context", "focal", "hybrid", "restoration"]
 
 
 @dataclass(frozen=True)
@@ -29,12 +30,14 @@ class Recipe:
     architecture: Any
     voxel_mm: float
     stages: tuple[Stage, ...]
+    tuning_stages: tuple[Stage, ...]
+    """The schedule when fine-tuning."""
     cases: int
     """How many volumes are simulated. One in 25 is held out for calibration."""
     cases_at_once: int = 1500
     """Examples arrive during the first stage, and only the newest so many are kept."""
-    own_cases: int = 0
-    """How many of a user's cases join the simulated ones."""
+    is_tuning: bool = False
+    """The batch norms keep their statistics, which a few small batches would only upset."""
     weight_decay: float = 0.0
     """Of the kernels that learn by Muon."""
     imagenet: bool = False
@@ -45,14 +48,27 @@ class Recipe:
 
     def scaled(self, effort: float) -> "Recipe":
         """The same schedule with `effort` times the steps."""
-        if not 0 < effort < float("inf"):
-            raise InputError(f"The effort must be above 0, not {effort}.")
         stages = tuple(replace(s, steps=max(1, round(s.steps * effort))) for s in self.stages)
         return replace(self, stages=stages)
 
+    def for_tuning(self, start: Model) -> "Recipe":
+        try:
+            architecture = type(self.architecture)(**start.architecture)
+        except TypeError as error:
+            raise ModelError("The model's architecture is unknown to this version.") from error
+        return replace(
+            self,
+            architecture=architecture,
+            voxel_mm=start.voxel_mm,
+            stages=self.tuning_stages,
+            cases=0,
+            is_tuning=True,
+            imagenet=False,
+        )
+
     def record(self) -> dict[str, Any]:
         """How a model was trained, for its file."""
-        kept_elsewhere = ("method", "architecture", "voxel_mm")
+        kept_elsewhere = ("method", "architecture", "voxel_mm", "tuning_stages")
         return {name: value for name, value in asdict(self).items() if name not in kept_elsewhere}
 
 
@@ -65,6 +81,9 @@ RECIPES = {
         weight_decay=0.04,
         stages=(
             Stage("scout", "dice+entropy", steps=36_000, batch=16, size=80, learning_rate=3e-3),
+        ),
+        tuning_stages=(
+            Stage("scout", "dice+entropy", steps=300, batch=4, size=64, learning_rate=2e-4),
         ),
     ),
     "compact": Recipe(
@@ -81,6 +100,10 @@ RECIPES = {
             Stage("context", "restoration", steps=1000, batch=8, size=32, learning_rate=3e-3),
             Stage("fusion", "hybrid", steps=120, batch=4, size=48, learning_rate=5e-5),
         ),
+        tuning_stages=(
+            Stage("slices", "dice+entropy", steps=200, batch=16, size=80, learning_rate=1e-4),
+            Stage("fusion", "dice+entropy", steps=200, batch=2, size=48, learning_rate=1e-4),
+        ),
     ),
     # The paper's losses, batches and rates. It counts epochs of its own data, so steps are ours.
     "paper": Recipe(
@@ -96,6 +119,11 @@ RECIPES = {
             Stage("fusion", "dice", steps=10_000, batch=4, size=48, learning_rate=1e-5),
             Stage("context", "restoration", steps=3000, batch=8, size=48, learning_rate=1e-3),
             Stage("fusion", "hybrid", steps=10_000, batch=4, size=48, learning_rate=1e-5),
+        ),
+        tuning_stages=(
+            Stage("slices", "dice", steps=2000, batch=16, size=128, learning_rate=1e-5),
+            Stage("context", "restoration", steps=3000, batch=8, size=48, learning_rate=1e-3),
+            Stage("fusion", "hybrid", steps=2000, batch=4, size=48, learning_rate=1e-5),
         ),
     ),
 }

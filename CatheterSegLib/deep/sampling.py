@@ -15,6 +15,8 @@ from ..tensors import to_tensor
 from .appearance import with_new_appearance
 from .pool import Held, Pool
 
+# Of the samples, however few the user's cases are beside the simulated ones.
+OWN_SHARE = 0.5
 _CORNERS = np.array(list(np.ndindex(2, 2, 2)))
 
 
@@ -49,14 +51,14 @@ class Sampler:
 
     @property
     def examples(self) -> list[Example]:
-        return [held.example for held in self._pool.held]
+        return [held.example for held in (*self._pool.own, *self._pool.held)]
 
     def advance(self, share: float, progress: Progress) -> None:
         self._pool.advance(share, progress)
 
     def set_false_alarms(self, false_alarms_kji: Sequence[np.ndarray]) -> None:
         """Favour these places, one array for each of the first examples, as background."""
-        pairs = zip(self._pool.held, false_alarms_kji, strict=False)
+        pairs = zip((*self._pool.own, *self._pool.held), false_alarms_kji, strict=False)
         self._false_alarms = [(held, place) for held, places in pairs for place in places]
 
     def cuts(
@@ -105,8 +107,10 @@ class Sampler:
     def _draw_place(self, rng: np.random.Generator, on_instrument: bool) -> tuple[Held, np.ndarray]:
         if not on_instrument and self._false_alarms and rng.random() < 0.7:
             return self._false_alarms[rng.integers(len(self._false_alarms))]
-        for index in rng.integers(len(self._pool.held), size=10):
-            held = self._pool.held[index]
+        own, simulated = self._pool.own, self._pool.held
+        source = own if own and (not simulated or rng.random() < OWN_SHARE) else simulated
+        for index in rng.integers(len(source), size=10):
+            held = source[index]
             if on_instrument and len(held.example.instrument_kji):
                 return held, rng.choice(held.example.instrument_kji)
         return held, rng.choice(held.example.background_kji)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from .muon import Muon
 from .recipes import Stage
@@ -15,8 +15,9 @@ _STEPS_BEFORE_RECORDING = 3
 
 
 class Stepper:
-    def __init__(self, student: Student, stage: Stage) -> None:
-        self._student, self._stage = student, stage
+    def __init__(self, student: Student, stage: Stage, learner: nn.Module | None = None) -> None:
+        """`learner` wraps the student in a team, whose steps are not recorded."""
+        self._student, self._stage, self._learner = student, stage, learner or student
         on_gpu = student.device.type == "cuda"
         self._rate = torch.zeros((), device=student.device)
         # Weights outside the stage get no gradient, so the optimisers pass over them.
@@ -27,7 +28,9 @@ class Stepper:
         ]
         if kernels:
             self._optimisers.append(Muon(kernels, self._rate, student.recipe.weight_decay))
-        self._stream = torch.cuda.Stream(student.device) if on_gpu else None
+        self._stream = (
+            torch.cuda.Stream(student.device) if on_gpu and self._learner is student else None
+        )
         self._graph: torch.cuda.CUDAGraph | None = None
         self._steps = 0
 
@@ -64,7 +67,7 @@ class Stepper:
 
     def _learn(self, batch: Sequence[Tensor]) -> Tensor:
         self._student.zero_grad()
-        loss = self._student.loss(self._stage, batch)
+        loss = self._learner(self._stage, batch)
         loss.backward()
         torch.nn.utils.clip_grad_norm_(self._student.parameters(), 2.0)
         for optimiser in self._optimisers:

@@ -18,6 +18,9 @@ from .sampling import Sampler
 class Student(nn.Module, ABC):
     """Holds all the weights that learn, and so all that a checkpoint must keep."""
 
+    network: nn.Module
+    """The part that goes into a model file."""
+
     def __init__(self, recipe: Recipe) -> None:
         super().__init__()
         self.recipe = recipe
@@ -37,6 +40,16 @@ class Student(nn.Module, ABC):
     def begin(self, stage: Stage) -> None:
         """Get ready for a stage. A checkpoint of it, if there is one, is loaded afterwards."""
         self.train()
+        if self.recipe.is_tuning:
+            for norm in self.norms():
+                norm.eval()
+
+    def norms(self) -> list[nn.Module]:
+        return [m for m in self.modules() if isinstance(m, nn.BatchNorm2d | nn.BatchNorm3d)]
+
+    def forward(self, stage: Stage, batch: Sequence[Tensor]) -> Tensor:
+        """DistributedDataParallel shares only the gradients of what is worked out in here."""
+        return self.loss(stage, batch)
 
     def finish(self, stage: Stage, sampler: Sampler, folder: Path, progress: Progress) -> None:
         """Do what the next stage needs."""

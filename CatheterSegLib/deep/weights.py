@@ -13,9 +13,18 @@ from .layers import ConvBlock, use_channels_last
 
 Network = TypeVar("Network", bound=nn.Module)
 
+_MISFIT = "The model's weights do not fit its architecture."
+
 
 def to_arrays(network: nn.Module) -> dict[str, np.ndarray]:
     return {name: to_array(tensor) for name, tensor in network.state_dict().items()}
+
+
+def load_arrays(network: nn.Module, model: Model) -> None:
+    try:
+        network.load_state_dict({name: to_tensor(array) for name, array in model.arrays.items()})
+    except (RuntimeError, TypeError, ValueError) as error:
+        raise ModelError(_MISFIT) from error
 
 
 def ready_to_run(
@@ -24,9 +33,9 @@ def ready_to_run(
     """The model's network, as fast as it can be made and no longer trainable."""
     try:
         network = build(architecture(**model.architecture))
-        network.load_state_dict({name: to_tensor(array) for name, array in model.arrays.items()})
     except (AttributeError, IndexError, RuntimeError, TypeError, ValueError) as error:
-        raise ModelError("The model's weights do not fit its architecture.") from error
+        raise ModelError(_MISFIT) from error
+    load_arrays(network, model)
     for module in list(network.eval().modules()):
         if isinstance(module, ConvBlock):
             module.fold_norm()

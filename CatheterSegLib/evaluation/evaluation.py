@@ -111,7 +111,7 @@ class Evaluation:
 
     def table(self, metrics: Sequence[str] = tuple(METRICS)) -> list[list[str]]:
         """Headings, then each method's means as text. A metric that no case has is left out."""
-        shown = [metric for metric in metrics if metric in self.metrics]
+        shown = list(filter(self.metrics.__contains__, metrics))
         return [["Method", *(METRICS[metric].title for metric in shown)]] + [
             [method, *(str(self.summaries.get((method, metric), "")) for metric in shown)]
             for method in self.methods

@@ -55,21 +55,27 @@ _CURVE_ERRORS = tuple(name for name in METRICS if name.endswith("_error_mm"))
 
 
 def score_case(
-    result: Result, case: Case, *, has_mask: bool = True, voxel_scores: Volume | None = None
+    result: Result,
+    case: Case,
+    *,
+    has_mask: bool = True,
+    has_curves: bool = True,
+    voxel_scores: Volume | None = None,
 ) -> Scores:
     """Judge the whole mask, and the best instrument against the true one that it is nearest to.
 
-    `has_mask` is false for a tool that gives only curves. `voxel_scores` are from before fitting.
+    A method that gives no masks, or no curves, is not judged by them. `voxel_scores` are its
+    scores from before any curve is fitted.
     """
     true_mask = case.mask if case.mask is not None and case.mask.any() else None
     if true_mask is None and not case.centrelines_ras:
         is_annotated = case.mask is not None or case.centrelines_ras is not None
-        return Scores(false_alarm=has_answer(result) if is_annotated else None)
+        return Scores(false_alarm=has_answer(result) if is_annotated and has_curves else None)
 
-    figures: dict[str, Any] = {"found": False}
-    if case.centrelines_ras:
+    figures: dict[str, Any] = {"found": False} if has_curves else {}
+    if case.centrelines_ras and has_curves:
         figures |= _by_curves(result, case, case.centrelines_ras)
-    elif result.instruments:
+    elif result.instruments and has_curves:
         labelled_ras = case.volume.to_ras(np.argwhere(np.asarray(true_mask)))
         figures["found"] = _half_is_near(labelled_ras, result.instruments[0].centreline_ras)
     if true_mask is not None and has_mask:

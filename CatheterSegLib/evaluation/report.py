@@ -57,8 +57,12 @@ def worst_rows(rows: list[Row]) -> list[Row]:
         return bool(row.scores.found), row.value("dice") or 0, -(row.value("tip_error_mm") or 0)
 
     alarms = [row for row in rows if row.scores.false_alarm]
-    others = sorted((row for row in rows if row.scores.found is not None), key=merit)
+    others = sorted((row for row in rows if _has_instrument(row)), key=merit)
     return others[:1] + alarms[:1] + others[1:] + alarms[1:]
+
+
+def _has_instrument(row: Row) -> bool:
+    return row.scores.found is not None or row.scores.dice is not None
 
 
 def _embedded(figure: Figure, kind: str) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
-from scipy import stats
+from scipy.special import betaincinv
 
 RESAMPLES = 9999
 _TAILS = (0.025, 0.975)
@@ -27,19 +27,21 @@ def rate_interval(values: np.ndarray, groups: Sequence[str]) -> Interval | None:
     if trials < 2:
         return None
     yes, no = rate * trials, (1 - rate) * trials
-    low = stats.beta.ppf(_TAILS[0], yes, no + 1) if yes else 0
-    high = stats.beta.ppf(_TAILS[1], yes + 1, no) if no else 1
+    low = betaincinv(yes, no + 1, _TAILS[0]) if yes else 0
+    high = betaincinv(yes + 1, no, _TAILS[1]) if no else 1
     return float(low), float(high)
 
 
 def paired_p_value(differences: np.ndarray, groups: Sequence[str]) -> float | None:
     """Two-sided, by flipping the sign of whole groups. For yes or no, it is McNemar's test."""
+    from scipy.stats import permutation_test  # slow to import
+
     sums = _by_group(differences, groups)[0]
     if len(sums) < 2:
         return None
     if len(sums := sums[sums != 0]) < 2:
         return 1.0
-    test = stats.permutation_test(
+    test = permutation_test(
         (sums,), np.sum, permutation_type="samples", n_resamples=RESAMPLES, random_state=0
     )
     return float(test.pvalue)

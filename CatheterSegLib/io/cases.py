@@ -26,6 +26,8 @@ class CaseFiles:
     """Its subject. Cases of one group are never split up, nor counted as independent."""
     fingerprint: str = ""
     """The same for any copy of its image."""
+    truth_digest: str = ""
+    has_instrument: bool = True
 
     @classmethod
     def beside(cls, volume_path: Path) -> "CaseFiles":

@@ -62,18 +62,13 @@ class Legend:
 class LabelFile:
     def __init__(self, path: Path, legend: Legend) -> None:
         with about(path):
-            self._path, image = path, read_image(path)
-        if image.GetDimension() != 3:
-            raise InputError(f"{path} is not a 3D label map.")
-        self._shape = image.GetSize()[::-1]
-        self._layers = _layers(image)
-        try:
+            if (image := read_image(path)).GetDimension() != 3:
+                raise InputError("It is not a 3D label map.")
+            self._path, self._shape, self._layers = path, image.GetSize()[::-1], _layers(image)
             self.segments = _named_segments(image) or self._segments_by_value(legend)
             self.instruments = legend.instruments_among(self.segments)
-        except InputError as error:
-            raise InputError(f"{path}: {error}") from None
-        if any(segment.layer >= len(self._layers) for segment in self.instruments):
-            raise InputError(f"{path} names a layer that it does not hold. Save it again.")
+            if any(segment.layer >= len(self._layers) for segment in self.instruments):
+                raise InputError("It names a layer that it does not hold. Save it again.")
 
     def mask_on(self, volume: Volume) -> np.ndarray:
         """The nth instrument as n, at the voxels of `volume` that lie in the same place."""

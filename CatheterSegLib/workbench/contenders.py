@@ -26,11 +26,16 @@ class Answer:
     time_s: float | None = None
     voxel_scores: Volume | None = None
     has_mask: bool = True
+    has_curves: bool = True
     note: str = ""
 
     def scores(self, reference: Case) -> Scores:
         scores = score_case(
-            self.result, reference, has_mask=self.has_mask, voxel_scores=self.voxel_scores
+            self.result,
+            reference,
+            has_mask=self.has_mask,
+            has_curves=self.has_curves,
+            voxel_scores=self.voxel_scores,
         )
         return replace(scores, time_s=self.time_s)
 
@@ -51,7 +56,7 @@ class Runner:
     """A method with a model, run with the default settings."""
 
     def __init__(self, name: str, loaded: LoadedMethod) -> None:
-        self.name, self._loaded = name, loaded
+        self.name, self.method, self._loaded = name, loaded.method, loaded
         self._steps, self._is_warm = Steps(loaded, Search()), False
 
     @classmethod

@@ -9,7 +9,7 @@ from CatheterSegLib.classic.learning import learn
 from CatheterSegLib.classic.recipe import ClassicRecipe
 from CatheterSegLib.classic.samples import Miner, draw_samples
 from CatheterSegLib.cli import main
-from CatheterSegLib.corpus import case_paths
+from CatheterSegLib.dataset import read_dataset
 from CatheterSegLib.evaluation.metrics import score_case
 from CatheterSegLib.examples import Example
 from CatheterSegLib.io.cases import write_case
@@ -68,8 +68,8 @@ def test_an_interrupted_run_resumes_to_the_same_model(own_cases, tmp_path):
         if "round 3" in step:
             raise KeyboardInterrupt
 
-    recipe, paths, steps = ClassicRecipe(scales=SCALES, cases=0), case_paths(own_cases), []
-    whole = read_model(training.train(recipe, tmp_path / "whole", volume_paths=paths))
+    recipe, paths, steps = ClassicRecipe(scales=SCALES, cases=0), read_dataset(own_cases), []
+    whole = read_model(training.train(recipe, tmp_path / "whole", cases=paths))
     with pytest.raises(KeyboardInterrupt):
         training.train(recipe, tmp_path, interrupt, paths)
     resumed = read_model(training.train(recipe, tmp_path, lambda _, s: steps.append(s), paths))
@@ -117,7 +117,7 @@ def test_another_runs_folder_is_refused(tmp_path, capsys, name, message):
         (["--features", "hessian=wide"], "whole numbers"),
         (["--effort", "2"], "no preset or effort"),
         (["--simulated", "-1"], "0 volumes or more"),
-        (["--cases", "absent"], "not a folder"),
+        (["--cases", "absent"], "no folder"),
         (["--method", "pca"], "no model of its own"),
         (["--method", "poi-fusenet", "--classifier", "lda"], "no classifier"),
         (["--method", "poi-fusenet", "--preset", "scout"], "compact, paper"),

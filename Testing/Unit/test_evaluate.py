@@ -1,4 +1,3 @@
-import csv
 import re
 import shutil
 from html import escape
@@ -6,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from case_folders import tube_case, write_cases
+from case_folders import read_table, tube_case, write_cases
 from tubes import echo
 
 from CatheterSegLib import segment
@@ -26,15 +25,10 @@ def _in_an_empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
-def table(path):
-    with Path(path).open(encoding="utf-8", newline="") as file:
-        return list(csv.DictReader(file))
-
-
 def evaluated(*options):
     """The rows of cases.csv, by method and case."""
     assert main(["evaluate", "cases", "-o", "out", *options]) == 0
-    return {(row["method"], row["case"]): row for row in table("out/cases.csv")}
+    return {(row["method"], row["case"]): row for row in read_table("out/cases.csv")}
 
 
 def test_methods_and_their_stored_results_score_alike():
@@ -51,7 +45,7 @@ def test_methods_and_their_stored_results_score_alike():
         assert (live["false_alarm"], stored["time_s"]) == ("", "")
     empty, has_alarm = rows["pca", "empty"], bool(read_curves(Path(MARKUP, "empty.mrk.json")))
     assert (empty["dice"], empty["found"], int(empty["false_alarm"])) == ("", "", has_alarm)
-    assert {row["metric"] for row in table("out/pairs.csv")} >= {"dice", "found"}
+    assert {row["metric"] for row in read_table("out/pairs.csv")} >= {"dice", "found"}
 
     page = Path("out/report.html").read_text("utf-8")
     assert escape(MARKUP) in page
@@ -69,7 +63,7 @@ def test_another_tools_label_maps_get_curves_and_a_missing_file_is_a_miss(capsys
     assert (miss["dice"], miss["found"], miss["answered"]) == ("0", "0", "0")
     assert float(miss["tip_error_mm"]) == pytest.approx(np.linalg.norm([24, 36.4, 50.4]))
     assert "No result file" in capsys.readouterr().err
-    (dice,) = (row for row in table("out/summary.csv") if row["metric"] == "dice")
+    (dice,) = (row for row in read_table("out/summary.csv") if row["metric"] == "dice")
     assert (dice["mean"], dice["cases"], dice["unanswered"]) == ("0.5", "2", "1")
 
 

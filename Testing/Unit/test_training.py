@@ -78,7 +78,7 @@ def test_an_existing_model_is_not_overwritten(tmp_path):
 
 def a_sampler(example):
     held = Held(example, torch.tensor(np.stack([example.image, example.truth])))
-    return Sampler(SimpleNamespace(held=[held]))
+    return Sampler(SimpleNamespace(own=[], held=[held]))
 
 
 def correlation(first, second):

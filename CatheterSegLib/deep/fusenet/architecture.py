@@ -1,6 +1,7 @@
 """The sizes that tell one POI-FuseNet from another."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,16 @@ class Architecture:
     """D, in voxels."""
     patch_margin: int = 16
     """S, in voxels: both sides together."""
+
+    # The rest are for the paper's studies.
+    fuses_directions: bool = True
+    """Otherwise the DF-UNet slices a patch along one axis only."""
+    is_pyramid: bool = True
+    """Otherwise the 3D UNet has one input and one output: the paper's Compact-UNet."""
+    is_exhaustive: bool = False
+    """Every patch is segmented, and the Slice UNet is not used."""
+    answer: Literal["fusion", "slices", "direction", "pyramid", "ensemble"] = "fusion"
+    """Whose scores count. The ensemble is the mean of the two branches."""
 
     @property
     def patch_size(self) -> int:

@@ -1,5 +1,7 @@
 """The Direction-fused UNet (section 2.2): one 2D network run along all three axes of a patch."""
 
+from functools import reduce
+
 import torch
 from torch import Tensor, nn
 
@@ -19,6 +21,7 @@ class DirectionFusedUNet(nn.Module):
         inputs = (architecture.bottleneck_widths[-1], *widths[:-1])
         skips = [architecture.encoder_widths[::-1][level] for level in _SKIPS_USED]
         self.gap = architecture.direction_gap
+        self.fuses_directions = architecture.fuses_directions
         self.encoder = VggEncoder(architecture)
         self.ups = nn.ModuleList(
             nn.ConvTranspose2d(i, skip, factor, factor)
@@ -31,10 +34,11 @@ class DirectionFusedUNet(nn.Module):
 
     def forward(self, patches: Tensor) -> tuple[Tensor, list[Tensor]]:
         """Features and logits for cubes `[n, 1, k, j, i]`."""
-        triplets = torch.cat([slice_triplets(patches[:, 0], axis, self.gap) for axis in range(3)])
-        planes = self._decode(triplets).movedim(1, -1).unflatten(0, (3, len(patches), -1))
-        across_k, across_j, across_i = planes.unbind()
-        fused = (across_k + across_j.movedim(1, 2) + across_i.movedim(1, 3)).movedim(-1, 1)
+        axes = (0, 1, 2) if self.fuses_directions else (1,)
+        triplets = torch.cat([slice_triplets(patches[:, 0], axis, self.gap) for axis in axes])
+        planes = self._decode(triplets).movedim(1, -1).unflatten(0, (len(axes), len(patches), -1))
+        cubes = [each.movedim(1, 1 + axis) for axis, each in zip(axes, planes, strict=True)]
+        fused = reduce(torch.add, cubes).movedim(-1, 1)
         return fused, [self.head(fused)]
 
     def _decode(self, triplets: Tensor) -> Tensor:

@@ -42,7 +42,11 @@ class PoiFuseNetScorer:
         core, trim = architecture.patch_core, architecture.patch_margin // 2
         image = to_tensor(voxels, self.device)
         progress(0.1, "Scanning slices")
-        coarse = coarse_scores(self._network.coarse, image, architecture)
+        coarse = None
+        if not architecture.is_exhaustive:
+            coarse = coarse_scores(self._network.coarse, image, architecture)
+            if architecture.answer == "slices":
+                return self._calibrated(to_tensor(_doubled(coarse, voxels.shape)).logit(1e-7))
 
         # Padded with black, so that patches tile it: `[patch k, patch j, patch i, k, j, i]`.
         padding = [side for n in voxels.shape[::-1] for side in (trim, trim + -n % core)]
@@ -50,7 +54,7 @@ class PoiFuseNetScorer:
         for axis in range(3):
             patches = patches.unfold(axis, architecture.patch_size, core)
         unseen = set(np.ndindex(patches.shape[:3]))
-        waiting = select_patches(coarse, core)
+        waiting = set(unseen) if coarse is None else select_patches(coarse, core)
         scores = np.zeros(core * np.array(patches.shape[:3]), np.float32)
         done = 0
         while waiting := waiting & unseen:
@@ -62,17 +66,16 @@ class PoiFuseNetScorer:
                 waiting |= continuations(patch, cube)
             unseen -= set(batch)
             done += len(batch)
-        return self._with_coarse_vote(scores[tuple(map(slice, voxels.shape))], coarse)
-
-    def _with_coarse_vote(self, fine: np.ndarray, coarse: np.ndarray) -> np.ndarray:
-        doubled = functional.interpolate(
-            to_tensor(coarse)[None, None], scale_factor=2, mode="trilinear"
-        )
-        votes = to_array(doubled)[0, 0][tuple(map(slice, fine.shape))]
+        fine = scores[tuple(map(slice, voxels.shape))]
+        if coarse is None:
+            return fine
+        votes = _doubled(coarse, fine.shape)
         return np.where(fine > 0, fine + self._coarse_share * (votes - fine), fine)
 
     def _fine_scores(self, patches: Tensor, trim: int) -> np.ndarray:
-        logits = self._network.fine(patches[:, None], trim)[0][:, 0]
+        return self._calibrated(self._network.patch_logits(patches[:, None], trim)[:, 0])
+
+    def _calibrated(self, logits: Tensor) -> np.ndarray:
         return to_array((self._sharpness * (logits - self._threshold_logit)).sigmoid())
 
 
@@ -87,8 +90,17 @@ def coarse_scores(network: SliceUNet, image: Tensor, architecture: Architecture)
         )
         batches = triplets.split(_batch_size(image, triplets[0, 0].numel()))
         scores = torch.cat([network(batch)[0][:, 0] for batch in batches]).sigmoid()
-        directions.append(functional.interpolate(scores.movedim(0, axis)[None, None], half_shape))
+        directions.append(
+            functional.interpolate(scores.movedim(0, axis)[None, None], half_shape, mode="area")
+        )
     return to_array(torch.cat(directions).mean(0)[0])
+
+
+def _doubled(coarse: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    doubled = functional.interpolate(
+        to_tensor(coarse)[None, None], scale_factor=2, mode="trilinear"
+    )
+    return to_array(doubled)[0, 0][tuple(map(slice, shape))]
 
 
 def _batch_size(image: Tensor, voxels_each: int) -> int:

@@ -46,6 +46,18 @@ class PoiFuseNet(nn.Module):
         self.fine = FuseNet(architecture)
         use_channels_last(self)
 
+    def patch_logits(self, patches: Tensor, trim: int) -> Tensor:
+        """Of whichever part answers, without `trim` voxels at each face."""
+        match self.architecture.answer:
+            case "direction" | "pyramid" as name:
+                return trimmed(getattr(self.fine, name)(patches)[1][0], trim)
+            case "ensemble":
+                logits = [
+                    branch(patches)[1][0] for branch in (self.fine.direction, self.fine.pyramid)
+                ]
+                return trimmed(torch.stack(logits).sigmoid().mean(0).logit(1e-7), trim)
+        return self.fine(patches, trim)[0]
+
 
 def trimmed(cubes: Tensor, trim: int) -> Tensor:
     return cubes[..., trim:-trim, trim:-trim, trim:-trim] if trim else cubes

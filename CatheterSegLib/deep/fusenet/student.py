@@ -24,7 +24,14 @@ from ..student import Student
 from ..weights import to_arrays
 from .calibration import with_calibrated_scores
 from .inference import PoiFuseNetScorer, coarse_scores
-from .losses import ContextEncoder, Loss, deeply_supervised, dice_and_entropy_loss, dice_loss
+from .losses import (
+    ContextEncoder,
+    Loss,
+    deeply_supervised,
+    dice_and_entropy_loss,
+    dice_loss,
+    focal_loss,
+)
 from .networks import PoiFuseNet
 from .vgg import download_vgg16
 
@@ -34,6 +41,8 @@ _PYRAMID_WEIGHTS = (1.0, 0.6, 0.4)
 
 
 class FuseNetStudent(Student):
+    network: PoiFuseNet
+
     def __init__(self, recipe: Recipe) -> None:
         super().__init__(recipe)
         self.network = PoiFuseNet(recipe.architecture)
@@ -76,14 +85,17 @@ class FuseNetStudent(Student):
         losses: dict[str, Loss] = {
             "dice": dice_loss,
             "dice+entropy": dice_and_entropy_loss,
+            "dice+context": lambda *pair: dice_loss(*pair) + self.context.contextual_loss(*pair),
+            "focal": partial(focal_loss, rarest_share=self.recipe.rarest_share),
             "hybrid": partial(self.context.hybrid_loss, rarest_share=self.recipe.rarest_share),
         }
         loss = deeply_supervised(losses[stage.loss], [o.float() for o in outputs], weights, truth)
-        return loss + self.context.restoration_loss(truth) if stage.loss == "hybrid" else loss
+        uses_context = stage.loss in ("dice+context", "hybrid")
+        return loss + self.context.restoration_loss(truth) if uses_context else loss
 
     def finish(self, stage: Stage, sampler: Sampler, folder: Path, progress: Progress) -> None:
         """Note where the Slice UNet is fooled, which is where the FuseNet will have to say no."""
-        if stage.part != "slices":
+        if stage.part != "slices" or stage is self.recipe.stages[-1]:
             return
         sampler.advance(1.0, progress)
         path, examples = folder / "false-alarms.npz", sampler.examples[:MINED_CASES]
@@ -108,14 +120,15 @@ class FuseNetStudent(Student):
 
     def _outputs(self, stage: Stage, images: Tensor) -> tuple[list[Tensor], tuple[float, ...]]:
         """The logits of the part that learns, and the weight of each in the loss."""
+        pyramid_weights = _PYRAMID_WEIGHTS if self.network.architecture.is_pyramid else (1.0,)
         match stage.part:
             case "slices":
                 return self.network.coarse(images), _SLICE_WEIGHTS
             case "direction":
                 return self.network.fine.direction(images)[1], (1.0,)
             case "pyramid":
-                return self.network.fine.pyramid(images)[1], _PYRAMID_WEIGHTS
-        return self.network.fine(images), (1.0, 1.0, *_PYRAMID_WEIGHTS)
+                return self.network.fine.pyramid(images)[1], pyramid_weights
+        return self.network.fine(images), (1.0, 1.0, *pyramid_weights)
 
     def _false_alarms_kji(self, example: Example) -> np.ndarray:
         image = to_tensor(example.image, self.device) / WHITE

@@ -29,6 +29,8 @@ TRACED_SHARE = 0.6
 
 
 class ScoutStudent(Student):
+    network: ScoutNet
+
     def __init__(self, recipe: Recipe) -> None:
         super().__init__(recipe)
         self.network = ScoutNet(recipe.architecture)

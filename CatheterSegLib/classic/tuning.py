@@ -1,0 +1,102 @@
+"""Fine-tuning a classic model: more stumps on the features that it reads, and a new threshold.
+
+Its cluster weights and its confidence stay: a few volumes hold too few clusters to refit them.
+"""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from ..corpus import Corpus
+from ..errors import InputError
+from ..examples import Example
+from ..fitting.sparse import FAINT_SCORE
+from ..io.history import Point, with_kept, write_history
+from ..io.models import Model, write_model
+from ..io.runs import claim_folder
+from ..progress import Progress
+from .boosting import boosted
+from .cascade import LOSS_PER_STAGE
+from .classifiers import Stumps
+from .samples import Miner, Samples, draw_samples
+from .scorer import ClassicScorer
+from .validation import Verdicts
+
+ROUNDS = 4
+STUMPS_PER_ROUND = 10
+SAMPLES_PER_ROUND = 4000
+HELD_OUT_SHARE = 0.2
+_STAGE = "Boosting (loss: 1 - Dice)"
+
+
+def fine_tune(
+    start: Model, corpus: Corpus, folder: Path, effort: float, progress: Progress
+) -> Path:
+    """Keeps the round with the best Dice on the held-out cases. Returns the model file."""
+    scorer = ClassicScorer.from_model(start)
+    if not isinstance(stumps := scorer.cascade.classifier, Stumps):
+        raise InputError("Only an AdaBoost model can be fine-tuned. Train this one afresh.")
+    numbers, held_out = corpus.split(HELD_OUT_SHARE)
+    record = {"effort": effort, **corpus.record(start)}
+    claim_folder(folder, {**record, "split": corpus.digest(numbers, held_out)})
+    if (folder / "model.npz").exists():
+        return folder / "model.npz"
+    examples, validation = (
+        list(corpus.reported(each, "Making examples", progress))
+        for each in (numbers, corpus.for_validation(held_out))
+    )
+
+    rng, count = np.random.default_rng(corpus.seed), max(1, round(effort * STUMPS_PER_ROUND))
+    scorers, history = (
+        {0: scorer},
+        [Point(_STAGE, 0, np.nan, _loss(scorer, validation, start.voxel_mm))],
+    )
+    drawn: list[Samples] = []
+    for step in range(count, count * (ROUNDS + 1), count):
+        miner = Miner(scorer.cascade, scorer.odds.margin_for(FAINT_SCORE))
+        for example in examples:
+            progress(len(drawn) / (ROUNDS * len(examples)), "Boosting")
+            each_count = SAMPLES_PER_ROUND // len(examples)
+            drawn.append(draw_samples(example, miner.cascade.features, each_count, miner, rng))
+        samples = Samples.joined(drawn)
+        stumps = boosted(stumps, samples.values, samples.is_instrument, count)
+        scorers[step] = scorer = _with_stumps(scorer, stumps, samples, validation)
+        sides = examples[: len(validation)], validation
+        training_loss, validation_loss = (_loss(scorer, side, start.voxel_mm) for side in sides)
+        history.append(Point(_STAGE, step, training_loss, validation_loss))
+        best = min(history, key=lambda point: point.validation_loss).step
+        write_history(with_kept(history, best), folder)
+
+    model = scorers[best].to_model(start.voxel_mm, start.architecture, record)
+    write_model(replace(model, confidence=start.confidence), folder / "model.npz")
+    return folder / "model.npz"
+
+
+def _with_stumps(
+    scorer: ClassicScorer, stumps: Stumps, samples: Samples, validation: list[Example]
+) -> ClassicScorer:
+    """The scorer with a threshold and floors to suit these stumps."""
+    instrument = (
+        samples.values[:, samples.is_instrument],
+        samples.prominences[samples.is_instrument],
+    )
+    draft = replace(scorer.cascade, classifier=stumps)
+    _, even_margin = Verdicts.of(
+        draft.with_floors(*instrument, 0, LOSS_PER_STAGE), validation
+    ).best_f_score()
+    odds = replace(scorer.odds, even_margin=even_margin)
+    cascade = draft.with_floors(*instrument, odds.margin_for(FAINT_SCORE), LOSS_PER_STAGE)
+    # A few volumes do not show how faint an instrument can be.
+    cascade.floors[0] = min(cascade.floors[0], draft.floors[0])
+    return replace(scorer, cascade=cascade, odds=odds)
+
+
+def _loss(scorer: ClassicScorer, examples: list[Example], voxel_mm: float) -> float:
+    """Of the scores as the fitter gets them, so that a round must suit the cluster weights too."""
+    overlap = sizes = 0
+    for example in examples:
+        marked, truth = scorer.score(example.grid(voxel_mm)).echo > 0.5, example.truth > 127
+        overlap += int((marked & truth).sum())
+        sizes += int(marked.sum() + truth.sum())
+    return 1 - 2 * overlap / max(sizes, 1)

@@ -1,0 +1,42 @@
+"""The three fitters of Yang et al. 2019, Table 4, on the scores of the classic method."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ..curves import resampled
+from ..fitting.ends import tip_first
+from ..fitting.sparse import dense_and_sparse
+from ..grid import to_working_grid
+from ..progress import Progress, silent
+from ..result import Instrument, Result
+from ..volume import Volume
+from ..workbench.contenders import Answer, Runner
+from .setting import Setting
+
+METHODS = {"SR-3": "classic", "R-3": "classic-r3", "R-2": "classic-r2"}
+
+
+def arms(setting: Setting) -> list[Runner]:
+    """Each as in the paper, and then followed by our refinement, which lets even a line bend."""
+    return [
+        kind.of(method, setting.model, name=name + suffix, device="cpu")
+        for kind, suffix in ((BareFitter, ""), (Runner, ", refined"))
+        for name, method in METHODS.items()
+    ]
+
+
+class BareFitter(Runner):
+    """The one curve that a method's fitter returns, neither refined nor verified."""
+
+    def run(self, volume: Volume, progress: Progress = silent) -> Answer:
+        loaded = self._loaded
+        grid = to_working_grid(volume, loaded.model.voxel_mm)
+        dense, sparse = dense_and_sparse(loaded.scorer.score(grid, progress).echo, grid.voxel_mm)
+        result = Result(np.zeros(volume.voxels.shape, np.uint8), volume.ijk_to_ras, (), {})
+        rng = np.random.default_rng(0)
+        if len(dense) and (curve_mm := loaded.method.fitter(dense, sparse, rng)) is not None:
+            curve_mm = tip_first(resampled(curve_mm, 1.0), grid.in_own_frame(), grid.outline)
+            instrument = Instrument(grid.to_ras(curve_mm / grid.voxel_mm), np.nan, np.nan)
+            result = replace(result, instruments=(instrument,))
+        return Answer(result, has_mask=False)

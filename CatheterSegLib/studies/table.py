@@ -1,0 +1,43 @@
+"""The table of studies."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from ..workbench.contenders import Contender
+from . import fitters, networks, voxels
+from .setting import Setting
+
+_VOXELS = ("voxel_precision_75", "f1", "precision", "recall", "specificity")
+_CURVES = ("found", "tip_error_mm", "end_point_error_mm", "skeleton_error_mm")
+_NETWORKS = ("found", "false_alarm", "voxel_f1", "dice", "hausdorff_mm", "time_s")
+
+
+@dataclass(frozen=True)
+class Study:
+    description: str
+    arms: Callable[[Setting], Sequence[Contender]]
+    """Trains what it needs. The first arm is the one that the others are compared with."""
+    metrics: tuple[str, ...]
+    """Those that the paper judged it by, and a few more."""
+
+
+STUDIES = {
+    "2019-scales": Study("single against multiple scales", voxels.scales, _VOXELS),
+    "2019-features": Study("each feature family against their fusion", voxels.families, _VOXELS),
+    "2019-classifiers": Study("AdaBoost, forest, LDA and SVM", voxels.classifiers, _VOXELS),
+    "2019-fitters": Study("SPD-RANSAC against plain RANSAC", fitters.arms, _CURVES),
+    "2021-slices": Study("the Slice UNet alone, over d1 and K", networks.slices, _NETWORKS),
+    "2021-directions": Study(
+        "the DF-UNet over d2, with and without direction fusion", networks.directions, _NETWORKS
+    ),
+    "2021-networks": Study(
+        "Compact-UNet, Pyramid-UNet, DF-UNet, their ensemble and FuseNet",
+        networks.branches,
+        _NETWORKS,
+    ),
+    "2021-losses": Study(
+        "FuseNet with the Dice, contextual, focal and hybrid loss", networks.losses, _NETWORKS
+    ),
+    "2021-poi": Study("every patch against patches of interest", networks.poi, _NETWORKS),
+    "2021-patches": Study("the three (D, S) pairs", networks.patches, _NETWORKS),
+}

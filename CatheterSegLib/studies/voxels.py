@@ -1,0 +1,138 @@
+"""The studies of voxel classifiers in Yang et al. 2019, section 3.2, by the paper's protocol.
+
+Samples are balanced, and there is no mining, cascade, cluster weighting or fitting. So all arms
+can share their samples and their features, and differ in nothing but what is studied.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+from scipy.special import expit
+
+from ..classic.cascade import prominence
+from ..classic.classifiers import CLASSIFIERS, Classifier
+from ..classic.features import PAPER_SCALES, FeatureImage, Scales
+from ..classic.recipe import ClassicRecipe
+from ..classic.samples import Samples, draw_samples
+from ..classic.validation import Verdicts
+from ..corpus import Corpus
+from ..dataset.problems import Problems
+from ..errors import InputError
+from ..examples import WHITE
+from ..grid import Grid, to_working_grid
+from ..io.cases import CaseFiles
+from ..progress import Progress
+from ..result import Result
+from ..volume import Volume
+from ..workbench.contenders import Answer
+from .setting import Setting
+
+SAMPLES = 10_000
+"""Of each class."""
+THRESHOLD_SAMPLES = 400_000
+HELD_OUT_SHARE = 0.3
+# Less prominent voxels are blood or flat tissue. Every arm calls them background.
+LEAST_PROMINENCE = 0.1
+_RECIPE = ClassicRecipe()
+_FEATURES = _RECIPE.features()
+
+
+def scales(setting: Setting) -> list["VoxelClassifier"]:
+    """As the paper names them, SS-n is the single scale n, and MS-n is all scales up to n."""
+    choices: dict[str, Scales] = {}
+    for family, sizes in PAPER_SCALES.items():
+        choices |= {f"{family} SS-{size}": {family: [size]} for size in sizes}
+        choices |= {f"{family} MS-{n}": {family: [s for s in sizes if s <= n]} for n in sizes[1:]}
+    return [_learnt(name, setting, choice) for name, choice in choices.items()]
+
+
+def families(setting: Setting) -> list["VoxelClassifier"]:
+    choices = {"fusion": PAPER_SCALES} | {name: {name: s} for name, s in PAPER_SCALES.items()}
+    return [_learnt(name, setting, choice) for name, choice in choices.items()]
+
+
+def classifiers(setting: Setting) -> list["VoxelClassifier"]:
+    return [_learnt(name, setting, PAPER_SCALES, name) for name in CLASSIFIERS]
+
+
+@dataclass(eq=False)
+class VoxelClassifier:
+    name: str
+    rows: list[int]
+    """The features that the classifier reads."""
+    classifier: Classifier
+    threshold: float
+    facts: dict[str, Any]
+
+    def provenance(self) -> dict[str, Any]:
+        return self.facts
+
+    def check(self, cases: Sequence[CaseFiles], problems: Problems) -> None:
+        """It has learnt only from simulation and from other folds."""
+
+    def answer(self, _files: CaseFiles, volume: Volume, _progress: Progress) -> Answer:
+        grid, index_kji, values = _measured(volume)
+        scores = np.zeros(grid.voxels.shape, np.float32)
+        margins = self.classifier.margins(values[self.rows])
+        scores[tuple(index_kji.T)] = expit(margins - self.threshold)
+        on_volume = grid.with_voxels(scores).resampled_like(volume)
+        result = Result((on_volume.voxels > 0.5).astype(np.uint8), volume.ijk_to_ras, (), {})
+        return Answer(result, voxel_scores=on_volume, has_curves=False)
+
+
+def _learnt(
+    name: str, setting: Setting, scales: Scales, classifier: str = "adaboost"
+) -> VoxelClassifier:
+    from ..classic.learning import learn
+
+    balanced, held_out, facts = _samples(setting)
+    setting.progress(0.0, f"Training {name}")
+    recipe = ClassicRecipe(classifier, scales, seed=setting.seed)
+    offered = balanced.values[list(map(_FEATURES.index, recipe.features()))]
+    draft = learn(recipe, [replace(balanced, values=offered)]).draft
+    rows = list(map(_FEATURES.index, draft.features))
+    margins = draft.classifier.margins(held_out.values[rows])
+    least_margin = Verdicts(margins, held_out.is_instrument).best_f_score()[1]
+    facts = {"classifier": classifier, "features": len(offered), **facts}
+    return VoxelClassifier(name, rows, draft.classifier, least_margin - 1e-3, facts)
+
+
+@lru_cache(maxsize=1)
+def _samples(setting: Setting) -> tuple[Samples, Samples, dict[str, Any]]:
+    """Balanced ones to learn from, and held-out ones in their true ratio to set a threshold on."""
+    simulated = _RECIPE.cases if setting.simulated is None else setting.simulated
+    corpus = Corpus(_RECIPE.voxel_mm, simulated, setting.training_cases, setting.seed)
+    numbers, held_out = corpus.split(HELD_OUT_SHARE)
+    rng = np.random.default_rng(setting.seed)
+    count = int((setting.effort or 1) * SAMPLES / len(numbers))
+    balanced = Samples.joined(
+        [
+            draw_samples(example, _FEATURES, max(count, 10), None, rng)
+            for example in corpus.reported(numbers, "Sampling", setting.progress)
+        ]
+    )
+    parts = []
+    for example in corpus.reported(held_out, "Sampling held-out volumes", setting.progress):
+        image = FeatureImage(example.image / np.float32(WHITE))
+        index_kji = rng.permutation(_candidates_kji(image))[: THRESHOLD_SAMPLES // len(held_out)]
+        is_instrument = example.truth[tuple(index_kji.T)] > 127
+        parts.append(Samples(image.measure(_FEATURES, index_kji), np.empty(0), is_instrument))
+    if not any(part.is_instrument.any() for part in parts):
+        raise InputError("The held-out volumes show no instrument. Simulate more of them.")
+    facts = {"simulated": simulated, "own cases": len(corpus.own)}
+    return balanced, Samples.joined(parts), {**facts, "samples": len(balanced.is_instrument)}
+
+
+@lru_cache(maxsize=1)
+def _measured(volume: Volume) -> tuple[Grid, np.ndarray, np.ndarray]:
+    """Every feature of a volume's candidate voxels, kept while the arms take their turns."""
+    grid = to_working_grid(volume, _RECIPE.voxel_mm)
+    index_kji = _candidates_kji(image := FeatureImage(grid.voxels))
+    return grid, index_kji, image.measure(_FEATURES, index_kji)
+
+
+def _candidates_kji(image: FeatureImage) -> np.ndarray:
+    return np.argwhere(prominence(image) > LEAST_PROMINENCE)

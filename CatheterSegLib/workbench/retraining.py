@@ -1,0 +1,105 @@
+"""Judging what training achieves, always on cases that took no part in it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from ..dataset import Dataset
+from ..dataset.splits import count_groups, folds, hold_out
+from ..errors import InputError
+from ..evaluation.evaluation import Evaluation
+from ..methods import METHODS, find_method
+from ..progress import Progress, silent
+from ..training import Request
+from .comparison import check_contenders, check_names, compare, joined
+from .contenders import Contender, Runner
+
+TEST_SHARE = 0.2
+
+
+@dataclass(frozen=True)
+class Trainee:
+    """A method that is trained anew in each fold. The fold fills in the request's cases."""
+
+    name: str
+    method: str
+    request: Request
+
+
+@dataclass(frozen=True)
+class FineTuning:
+    model: Path
+    evaluation: Evaluation
+    """Of "before" and "after", on the held-out cases."""
+
+
+def train(request: Request, progress: Progress = silent) -> Path:
+    """Train, or go on from an interrupted run. Returns the model file."""
+    method = find_method(request.method)
+    if method.train is None:
+        raise InputError(
+            f"'{method.name}' has no model of its own to train. "
+            f"Choose from: {', '.join(each.name for each in METHODS if each.train)}."
+        )
+    return method.train(request, progress)
+
+
+def cross_validate(
+    cases: Dataset,
+    count: int,
+    trainees: Sequence[Trainee],
+    others: Sequence[Contender] = (),
+    *,
+    seed: int = 0,
+    progress: Progress = silent,
+) -> Evaluation:
+    """`others` are scored as they are. Thresholds are set within each fold's training cases."""
+    splits, evaluations = folds(cases, count, seed), []
+    check_names([each.name for each in others] + [each.name for each in trainees])
+    check_contenders(cases, others)
+    for index, (training, test) in enumerate(splits):
+        contenders = list(others)
+        for trainee in trainees:
+            request = trainee.request
+            folder = request.folder / f"fold-{index + 1}"
+            model = train(
+                replace(request, folder=folder, cases=training),
+                titled(progress, f"Fold {index + 1} of {count}, {trainee.name}"),
+            )
+            runner = Runner.of(trainee.method, model, name=trainee.name, device=request.device)
+            contenders.append(runner)
+        evaluations.append(compare(test, contenders, progress))
+    return joined(evaluations)
+
+
+def fine_tune(
+    cases: Dataset,
+    folder: Path,
+    method: str | None = None,
+    *,
+    start: Path | None = None,
+    effort: float = 1.0,
+    simulated: int = 0,
+    device: str = "auto",
+    seed: int = 0,
+    progress: Progress = silent,
+) -> FineTuning:
+    """Fine-tune the shipped model, or `start`, and score both on a fifth of the groups."""
+    if (groups := count_groups(cases)) < 3:
+        raise InputError(
+            f"Fine-tuning needs labelled cases of 3 groups or more, not {groups}: "
+            "to learn from, to validate on, and to test on."
+        )
+    before = Runner.of(method, start, name="before", device=device)
+    training, test = hold_out(cases, TEST_SHARE, seed)
+    check_contenders(test, [before])
+    found = before.method
+    start = start or found.shipped_model
+    request = Request(found.model_name, folder, training, start, simulated, seed, device)
+    model = train(replace(request, effort=effort), progress)
+    after = Runner.of(found.name, model, name="after", device=device)
+    return FineTuning(model, compare(test, [before, after], progress))
+
+
+def titled(progress: Progress, title: str) -> Progress:
+    return lambda done, step: progress(done, f"{title}: {step}")

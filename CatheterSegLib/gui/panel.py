@@ -12,6 +12,8 @@ from ..resources import RESOURCES
 from ..scene.picker import interaction_node
 from ..scene.session import Session
 from ..scene.watcher import Watcher
+from ..worker.runner import Runner
+from .bench_section import BenchSection
 from .correct_section import CorrectSection
 from .options_section import OptionsSection
 from .result_section import ResultSection
@@ -21,7 +23,14 @@ from .section import Widget
 from .view_section import ViewSection
 
 _TICK_MS = 10
-_SECTIONS = (ResultSection, ViewSection, CorrectSection, ReviewSection, OptionsSection)
+_SECTIONS = (
+    ResultSection,
+    ViewSection,
+    CorrectSection,
+    ReviewSection,
+    BenchSection,
+    OptionsSection,
+)
 
 logger = logging.getLogger(__name__)
 
@@ -76,14 +85,18 @@ class Panel:
         # Dialogs, and Slicer as it loads a scene, let the timer fire in the middle of their work.
         if self._is_acting or slicer.mrmlScene.IsBatchProcessing():
             return
-        was_busy = self.session.is_busy
+        were_busy = self._busy_runners()
         with self._errors_shown():
             self.session.poll()
-        if self._is_stale or was_busy != self.session.is_busy:
+        if self._is_stale or were_busy != self._busy_runners():
             self._act(None)
-        self._run_section.show_progress()
-        if not (self._is_stale or self.session.is_busy or self.session.runner.worker.is_busy):
+        for section in self._sections:
+            section.show_progress()
+        if not (self._is_stale or self._busy_runners() or self.session.runner.worker.is_busy):
             self.timer.stop()
+
+    def _busy_runners(self) -> list[Runner]:
+        return [runner for runner in self.session.runners if runner.is_busy]
 
     def _act(self, action: Callable[[], object] | None) -> None:
         """Take in the widgets' values, do the action, catch up with the scene, and show it all."""

@@ -1,6 +1,5 @@
 """Going through a folder of cases."""
 
-import ctk
 import slicer
 from slicer.i18n import tr as _
 
@@ -13,13 +12,7 @@ from .section import Section
 class ReviewSection(Section):
     def set_up(self) -> None:
         ui = self.ui
-        ui.folderEdit.filters = ctk.ctkPathLineEdit.Dirs
-        self.mirror(
-            ui.folderEdit,
-            "currentPath",
-            "currentPathChanged(QString)",
-            *self.setting("review_folder"),
-        )
+        self.mirror_folder(ui.folderEdit)
         self.mirror_choice(
             ui.caseComboBox,
             self._cases,
@@ -90,6 +83,8 @@ def _status(review: Review) -> str:
     lines = [_("{done} of {count} cases reviewed.").format(done=done, count=len(folder.names))]
     if review.is_waiting:
         lines.append(_("Segmenting this case..."))
+    if folder.lacks_tip(review.name):
+        lines.append(_("This case has a mask but no curve, so the tip is a guess. Check it."))
     if folder.has_edits(review.name):
         lines.append(_("Your edits are kept, but not accepted yet."))
     if review.name in review.failures:

@@ -1,13 +1,15 @@
 """The input, the buttons that start a run, and its progress."""
 
+import qt
 import slicer
 from slicer.i18n import tr as _
 
-from ..scene.loading import add_sample
+from ..scene.frames import Frames
+from ..scene.loading import add_file, add_sample
 from ..scene.nodes import Node
 from ..scene.session import Session
 from ..scene.views import show_new_volume
-from .section import Section
+from .section import Section, show_step
 from .torch_install import offer_torch_install
 
 _VOLUME = "vtkMRMLScalarVolumeNode"
@@ -28,7 +30,8 @@ class RunSection(Section):
         self.mirror_node(
             ui.inputSelector, _VOLUME, lambda: self.settings.volume, session.choose_volume
         )
-        self.on_click(ui.sampleButton, self._load_sample)
+        self.on_click(ui.openButton, self._open_file)
+        self.on_click(ui.sampleButton, lambda: self._show(add_sample()))
         self.on_click(ui.applyButton, lambda: segment_after_asking(session))
         self.on_click(ui.sequenceButton, session.segment_sequence)
         self.on_click(
@@ -53,7 +56,8 @@ class RunSection(Section):
     def refresh(self) -> None:
         ui, session = self.ui, self.session
         obstacle = self._obstacle()
-        ui.inputSelector.enabled = ui.sampleButton.enabled = not session.review
+        for widget in (ui.inputSelector, ui.openButton, ui.sampleButton):
+            widget.enabled = not session.review
         ui.applyButton.enabled = ui.sequenceButton.enabled = not obstacle
         ui.applyButton.toolTip = obstacle or _("Find catheters and guidewires in the volume.")
         ui.applyButton.text = _("Segment this frame") if session.is_sequence else _("Segment")
@@ -62,25 +66,29 @@ class RunSection(Section):
         ui.liveButton.checked = bool(session.live)
         ui.torchFrame.visible = session.lacks_torch
         ui.progressFrame.visible = session.runner.is_busy and not session.live
-        self.show_progress()
 
     def show_progress(self) -> None:
-        step = self.session.runner.step
-        self.ui.progressBar.value = round(100 * step.done)
-        self.ui.progressBar.format = step.name
+        show_step(self.ui.progressBar, self.session.runner.step)
 
     def _obstacle(self) -> str:
         if self.settings.volume is None:
-            return _("Load a 3D ultrasound volume first. SlicerHeart can load vendors' files.")
+            return _("Load a 3D ultrasound volume first: open a file, or the sample.")
         if self.session.lacks_torch:
             return _("Install PyTorch, or use the classic method.")
         if self.session.runner.is_busy:
             return _("A run is under way.")
         return ""
 
-    def _load_sample(self) -> None:
-        self.session.choose_volume(add_sample())
-        show_new_volume(self.settings.volume)
+    def _open_file(self) -> None:
+        if path := qt.QFileDialog.getOpenFileName(self.ui.openButton, _("Open echo file")):
+            with slicer.util.WaitCursor():
+                self._show(add_file(path))
+            if browser := Frames(self.settings.volume).browser:
+                slicer.modules.sequences.showSequenceBrowser(browser)
+
+    def _show(self, volume_node: Node) -> None:
+        self.session.choose_volume(volume_node)
+        show_new_volume(volume_node)
 
     def _install_torch(self) -> None:
         self.session.runner.worker.stop()  # it would not see the new package

@@ -5,10 +5,12 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, Protocol
 
+import ctk
 import slicer
 
 from ..scene.nodes import is_present
 from ..scene.session import Session
+from ..worker.messages import Step
 
 Widget = Any
 
@@ -63,6 +65,9 @@ class Section:
     def refresh(self) -> None:
         raise NotImplementedError
 
+    def show_progress(self) -> None:
+        """Called at every tick, so it must be quick."""
+
     def on_click(self, button: Widget, action: Callable[[], object]) -> None:
         self._host.connect(button, "clicked()", action)
 
@@ -99,6 +104,11 @@ class Section:
         mirror = Mirror(selector.currentNode, lambda: selector.setCurrentNode(load()), store)
         self._add(selector, "currentNodeChanged(vtkMRMLNode*)", mirror)
 
+    def mirror_folder(self, edit: Widget) -> None:
+        edit.filters = ctk.ctkPathLineEdit.Dirs
+        folder = self.setting("review_folder")
+        self.mirror(edit, "currentPath", "currentPathChanged(QString)", *folder)
+
     def mirror_choice(
         self, combo: Widget, choices: Callable[[], dict], load: Callable, store: Callable
     ) -> None:
@@ -121,3 +131,8 @@ class Section:
     def _add(self, widget: Widget, signal: str, mirror: Mirror) -> None:
         self.mirrors.append(mirror)
         self._host.connect(widget, signal, None)
+
+
+def show_step(progress_bar: Widget, step: Step) -> None:
+    progress_bar.value = round(100 * step.done)
+    progress_bar.format = step.name

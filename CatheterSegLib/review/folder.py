@@ -17,6 +17,7 @@ from .drafts import read_draft, write_draft
 from .truth import draft_of_truth, write_truth
 
 FORMAT_VERSION = 1
+OWN_FOLDER = "review"
 
 
 class Verdict(StrEnum):
@@ -30,7 +31,7 @@ class ReviewFolder:
     def __init__(self, path: Path) -> None:
         if not path.is_dir():
             raise InputError(f"There is no folder {path}.")
-        self.path, self._own = path, path / "review"
+        self.path, self._own = path, path / OWN_FOLDER
         volumes = volumes_in(path)
         self.volume_paths = {case_name(each): each for each in volumes}
         self.names = list(self.volume_paths)
@@ -85,6 +86,10 @@ class ReviewFolder:
 
     def has_truth(self, name: str) -> bool:
         return any(path.exists() for path in truth_paths(self.path, name))
+
+    def lacks_tip(self, name: str) -> bool:
+        """Its truth is a mask alone."""
+        return self.has_truth(name) and not truth_paths(self.path, name)[1].exists()
 
     def latest(self, name: str, volume: Volume) -> Draft | None:
         """Unsettled edits, or else the truth, or else the prediction."""

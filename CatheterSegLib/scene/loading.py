@@ -1,8 +1,12 @@
-"""Bringing volumes into the scene."""
+"""Bringing volumes and recordings into the scene."""
 
+from pathlib import Path
+
+import numpy as np
 import slicer
 
-from ..io.volumes import read_volume
+from ..io.cases import case_name
+from ..io.volumes import read_recording, read_volume
 from ..resources import RESOURCES
 from ..volume import Volume
 from .nodes import Node
@@ -11,9 +15,41 @@ SAMPLE_PATH = RESOURCES / "Samples" / "simulated.nrrd"
 
 
 def add_volume(volume: Volume, name: str) -> Node:
-    unique_name = slicer.mrmlScene.GenerateUniqueName(name)
-    return slicer.util.addVolumeFromArray(volume.voxels, volume.ijk_to_ras, unique_name)
+    node = _node_of(volume)
+    node.SetName(slicer.mrmlScene.GenerateUniqueName(name))
+    slicer.mrmlScene.AddNode(node)
+    node.CreateDefaultDisplayNodes()
+    return node
 
 
 def add_sample() -> Node:
     return add_volume(read_volume(SAMPLE_PATH), "Simulated echo")
+
+
+def add_file(path: str | Path) -> Node:
+    """The volume, or for several frames the proxy volume of a new sequence."""
+    scene, recording, name = slicer.mrmlScene, read_recording(path), case_name(Path(path))
+    if len(recording.frames) == 1:
+        return add_volume(recording.frames[0], name)
+    sequence = scene.AddNewNodeByClass("vtkMRMLSequenceNode", scene.GenerateUniqueName(name))
+    times = recording.times_s
+    if times is None or np.diff(times).min() < 2 * sequence.GetNumericIndexValueTolerance():
+        times = tuple(range(len(recording.frames)))
+        sequence.SetIndexName("frame")
+        sequence.SetIndexUnit("")
+    for time, frame in zip(times, recording.frames, strict=True):
+        sequence.SetDataNodeAtValue(_node_of(frame), str(round(time, 6)))
+    browser = scene.AddNewNodeByClass("vtkMRMLSequenceBrowserNode", f"{name} browser")
+    browser.SetAndObserveMasterSequenceNodeID(sequence.GetID())
+    browser.SetSelectedItemNumber(0)
+    return browser.GetProxyNode(sequence)
+
+
+def _node_of(volume: Volume) -> Node:
+    voxels = volume.voxels
+    if voxels.dtype.name in ("bool", "float16", "int64", "uint64"):  # which Slicer refuses
+        voxels = voxels.astype(np.float32)
+    node = slicer.vtkMRMLScalarVolumeNode()
+    node.SetIJKToRASMatrix(slicer.util.vtkMatrixFromArray(volume.ijk_to_ras))
+    slicer.util.updateVolumeFromArray(node, voxels)
+    return node

@@ -1,6 +1,6 @@
 """The two kinds of mask node. Both touch only the instruments that they are told of."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import slicer
@@ -23,8 +23,8 @@ def mask_class(output: str) -> str:
     return MASK_CLASSES[output]
 
 
-def add_mask(output: str, volume_node: Node) -> Node:
-    node = add_node(mask_class(output), "instruments", volume_node)
+def add_mask(output: str, volume_node: Node, name: str = "instruments") -> Node:
+    node = add_node(mask_class(output), name, volume_node)
     if not is_label_map(node):
         node.SetReferenceImageGeometryParameterFromVolumeNode(volume_node)
         # Thin enough to judge the echo under it, and to reach the curve's points in 3D.
@@ -44,6 +44,9 @@ class SegmentationMask:
     def read(self, label: int, grid: Volume) -> np.ndarray:
         return self._read_segment(segment_id(label), grid)
 
+    def read_all(self, grid: Volume) -> np.ndarray:
+        return np.concatenate([NO_VOXELS, *self.read_others((), grid).values()])
+
     def read_others(self, labels: Sequence[int], grid: Volume) -> dict[str, np.ndarray]:
         """The voxels of the segments that a user has added and painted, by their ID."""
         own = list(map(segment_id, labels))
@@ -61,16 +64,24 @@ class SegmentationMask:
         for label in gone:
             if segmentation.GetSegment(segment_id(label)):
                 segmentation.RemoveSegment(segment_id(label))
-        new = [each.label for each in traces if not segmentation.GetSegment(segment_id(each.label))]
-        for label in new:
-            name, colour = instrument_name(label), instrument_colour(label)
-            segmentation.AddEmptySegment(segment_id(label), name, colour)
         for trace in traces:
-            slicer.vtkSlicerSegmentationsModuleLogic.SetBinaryLabelmapToSegment(
-                _cropped_image(trace.voxels_kji, grid), self._node, segment_id(trace.label)
-            )
-        if new:  # from then on Slicer keeps the surface up to date, unless the user turns it off
-            segmentation.CreateRepresentation(converter.GetClosedSurfaceRepresentationName())
+            label = trace.label
+            if not segmentation.GetSegment(segment_id(label)):
+                self.add_segment(
+                    segment_id(label), instrument_name(label), instrument_colour(label)
+                )
+            self.fill_segment(segment_id(label), trace.voxels_kji, grid)
+
+    def add_segment(self, identifier: str, name: str, colour: tuple[float, ...]) -> None:
+        """From then on Slicer keeps its surface up to date, unless the user turns that off."""
+        segmentation = self._node.GetSegmentation()
+        segmentation.AddEmptySegment(identifier, name, colour)
+        segmentation.CreateRepresentation("Closed surface")
+
+    def fill_segment(self, identifier: str, voxels_kji: np.ndarray, grid: Volume) -> None:
+        slicer.vtkSlicerSegmentationsModuleLogic.SetBinaryLabelmapToSegment(
+            _cropped_image(voxels_kji, grid), self._node, identifier
+        )
 
     def _read_segment(self, identifier: str, grid: Volume) -> np.ndarray:
         segment = self._node.GetSegmentation().GetSegment(identifier)
@@ -91,10 +102,10 @@ class LabelMapMask:
         self._node = node
 
     def read(self, label: int, grid: Volume) -> np.ndarray:
-        if not has_image(self._node):
-            return NO_VOXELS
-        marked = slicer.util.arrayFromVolume(self._node) == label
-        return _on_grid(marked, ijk_to_ras_of(self._node), grid)
+        return self._read_where(lambda values: values == label, grid)
+
+    def read_all(self, grid: Volume) -> np.ndarray:
+        return self._read_where(lambda values: values > 0, grid)
 
     def read_others(self, labels: Sequence[int], grid: Volume) -> dict[str, np.ndarray]:
         return {}
@@ -111,6 +122,12 @@ class LabelMapMask:
         with slicer.util.NodeModify(node):
             node.SetIJKToRASMatrix(slicer.util.vtkMatrixFromArray(grid.ijk_to_ras))
             slicer.util.updateVolumeFromArray(node, values)
+
+    def _read_where(self, test: Callable[[np.ndarray], np.ndarray], grid: Volume) -> np.ndarray:
+        if not has_image(self._node):
+            return NO_VOXELS
+        marked = test(slicer.util.arrayFromVolume(self._node))
+        return _on_grid(marked, ijk_to_ras_of(self._node), grid)
 
 
 def mask_in(node: Node) -> SegmentationMask | LabelMapMask:

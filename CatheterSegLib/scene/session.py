@@ -14,6 +14,7 @@ from ..worker import tasks
 from ..worker.client import Worker
 from ..worker.runner import Routine, Runner
 from . import guides, runs
+from .bench import Bench
 from .editor import Editor
 from .frames import Frames
 from .inputs import view_of_node
@@ -27,10 +28,16 @@ from .tip_path import write_tip_path
 from .views import CatheterViews, jump_to, show_new_volume, show_volume
 
 
+def cannot_run(method: str) -> bool:
+    """For want of torch."""
+    needs_torch = any(each.needs_torch for each in METHODS if each.name == method)
+    return needs_torch and find_spec("torch") is None
+
+
 class Session:
     def __init__(self, settings: Settings, worker: Worker) -> None:
         self.settings, self.runner = settings, Runner(worker)
-        self.views, self.picker = CatheterViews(), Picker()
+        self.views, self.picker, self.bench = CatheterViews(), Picker(), Bench(settings)
         self.editor: Editor | None = None
         self.live: Live | None = None
         self.review: Review | None = None
@@ -57,11 +64,7 @@ class Session:
 
     @property
     def runners(self) -> list[Runner]:
-        return [self.runner, self.review.runner] if self.review else [self.runner]
-
-    @property
-    def is_busy(self) -> bool:
-        return any(runner.is_busy for runner in self.runners)
+        return [self.runner, self.bench.runner, *([self.review.runner] if self.review else [])]
 
     @property
     def is_sequence(self) -> bool:
@@ -69,8 +72,7 @@ class Session:
 
     @property
     def lacks_torch(self) -> bool:
-        needs_torch = any(m.needs_torch for m in METHODS if m.name == self.settings.method)
-        return needs_torch and find_spec("torch") is None
+        return cannot_run(self.settings.method)
 
     def line_world(self, label: int | None = None) -> np.ndarray | None:
         """An instrument's centreline, by default the chosen one's."""
@@ -211,9 +213,10 @@ class Session:
         self._settle_label()
         self._show_new_case()
         self._follow_tip()
+        self.picker.update()
         if not is_dragging:
             self._tabulate()
-        self.picker.update()
+            self.bench.update(self.editor.draft if self.editor else None)
 
     def _request(self) -> tuple[Node, tasks.Options, str]:
         settings = self.settings

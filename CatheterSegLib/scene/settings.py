@@ -54,15 +54,22 @@ class Settings:
     sensitivity = _Value(0.5)
     follow_tip = _Value(False)
     review_folder = _Value("")
+    compared_methods = _Value([])
+    compares_own_model = _Value(False)
+    effort = _Value(1.0)
 
     def __init__(self, node: Callable[[], Node]) -> None:
         self.node = node
+
+    @property
+    def model_path(self) -> Path | None:
+        return Path(self.model).resolve() if self.model else None
 
     def options(self, volume_node: Node | None = None) -> Options:
         """The keyword arguments of `segment`. The region and the hint need a volume to lie in."""
         options = {
             "method": self.method,
-            "model": Path(self.model).resolve() if self.model else None,
+            "model": self.model_path,
             "device": self.device,
             "max_instruments": self.max_instruments or None,
             "sensitivity": self.sensitivity,

@@ -61,7 +61,7 @@ def _draft(result: Result, options: Options) -> Draft:
 
 
 def _device_reason(result: Result, options: Options) -> str:
-    if not find_method(options.get("method")).needs_torch:
+    if not find_method(result.provenance["method"]).needs_torch:
         return "This method always uses the CPU."
     if options.get("device", "auto") != "auto":
         return "That device was chosen."

@@ -22,6 +22,8 @@ from CatheterSegLib.scene.loading import SAMPLE_PATH, add_volume
 from CatheterSegLib.worker import tasks
 
 headless_slicer.install()
+from driver import Driver
+
 import CatheterSeg
 
 
@@ -93,3 +95,24 @@ def a_transform(scene):
     node = scene.AddNewNodeByClass("vtkMRMLLinearTransformNode")
     slicer.util.updateTransformMatrixFromArray(node, matrix)
     return node, lambda points: points @ matrix[:3, :3].T + matrix[:3, 3]
+
+
+@pytest.fixture
+def bare_panel(scene, method):
+    driver = Driver()
+    driver.session.settings.method = method
+    yield driver
+    driver.close()
+
+
+@pytest.fixture
+def panel(worker, bare_panel, a_tube):
+    add_volume(a_tube, "Echo")
+    bare_panel.settle()
+    return bare_panel
+
+
+@pytest.fixture
+def done(panel):
+    panel.press("apply")
+    return panel

@@ -85,6 +85,14 @@ def QUiLoader():
     return Proxy(_Loader())
 
 
+def QCheckBox(text):
+    return Proxy(QtWidgets.QCheckBox(text))
+
+
+def QGridLayout(parent):
+    return Proxy(QtWidgets.QGridLayout(parent.target))
+
+
 def QTimer():
     return Proxy(QtCore.QTimer())
 

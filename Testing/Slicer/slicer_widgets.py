@@ -71,6 +71,7 @@ class qMRMLNodeComboBox(_Row):
 class ctkSliderWidget(_Row):
     valueChanged = QtCore.Signal(float)
     value, maximum = _of_field(float, "value"), _of_field(float, "maximum")
+    minimum = _of_field(float, "minimum")
     singleStep, pageStep = _of_field(float, "singleStep"), _stored(float, "pageStep")
     decimals, suffix = _of_field(int, "decimals"), _of_field(str, "suffix")
 

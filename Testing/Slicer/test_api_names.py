@@ -20,6 +20,9 @@ SOURCES = [
 # What `slicer-core` cannot vouch for, each looked up in Slicer's or CTK's source.
 REVIEWED = {
     "ctk.ctkPathLineEdit.Dirs",
+    "qt.QCheckBox",
+    "qt.QFileDialog.getOpenFileName",
+    "qt.QGridLayout",
     "qt.QIcon",
     "qt.QObject",
     "qt.QTimer",
@@ -27,6 +30,7 @@ REVIEWED = {
     "slicer.app.layoutManager",
     "slicer.app.processEvents",
     "slicer.modules.sequences.logic",
+    "slicer.modules.sequences.showSequenceBrowser",
 }
 NEWER_THAN_5_10 = re.compile(
     "LazyImport|executePythonModule|GetTransformedImageData|ShowInAllViewsByDefault"

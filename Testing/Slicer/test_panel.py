@@ -7,6 +7,8 @@ from unittest.mock import Mock, call
 
 import numpy as np
 import pytest
+import pythonqt
+import SimpleITK as sitk
 import slicer
 import smoke
 import tubes
@@ -17,31 +19,11 @@ from PySide6 import QtWidgets
 import CatheterSeg
 from CatheterSegLib.curves import distances_mm
 from CatheterSegLib.gui.torch_install import offer_torch_install
+from CatheterSegLib.io.volumes import write_volume
 from CatheterSegLib.methods import METHODS
 from CatheterSegLib.scene import session as session_module
 from CatheterSegLib.scene.loading import add_volume
 from CatheterSegLib.worker import tasks
-
-
-@pytest.fixture
-def bare_panel(scene, method):
-    driver = Driver()
-    driver.session.settings.method = method
-    yield driver
-    driver.close()
-
-
-@pytest.fixture
-def panel(worker, bare_panel, a_tube):
-    add_volume(a_tube, "Echo")
-    bare_panel.settle()
-    return bare_panel
-
-
-@pytest.fixture
-def done(panel):
-    panel.press("apply")
-    return panel
 
 
 @pytest.fixture
@@ -123,6 +105,40 @@ def test_a_run_can_be_broken_off(scene, panel, worker, a_tube, way):
     assert not panel.ui.progressFrame.visible
     assert not scene.GetNumberOfNodesByClass("vtkMRMLSegmentationNode")
     assert panel.ui.inputSelector.currentNode() is not other
+
+
+@pytest.fixture
+def open_file(panel, monkeypatch):
+    def choose(path):
+        dialog = SimpleNamespace(getOpenFileName=lambda _parent, _title: str(path))
+        monkeypatch.setattr(pythonqt, "QFileDialog", dialog, raising=False)
+        panel.press("open")
+
+    return choose
+
+
+@pytest.mark.parametrize(("frame_ms", "names"), [(40, ["0.0", "0.04"]), (0.5, ["0", "1"])])
+def test_several_frames_open_as_a_sequence(panel, open_file, a_tube, tmp_path, frame_ms, names):
+    slicer.modules.sequences.showSequenceBrowser = toolbar = Mock()
+    frames = np.array([a_tube.voxels, tubes.echo().voxels])
+    image = sitk.GetImageFromArray(frames, isVector=False)
+    image.SetSpacing((0.7, 0.65, 0.6, frame_ms / 1000))
+    sitk.WriteImage(image, str(tmp_path / "beat.nii"))
+    open_file(tmp_path / "beat.nii")
+    node = panel.ui.inputSelector.currentNode()
+    assert np.array_equal(slicer.util.arrayFromVolume(node), frames[0])
+    assert node.GetSpacing() == pytest.approx((0.7, 0.65, 0.6))
+    panel.press("sequence")
+    assert panel.session.nodes.frames.names == names
+    toolbar.assert_called_once_with(panel.session.nodes.frames.browser)
+
+
+def test_a_file_that_cannot_be_opened_names_the_way_out(scene, panel, open_file, tmp_path):
+    before = scene.GetNumberOfNodes()
+    (tmp_path / "echo.vol").write_bytes(b"KRETZFILE")
+    open_file(tmp_path / "echo.vol")
+    assert "SlicerHeart" in panel.ui.messageLabel.text
+    assert scene.GetNumberOfNodes() == before
 
 
 def test_a_2d_image_gets_a_message(panel):
@@ -353,6 +369,15 @@ def test_a_folder_is_reviewed_from_the_keyboard(panel, a_folder, confirm):
     assert panel.ui.inputSelector.currentNode().GetName().startswith("b")
     panel.press("review")
     assert not panel.ui.caseFrame.visible
+
+
+def test_a_guessed_tip_is_pointed_out(panel, a_folder, a_tube):
+    write_volume(a_tube.with_voxels((a_tube.voxels == 220).astype("u1")), a_folder / "a.seg.nrrd")
+    panel.set("folderEdit", currentPath=str(a_folder))
+    panel.press("review")
+    assert "the tip is a guess" in panel.ui.reviewLabel.text
+    panel.press("next")
+    assert "guess" not in panel.ui.reviewLabel.text
 
 
 def test_a_stroke_in_segment_editor_is_on_disk_at_once(panel, a_folder, a_tube):

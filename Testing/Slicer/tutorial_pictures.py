@@ -53,12 +53,18 @@ def main(images, scratch):
     user.click(true_ras[0] + 1.5 * (true_ras[0] - true_ras[1]))
     photograph(panel, views, images / "panel-views.png")
 
+    panel.set("viewSection", collapsed=True)
+    panel.set("benchSection", collapsed=False)
+    panel.session.settings.compared_methods = ["classic", "hough", "line-ransac"]
+    panel.press("compare")
+    photograph(panel, views, images / "panel-compare.png")
+    panel.set("benchSection", collapsed=True)
+
     scene.Clear(False)
     views[-1].node.SetBoxVisible(False)
     views[-1].node.SetAxisLabelsVisible(False)
     for number in (1, 2, 3):
         write_volume(case.volume, scratch / "cases" / f"case_{number}.nrrd")
-    panel.set("viewSection", collapsed=True)
     panel.set("reviewSection", collapsed=False)
     panel.set("folderEdit", currentPath=str(scratch / "cases"))
     panel.press("review")

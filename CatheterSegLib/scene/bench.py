@@ -1,0 +1,122 @@
+"""Comparisons and fine-tuning. They have a worker of their own, so other work goes on meanwhile."""
+
+from functools import partial
+from pathlib import Path
+
+from ..correction.draft import Draft
+from ..errors import CatheterSegError, InputError
+from ..review.folder import OWN_FOLDER
+from ..worker import bench_tasks
+from ..worker.bench_tasks import Entry, Table
+from ..worker.client import Worker
+from ..worker.runner import Part, Routine, Runner
+from .comparison import Comparison, Reference
+from .frames import Frames
+from .inputs import volume_from_node
+from .nodes import is_present
+from .settings import Settings
+
+THE_RESULT = "the panel's result"
+
+
+class Bench:
+    def __init__(self, settings: Settings) -> None:
+        self._settings, self.runner = settings, Runner(Worker())
+        self.comparison: Comparison | None = None
+        self.reference: Reference = THE_RESULT
+        self.table: Table = []
+        self.output: Path | None = None
+        """Where the tables of a folder's comparison are."""
+        self.model: Path | None = None
+        """What the last fine-tuning made."""
+        self.failure = ""
+        """Why the last run ended early. Nobody may have been watching."""
+        self._judged: object = None
+
+    def compare_on_volume(self) -> None:
+        self._start(self._comparing_on_volume())
+
+    def compare_on_folder(self) -> None:
+        self._start(self._comparing_on_folder())
+
+    def fine_tune(self) -> None:
+        """The chosen method, from the user's own model if there is one."""
+        self._start(self._fine_tuning())
+
+    def clear(self) -> None:
+        if self.comparison:
+            self.comparison.remove()
+        self.comparison = self.output = self.model = None
+        self.table, self.failure = [], ""
+
+    def update(self, result: Draft | None) -> None:
+        """Keep a volume's table true to its reference, and drop it when that volume is gone."""
+        comparison, volume_node = self.comparison, self._settings.volume
+        if comparison is None:
+            return
+        if (
+            comparison.volume_node is not volume_node
+            or comparison.frame != Frames(volume_node).current
+        ):
+            self.clear()
+            return
+        reference = self.reference
+        if not (
+            reference in comparison.answers if isinstance(reference, str) else is_present(reference)
+        ):
+            self.reference, reference = THE_RESULT, result
+        state = (comparison, reference.signatures if isinstance(reference, Draft) else reference)
+        if state != self._judged:
+            self._judged, self.table = state, []
+            self.table = comparison.table(reference)
+
+    def _start(self, routine: Routine) -> None:
+        self.runner.cancel()
+        self.clear()
+        self.runner.start(self._alone(routine))
+
+    def _alone(self, routine: Routine) -> Routine:
+        """In a process that ends with it, and so gives its memory back."""
+        try:
+            yield from routine
+        except CatheterSegError as error:
+            self.failure = str(error)
+            raise
+        finally:
+            self.runner.worker.stop()
+
+    def _comparing_on_volume(self) -> Routine:
+        node, device = self._settings.volume, self._settings.device
+        volume = volume_from_node(node)
+        frame = Frames(node).current
+        answers = yield Part(
+            partial(bench_tasks.compare_on_volume, volume, self._entries(), device)
+        )
+        if node is not self._settings.volume or frame != Frames(node).current:
+            raise CatheterSegError("The comparison was dropped, because its volume is not on show.")
+        self.comparison = Comparison(node, answers)
+
+    def _comparing_on_folder(self) -> Routine:
+        folder, device = self._folder(), self._settings.device
+        output = folder / OWN_FOLDER / "comparison"
+        task = partial(bench_tasks.compare_on_folder, folder, self._entries(), device, output)
+        self.table, self.output = (yield Part(task)), output
+
+    def _fine_tuning(self) -> Routine:
+        folder, settings = self._folder(), self._settings
+        entry, runs = (settings.method, settings.model_path), folder / OWN_FOLDER / "fine-tuned"
+        task = partial(bench_tasks.fine_tune, folder, entry, settings.effort, settings.device, runs)
+        self.model, self.table = yield Part(task)
+
+    def _entries(self) -> list[Entry]:
+        entries: list[Entry] = [(name, None) for name in self._settings.compared_methods]
+        if self._settings.compares_own_model and (model := self._settings.model_path):
+            entries.append((None, model))
+        if not entries:
+            raise InputError("Tick the methods to compare.")
+        return entries
+
+    def _folder(self) -> Path:
+        if not self._settings.review_folder:
+            raise InputError("Choose a folder of labelled cases.")
+        return Path(self._settings.review_folder).resolve()

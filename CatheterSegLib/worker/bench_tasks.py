@@ -1,0 +1,56 @@
+"""The long tasks: comparing methods, and fine-tuning one."""
+
+from collections.abc import Sequence
+from hashlib import sha256
+from pathlib import Path
+
+from .. import workbench
+from ..correction.draft import Draft
+from ..dataset import read_dataset
+from ..evaluation.output import check_replaceable, write_evaluation
+from ..progress import Progress
+from ..volume import Volume
+
+Entry = tuple[str | None, Path | None]
+"""A method with its shipped weights, or a model file with its own method."""
+Table = list[list[str]]
+"""Headings, then a row for each entry."""
+
+SHOWN_METRICS = ("found", "false_alarm", "dice", "hd95_mm", "tip_error_mm", "time_s")
+
+
+def compare_on_volume(
+    volume: Volume, entries: Sequence[Entry], device: str, progress: Progress
+) -> dict[str, tuple[Draft, float | None]]:
+    """Each entry's result and its time in seconds, by its name."""
+    answers = workbench.compare_on_volume(volume, _runners(entries, device), progress)
+    return {name: (Draft.of(each.result), each.time_s) for name, each in answers.items()}
+
+
+def compare_on_folder(
+    folder: Path, entries: Sequence[Entry], device: str, output: Path, progress: Progress
+) -> Table:
+    check_replaceable(output)
+    cases = read_dataset(folder, skip_unlabelled=True, progress=progress)
+    evaluation = workbench.compare(cases, _runners(entries, device), progress)
+    write_evaluation(evaluation, output)
+    return evaluation.table(SHOWN_METRICS)
+
+
+def fine_tune(
+    folder: Path, entry: Entry, effort: float, device: str, runs: Path, progress: Progress
+) -> tuple[Path, Table]:
+    """The run is named after all that decides it, so the same request resumes it."""
+    (method, start), cases = entry, read_dataset(folder, skip_unlabelled=True, progress=progress)
+    digest = sha256(repr((method, effort, [(c.fingerprint, c.group) for c in cases])).encode())
+    for path in filter(None, [start, *(c.mask for c in cases), *(c.curves for c in cases)]):
+        digest.update(path.read_bytes())
+    run = runs / f"{method}-{digest.hexdigest()[:8]}"
+    tuned = workbench.fine_tune(
+        cases, run, method, start=start, effort=effort, device=device, progress=progress
+    )
+    return tuned.model, tuned.evaluation.table(SHOWN_METRICS)
+
+
+def _runners(entries: Sequence[Entry], device: str) -> list[workbench.Runner]:
+    return [workbench.Runner.of(method, model, device=device) for method, model in entries]

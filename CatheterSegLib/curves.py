@@ -6,6 +6,8 @@ import numpy as np
 from scipy.interpolate import CubicSpline
 from scipy.spatial import KDTree
 
+FOUND_WITHIN_MM = 3.0
+
 
 def unit(vectors: np.ndarray) -> np.ndarray:
     """Vectors along the last axis, scaled to length one. A zero vector stays zero."""
@@ -69,3 +71,13 @@ def nearest_curve(
     """For each point, the index of the nearest curve and the distance to it."""
     distances = np.array([distances_mm(points, curve) for curve in curves])
     return distances.argmin(axis=0), distances.min(axis=0)
+
+
+def follows(curve: np.ndarray, true_curve: np.ndarray) -> bool:
+    """Whether half of each curve lies near the other."""
+    curve, true_curve = resampled(curve, 0.5), resampled(true_curve, 0.5)
+    return half_is_near(curve, true_curve) and half_is_near(true_curve, curve)
+
+
+def half_is_near(points: np.ndarray, curve: np.ndarray) -> bool:
+    return bool(np.median(distances_mm(points, curve)) <= FOUND_WITHIN_MM)

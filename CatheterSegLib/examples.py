@@ -76,6 +76,12 @@ class Example:
         voxels = self.image / np.float32(WHITE)
         return Grid.of(Volume.from_steps(voxels, voxel_mm * np.eye(3), (0, 0, 0)))
 
+    def centrelines_mm(self, voxel_mm: float) -> list[np.ndarray]:
+        """One for each instrument, in the grid's own frame."""
+        points_mm = self.axes_kji * voxel_mm
+        is_jump = np.linalg.norm(np.diff(points_mm, axis=0), axis=1) > 2 * AXIS_STEP_MM
+        return [line for line in np.split(points_mm, np.flatnonzero(is_jump) + 1) if len(line)]
+
     @classmethod
     def read(cls, path: Path) -> "Example":
         with np.load(path) as file:

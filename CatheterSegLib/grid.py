@@ -26,6 +26,8 @@ class Grid(Volume):
 
     outline: Outline
     """In the grid's own frame: mm along k, j and i from its first voxel."""
+    black: float = 0.0
+    """The input's grey level that is 0 here."""
 
     @classmethod
     def of(cls, volume: Volume) -> "Grid":
@@ -70,7 +72,7 @@ class GridPlan:
         voxels /= self._white - self._black
         to_grid_mm = layout.in_own_frame().ijk_to_ras @ np.linalg.inv(layout.ijk_to_ras)
         outline = self._outline.moved(to_grid_mm @ self._local_to_ras)
-        return Grid(voxels.clip(0, BRIGHTEST, out=voxels), layout.ijk_to_ras, outline)
+        return Grid(voxels.clip(0, BRIGHTEST, out=voxels), layout.ijk_to_ras, outline, self._black)
 
     def _binned(self, volume: Volume) -> Volume:
         """Average voxels that are far finer than the working grid, which would otherwise alias."""

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 from numpy.typing import ArrayLike
 
@@ -46,6 +47,15 @@ def segment(
     return result
 
 
+class Sight(NamedTuple):
+    """What a method made of a working grid."""
+
+    grid: Grid
+    echo: Volume
+    candidates: tuple[Instrument, ...]
+    """Best first."""
+
+
 class Steps:
     """The steps of a search, which a single volume and the frames of a sequence share."""
 
@@ -54,28 +64,28 @@ class Steps:
 
     def run(self, volume: Volume, progress: Progress) -> tuple[Result, Volume]:
         """The result for a whole volume, and the scores of the echo."""
-        candidates, echo = self.look(self.plan(volume).grid_of(volume), progress)
-        accepted, rejected = self.search.chosen(candidates)
+        sight = self.look(self.plan(volume).grid_of(volume), progress)
+        accepted, rejected = self.search.chosen(sight.candidates)
         instruments = [replace(each, label=label) for label, each in enumerate(accepted, start=1)]
-        return self.result(volume, echo, instruments, rejected), echo
+        return self.result(volume, sight, instruments, rejected), sight.echo
 
     def plan(self, volume: Volume) -> GridPlan:
         if not isinstance(volume, Volume):
             raise TypeError(f"Give a Volume, not {type(volume).__name__}: use read_volume().")
         return GridPlan(volume, self._loaded.model.voxel_mm)
 
-    def look(self, grid: Grid, progress: Progress) -> tuple[tuple[Instrument, ...], Volume]:
-        """The candidates, best first, and the scores of the echo."""
+    def look(self, grid: Grid, progress: Progress) -> Sight:
         evidence = self._loaded.scorer.score(grid, progress)
         evidence = evidence.mapped(lambda scores: self.search.weighed(grid.with_voxels(scores)))
         progress(0.9, "Fitting curves")
         fitter, weights = self._loaded.method.fitter, self._loaded.model.confidence
-        return find_candidates(grid, evidence, fitter, weights), grid.with_voxels(evidence.echo)
+        candidates = find_candidates(grid, evidence, fitter, weights)
+        return Sight(grid, grid.with_voxels(evidence.echo), candidates)
 
     def result(
         self,
         volume: Volume,
-        echo: Volume,
+        sight: Sight,
         instruments: Sequence[Instrument],
         rejected: Sequence[Instrument],
     ) -> Result:
@@ -85,5 +95,5 @@ class Steps:
             "settings": {"device": self._loaded.scorer.device, **self.search.record()},
             "version": __version__,
         }
-        mask = label_instruments(instruments, echo, volume)
+        mask = label_instruments(instruments, sight.echo, volume, sight.grid.black)
         return Result(mask, volume.ijk_to_ras, tuple(instruments), provenance, tuple(rejected))

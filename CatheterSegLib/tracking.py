@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from .fitting.tracks import Tracks
 from .grid import GridPlan
 from .loading import load_method
-from .pipeline import Steps
+from .pipeline import Sight, Steps
 from .progress import Progress, silent
 from .region import Region
 from .result import Instrument, Result
@@ -59,13 +59,14 @@ class Tracker:
         """The result for the next frame."""
         progress(0.0, "Preparing")
         is_same_view = self._is_same_view(volume)
-        candidates, echo = (is_same_view and self._look_nearby(volume, progress)) or (
-            self._look_everywhere(volume, progress)
-        )
+        sight = self._look_nearby(volume, progress) if is_same_view else None
+        sight = sight or self._look_everywhere(volume, progress)
         search = self._steps.search
-        instruments, rejected = self._tracks.advance(candidates, search, may_bridge=is_same_view)
+        instruments, rejected = self._tracks.advance(
+            sight.candidates, search, may_bridge=is_same_view
+        )
         seen = [each for each in instruments if not each.is_bridged]
-        result = self._steps.result(volume, echo, seen, rejected)
+        result = self._steps.result(volume, sight, seen, rejected)
         if self._last_mask is not None:
             for bridged in (each for each in instruments if each.is_bridged):
                 result.mask[(self._last_mask == bridged.label) & (result.mask == 0)] = bridged.label
@@ -75,9 +76,7 @@ class Tracker:
         progress(1.0, "Done")
         return Result(result.mask, result.ijk_to_ras, instruments, result.provenance, rejected)
 
-    def _look_nearby(
-        self, volume: Volume, progress: Progress
-    ) -> tuple[tuple[Instrument, ...], Volume] | None:
+    def _look_nearby(self, volume: Volume, progress: Progress) -> Sight | None:
         """`None` if it is time to search everywhere, or if an instrument got away."""
         self._frames_since_search += 1
         points_ras = self._tracks.points_ras()
@@ -86,12 +85,10 @@ class Tracker:
         if self._frames_since_search >= FRAMES_BETWEEN_SEARCHES:
             return None
         grid = self._plan.grid_of(volume, points_ras, REACH_MM)
-        candidates, echo = self._steps.look(grid, progress)
-        return (candidates, echo) if self._tracks.are_all_among(candidates) else None
+        sight = self._steps.look(grid, progress)
+        return sight if self._tracks.are_all_among(sight.candidates) else None
 
-    def _look_everywhere(
-        self, volume: Volume, progress: Progress
-    ) -> tuple[tuple[Instrument, ...], Volume]:
+    def _look_everywhere(self, volume: Volume, progress: Progress) -> Sight:
         self._plan, self._frames_since_search = self._steps.plan(volume), 0
         return self._steps.look(self._plan.grid_of(volume), progress)
 

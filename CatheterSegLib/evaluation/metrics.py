@@ -7,13 +7,11 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from ..case import Case
-from ..curves import distances_mm, resampled
+from ..curves import distances_mm, follows, half_is_near
 from ..result import Result
 from ..volume import Volume
 from .curve_errors import axis_end_point_error_mm, end_errors_mm, skeleton_error_mm
 from .overlap import Confusion, hausdorff_mm, precision_at_fixed_recall
-
-FOUND_WITHIN_MM = 3.0
 
 
 class Metric(NamedTuple):
@@ -77,7 +75,7 @@ def score_case(
         figures |= _by_curves(result, case, case.centrelines_ras)
     elif result.instruments and has_curves:
         labelled_ras = case.volume.to_ras(np.argwhere(np.asarray(true_mask)))
-        figures["found"] = _half_is_near(labelled_ras, result.instruments[0].centreline_ras)
+        figures["found"] = half_is_near(labelled_ras, result.instruments[0].centreline_ras)
     if true_mask is not None and has_mask:
         figures |= _by_masks(result.mask, true_mask, case.volume)
     if true_mask is not None and voxel_scores is not None:
@@ -105,16 +103,6 @@ def found_separately(result: Result, case: Case) -> list[bool]:
 def dice(mask: np.ndarray, truth: np.ndarray) -> float:
     """Of everything labelled. Two empty masks agree fully."""
     return Confusion.of(mask, truth).dice
-
-
-def follows(curve: np.ndarray, true_curve: np.ndarray) -> bool:
-    """Whether half of each curve lies near the other."""
-    curve, true_curve = resampled(curve, 0.5), resampled(true_curve, 0.5)
-    return _half_is_near(curve, true_curve) and _half_is_near(true_curve, curve)
-
-
-def _half_is_near(points: np.ndarray, curve: np.ndarray) -> bool:
-    return bool(np.median(distances_mm(points, curve)) <= FOUND_WITHIN_MM)
 
 
 def _by_masks(mask: np.ndarray, truth: np.ndarray, grid: Volume) -> dict[str, float]:

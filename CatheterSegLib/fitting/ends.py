@@ -6,12 +6,26 @@ from scipy.ndimage import map_coordinates
 from ..curves import between, heading, length_mm
 from ..sector import Outline
 from ..volume import Volume
+from .refinement import Fit
 
 # How far from the end of a curve its tip may be marked, and how strongly it must be.
 TIP_REACH_MM = 4.0
 FAINT_TIP = 0.08
+SURE_TIP = 0.4
 # A method's centreline scores fade out this far past the true ends.
 AXIS_OVERSHOOT_MM = 1.0
+# How far in front of a reflector its echo is half as bright.
+HALF_PULSE_MM = 1.1
+
+
+def up_to_marked_tip(fit: Fit, tip_scores: np.ndarray, voxel_mm: float) -> np.ndarray:
+    """Nothing runs on past a sure tip: of a curve that does, the side with the better scores."""
+    scores = map_coordinates(tip_scores, fit.curve_mm.T / voxel_mm, order=1)
+    index, peaks = int(scores.argmax()), fit.peaks()
+    if scores[index] < SURE_TIP or min(index, len(scores) - 1 - index) <= TIP_REACH_MM / 2:
+        return fit.curve_mm
+    is_head_better = np.square(peaks[:index]).sum() > np.square(peaks[index:]).sum()
+    return fit.curve_mm[: index + 2] if is_head_better else fit.curve_mm[index - 1 :]
 
 
 def at_marked_tip(curve_mm: np.ndarray, tip_scores: Volume) -> np.ndarray:
@@ -27,6 +41,20 @@ def at_marked_tip(curve_mm: np.ndarray, tip_scores: Volume) -> np.ndarray:
     shaft_mm = between(curve_mm, max(start_mm, 0), whole_mm - cut_mm)
     joined_mm = np.concatenate([[tip_mm], shaft_mm])
     return between(joined_mm, 0, length_mm(joined_mm))
+
+
+def at_leading_edge(curve_mm: np.ndarray, image: Volume, outline: Outline) -> np.ndarray:
+    """Along the beam an echo starts sharply, but its brightest spot can be ring-down."""
+    ahead = heading(curve_mm)
+    if abs(ahead @ outline.frame_at(curve_mm[0])[0]) < 0.6:
+        return curve_mm
+    ahead_mm = np.arange(0, TIP_REACH_MM, 0.1)
+    grey = _grey(image, curve_mm[0] + ahead_mm[:, None] * ahead)
+    beyond_mm = ahead_mm[np.argmax(grey < grey[0] / 2)] - HALF_PULSE_MM
+    if beyond_mm <= 0 or grey[-1] > grey[0] / 3:  # no echo is left out, or it is a wall's
+        return curve_mm
+    longer_mm = np.concatenate([[curve_mm[0] + beyond_mm * ahead], curve_mm])
+    return between(longer_mm, 0, length_mm(longer_mm))
 
 
 def _peak(scores: Volume, near_mm: np.ndarray) -> tuple[float, np.ndarray]:

@@ -9,11 +9,11 @@ from ..evidence import Evidence
 from ..grid import Grid
 from ..result import Instrument
 from .confidence import confidence
-from .ends import at_marked_tip, tip_first, without_overshoot
+from .ends import at_leading_edge, at_marked_tip, tip_first, up_to_marked_tip, without_overshoot
 from .ransac import Fitter
-from .refinement import TUBE_RADIUS_MM, Fit, claim, refine
+from .refinement import AXIS_REACH, ECHO_REACH, Fit, claim, refine
 from .ring_down import ring_down_heads, without_streak
-from .sparse import Cloud, dense_and_sparse, dense_cloud
+from .sparse import Cloud, dense_and_sparse, dense_cloud, heaviest_thread
 
 MOST_CANDIDATES = 12
 
@@ -33,6 +33,7 @@ def find_candidates(
             curve_mm = without_overshoot(curve_mm, radius_mm, outline)
         else:
             curve_mm = at_marked_tip(curve_mm, image.with_voxels(evidence.tip))
+            curve_mm = at_leading_edge(curve_mm, image, outline)
         sureness = confidence(fit, voxel_mm, weights)
         candidates.append(Instrument(grid.to_ras(curve_mm / voxel_mm), radius_mm, sureness))
     return tuple(sorted(candidates, key=lambda candidate: -candidate.confidence))
@@ -43,26 +44,38 @@ def fit_curves(grid: Grid, evidence: Evidence, fitter: Fitter) -> list[Fit]:
     voxel_mm, apex_mm = grid.voxel_mm, grid.outline.apex_ras
     scores = evidence.echo if evidence.axis is None else evidence.axis
     dense, sparse = dense_and_sparse(scores, voxel_mm)
-    fits = list(_one_by_one(dense, sparse, voxel_mm, fitter))
-    if apex_mm is None or not (heads_mm := ring_down_heads(fits, apex_mm)):
+    fits = list(_one_by_one(dense, sparse, evidence, voxel_mm, fitter))
+    # A method that marks tips has learnt to tell ring-down from a shaft.
+    if (
+        evidence.tip is not None
+        or apex_mm is None
+        or not (heads_mm := ring_down_heads(fits, apex_mm))
+    ):
         return fits
     # Fit again without the streaks, so that the shafts can claim their tips.
     for head_mm in heads_mm:
         dense, sparse = (without_streak(cloud, head_mm, apex_mm) for cloud in (dense, sparse))
-    return list(_one_by_one(dense, sparse, voxel_mm, fitter))
+    return list(_one_by_one(dense, sparse, evidence, voxel_mm, fitter))
 
 
-def _one_by_one(dense: Cloud, sparse: Cloud, voxel_mm: float, fitter: Fitter) -> Iterator[Fit]:
+def _one_by_one(
+    dense: Cloud, sparse: Cloud, evidence: Evidence, voxel_mm: float, fitter: Fitter
+) -> Iterator[Fit]:
     """Fit a curve, remove the voxels that it explains, and repeat."""
-    rng = np.random.default_rng(0)
+    rng, reach = np.random.default_rng(0), ECHO_REACH if evidence.axis is None else AXIS_REACH
     for _ in range(MOST_CANDIDATES):
-        curve_mm = fitter(dense, sparse, rng) if len(dense) else None
-        if curve_mm is None:
+        if not (len(dense) and len(sparse)):
             return
-        reach_mm = TUBE_RADIUS_MM
-        if fit := refine(curve_mm, dense):
+        # Given two neighbouring centrelines, a fitter would weave between them.
+        clouds = (dense, sparse) if evidence.axis is None else heaviest_thread(dense, sparse)
+        if (curve_mm := fitter(*clouds, rng)) is None:
+            return
+        taken_mm = reach.radius_mm
+        if fit := refine(curve_mm, dense, reach):
+            if evidence.tip is not None:
+                fit = claim(up_to_marked_tip(fit, evidence.tip, voxel_mm), dense, reach)
             yield fit
             # The edges of a wide ribbon must go too, or they come back as a second instrument.
-            curve_mm, reach_mm = fit.curve_mm, max(reach_mm, 2.3 * fit.radius_mm(voxel_mm))
+            curve_mm, taken_mm = fit.curve_mm, max(taken_mm, 2.3 * fit.radius_mm(voxel_mm))
         taken = KDTree(curve_mm)
-        dense, sparse = (c[taken.query(c.points_mm)[0] > reach_mm] for c in (dense, sparse))
+        dense, sparse = (c[taken.query(c.points_mm)[0] > taken_mm] for c in (dense, sparse))

@@ -13,24 +13,44 @@ from .sparse import FAINT_SCORE
 # An echo is at most about this wide on either side of the centreline.
 REACH_MM = 6.0
 RIDGE_MM = 2.5
+# Annotators outline an echo at about this share of its ridge's grey level. Scores know which
+# ridge to outline and the image knows exactly where, so each gets a vote.
+OUTLINE_SHARE = 0.65
+GREY_VOTE = 1.5
+_UNHEARD_SCORE = 0.08
 
 
 def label_instruments(
-    instruments: Sequence[Instrument], scores: Volume, like: Volume
+    instruments: Sequence[Instrument], scores: Volume, image: Volume, black: float | None = None
 ) -> np.ndarray:
-    """Voxels that score well near an instrument, labelled as the nearest one."""
-    mask = np.zeros(like.voxels.shape, np.uint8)
+    """Voxels of `image` that score well near an instrument, labelled as the nearest one.
+
+    Given its `black` level, the image helps to place the outline.
+    """
+    mask = np.zeros(image.voxels.shape, np.uint8)
     if not instruments:
         return mask
     centrelines_ras = [instrument.centreline_ras for instrument in instruments]
-    start_kji, stop_kji = like.box_around(np.concatenate(centrelines_ras), REACH_MM)
+    nearby = scores.around(np.concatenate(centrelines_ras), REACH_MM)
+    heard_ras = nearby.to_ras(np.argwhere(nearby.voxels > _UNHEARD_SCORE))
+    start_kji, stop_kji = image.box_around(np.concatenate([heard_ras, *centrelines_ras]), 0)
+    box = image.cropped(start_kji, stop_kji)
 
     # Interpolating the scores, rather than a mask, keeps the outline finer than the working grid.
-    local_scores = scores.resampled_like(like.cropped(start_kji, stop_kji)).voxels
-    # Where an instrument scores faintly, its outline is drawn relative to its own ridge.
-    ridge = maximum_filter(local_scores, 2 * like.voxels_within(RIDGE_MM) + 1)
-    marked_kji = start_kji + np.argwhere(local_scores > (0.55 * ridge).clip(FAINT_SCORE, 0.5))
-    nearest, away_mm = nearest_curve(like.to_ras(marked_kji), centrelines_ras)
+    marked_kji = start_kji + np.argwhere(_inside(nearby.resampled_like(box).voxels, box, black))
+    nearest, away_mm = nearest_curve(image.to_ras(marked_kji), centrelines_ras)
     labels = np.array([instrument.label for instrument in instruments])
     mask[tuple(marked_kji.T)] = np.where(away_mm <= REACH_MM, labels[nearest], 0)
     return mask
+
+
+def _inside(scores: np.ndarray, image: Volume, black: float | None) -> np.ndarray:
+    """Where an instrument scores faintly, its outline is drawn relative to its own ridge."""
+    window = 2 * image.voxels_within(RIDGE_MM) + 1
+    ridge = maximum_filter(scores, window)
+    margins = scores - (0.55 * ridge).clip(FAINT_SCORE, 0.5)
+    if black is not None:
+        grey = np.nan_to_num(image.voxels - np.float32(black), neginf=0).astype(np.float32)
+        ridge_grey = np.maximum(maximum_filter(grey * (margins > 0), window), 1e-30)
+        margins += GREY_VOTE * ridge * (grey.clip(0, ridge_grey) / ridge_grey - OUTLINE_SHARE)
+    return (margins > 0) & (scores > _UNHEARD_SCORE)

@@ -10,14 +10,25 @@ from ..curves import arc_lengths_mm, between, heading, length_mm, resampled
 from .sparse import Cloud
 
 STEP_MM = 1.0
-TUBE_RADIUS_MM = 3.5
-LONGEST_GAP_MM = 14.0
-# A piece beyond a gap is joined if it is longer than this share of the gap.
-GAP_COST = 0.3
 # An echo ends where its cross-section has this share left.
 END_SHARE = 0.55
 _STIFFNESS = 40.0
 _MOST_ROUNDS = 20
+
+
+@dataclass(frozen=True)
+class Reach:
+    """How far from itself a curve claims voxels."""
+
+    radius_mm: float
+    gap_mm: float
+    gap_cost: float
+    """A piece beyond a gap is joined if it is longer than this share of the gap."""
+
+
+ECHO_REACH = Reach(radius_mm=3.5, gap_mm=14.0, gap_cost=0.3)
+# A scored centreline is thin, and already runs through most of the echo's gaps.
+AXIS_REACH = Reach(radius_mm=2.3, gap_mm=7.0, gap_cost=1.0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,30 +52,30 @@ class Fit:
         return float(np.sqrt(volume_mm3 / (np.pi * seen_mm))) if seen_mm else voxel_mm
 
 
-def refine(curve_mm: np.ndarray, dense: Cloud) -> Fit | None:
+def refine(curve_mm: np.ndarray, dense: Cloud, reach: Reach = ECHO_REACH) -> Fit | None:
     """Alternate between claiming voxels and smoothing their centres, until the length settles."""
     for round_number in range(_MOST_ROUNDS):
-        reach_mm = _extended(resampled(curve_mm, STEP_MM))
-        weights, centres_mm = _cross_sections(claim(reach_mm, dense))
-        run = _best_run(weights)
+        longer_mm = _extended(resampled(curve_mm, STEP_MM), reach.gap_mm + reach.radius_mm)
+        weights, centres_mm = _cross_sections(claim(longer_mm, dense, reach))
+        run = _best_run(weights, reach.gap_cost)
         if np.count_nonzero(weights[run]) < 4:
             return None
         before_mm, curve_mm = length_mm(curve_mm), _smoothed(centres_mm[run], weights[run])
         if round_number >= 2 and abs(length_mm(curve_mm) - before_mm) < STEP_MM:
             break
-    fit = claim(_trimmed(curve_mm, weights[run]), dense)
+    fit = claim(_trimmed(curve_mm, weights[run]), dense, reach)
     return fit if len(fit.voxels) and length_mm(fit.curve_mm) > STEP_MM else None
 
 
-def _extended(curve_mm: np.ndarray) -> np.ndarray:
+def _extended(curve_mm: np.ndarray, by_mm: float) -> np.ndarray:
     """The curve, carried straight on at both ends."""
-    ahead_mm = np.arange(STEP_MM, LONGEST_GAP_MM + TUBE_RADIUS_MM, STEP_MM)[:, None]
+    ahead_mm = np.arange(STEP_MM, by_mm, STEP_MM)[:, None]
     head, tail = (line[0] + ahead_mm * heading(line) for line in (curve_mm, curve_mm[::-1]))
     return np.concatenate([head[::-1], curve_mm, tail])
 
 
-def claim(curve_mm: np.ndarray, dense: Cloud) -> Fit:
-    away_mm, station = KDTree(curve_mm).query(dense.points_mm, distance_upper_bound=TUBE_RADIUS_MM)
+def claim(curve_mm: np.ndarray, dense: Cloud, reach: Reach = ECHO_REACH) -> Fit:
+    away_mm, station = KDTree(curve_mm).query(dense.points_mm, distance_upper_bound=reach.radius_mm)
     return Fit(curve_mm, dense[np.isfinite(away_mm)], station[np.isfinite(away_mm)])
 
 
@@ -78,12 +89,12 @@ def _cross_sections(fit: Fit) -> tuple[np.ndarray, np.ndarray]:
     return weights, np.column_stack(moments) / np.maximum(weights, 1e-9)[:, None]
 
 
-def _best_run(weights: np.ndarray) -> slice:
+def _best_run(weights: np.ndarray, gap_cost: float) -> slice:
     """The stretch with the most filled points, less the cost of its gaps."""
     if not weights.any():
         return slice(0)
     filled = (weights / np.median(weights[weights > 0]) * 2).clip(max=1)
-    total = np.concatenate([[0], np.where(weights > 0, filled, -GAP_COST).cumsum()])
+    total = np.concatenate([[0], np.where(weights > 0, filled, -gap_cost).cumsum()])
     stop = int((total - np.minimum.accumulate(total)).argmax())
     return slice(int(total[:stop].argmin()), stop)
 

@@ -4,9 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy import ndimage
+from scipy.sparse.csgraph import connected_components
+from scipy.spatial import KDTree
 
 # A dim shaft scores below 0.5 voxel by voxel, yet is plain to see as a long line.
 FAINT_SCORE = 0.2
+_LINK_MM = 2.2
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,6 +54,14 @@ def dense_and_sparse(scores: np.ndarray, voxel_mm: float) -> tuple[Cloud, Cloud]
         sections[sliced] = 3 * _components(index_kji[sliced], in_plane) + axis
     sections = np.unique(sections, return_inverse=True)[1]
     return dense, Cloud(_means(dense.points_mm, sections), np.bincount(sections, dense.weights))
+
+
+def heaviest_thread(dense: Cloud, sparse: Cloud) -> tuple[Cloud, Cloud]:
+    """The part of both clouds along the heaviest unbroken chain of centres."""
+    centres = KDTree(sparse.points_mm)
+    threads = connected_components(centres.sparse_distance_matrix(centres, _LINK_MM))[1]
+    thread = sparse[threads == np.bincount(threads, sparse.weights).argmax()]
+    return dense[KDTree(thread.points_mm).query(dense.points_mm)[0] < _LINK_MM], thread
 
 
 def _components(index_kji: np.ndarray, neighbours: np.ndarray) -> np.ndarray:

@@ -9,8 +9,8 @@ from matplotlib.figure import Figure
 from perturbations import PERTURBATIONS
 
 from CatheterSegLib import Tracker, segment
-from CatheterSegLib.curves import distances_mm
-from CatheterSegLib.evaluation.metrics import FOUND_WITHIN_MM, found_separately, score_case
+from CatheterSegLib.curves import follows
+from CatheterSegLib.evaluation.metrics import found_separately, score_case
 from CatheterSegLib.evaluation.pictures import write_picture
 from CatheterSegLib.io.cases import case_name, read_case, volumes_in
 from CatheterSegLib.simulation import simulate, simulate_sequence
@@ -23,9 +23,8 @@ def scored(named_cases, find, pictures=None):
     for name, case in named_cases:
         result = find(case.volume)
         scores = vars(score_case(result, case))
-        figures = {
-            key: round(float(value), 2) for key, value in scores.items() if value is not None
-        }
+        shown = ("found", "false_alarm", "dice", "tip_error_mm")
+        figures = {key: round(float(scores[key]), 2) for key in shown if scores[key] is not None}
         confidences = [round(each.confidence, 2) for each in result.instruments + result.rejected]
         print(f"  {name}: {figures}, confidence {confidences}")
         if pictures:
@@ -34,7 +33,7 @@ def scored(named_cases, find, pictures=None):
 
 
 def summary(pairs, verdicts=None):
-    """`verdicts` gains the confidence of each candidate, and whether it lies on an instrument."""
+    """`verdicts` gains the confidence of each candidate, and whether it follows an instrument."""
     rows = []
     for case, result in pairs:
         rows.append(score_case(result, case))
@@ -53,8 +52,6 @@ def summary(pairs, verdicts=None):
     if dice:
         parts.append(f"mean Dice {np.mean(dice):.3f}")
     if tips_mm:  # no answer counts as infinitely far off
-        answered = [row for row in rows if row.found is False or row.tip_error_mm is not None]
-        tips_mm += [np.inf] * (len(answered) - len(tips_mm))
         parts.append(f"median tip error {np.median(tips_mm):.2f} mm")
         parts.append(f"{sum(mm > 10 for mm in tips_mm)} tips missed or over 10 mm off")
     if alarms:
@@ -63,16 +60,13 @@ def summary(pairs, verdicts=None):
 
 
 def is_true(candidate, case):
-    lines = case.centrelines_ras
-    return any(
-        np.median(distances_mm(candidate.centreline_ras, line)) <= FOUND_WITHIN_MM for line in lines
-    )
+    return any(follows(candidate.centreline_ras, line) for line in case.centrelines_ras)
 
 
 def draw_reliability(verdicts, path):
     confidence, truth = np.array(verdicts).T
     figure = Figure(figsize=(4.6, 4.2), layout="constrained")
-    axes = figure.add_subplot(xlabel="Confidence", ylabel="Share that lie on an instrument")
+    axes = figure.add_subplot(xlabel="Confidence", ylabel="Share that follow an instrument")
     axes.plot([0, 1], [0, 1], color="silver")
     bins = [
         (confidence > low) & (confidence <= high)

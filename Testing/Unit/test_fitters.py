@@ -2,8 +2,7 @@ import numpy as np
 import pytest
 
 from CatheterSegLib import InputError, Volume, segment
-from CatheterSegLib.curves import distances_mm, resampled
-from CatheterSegLib.evaluation.metrics import follows
+from CatheterSegLib.curves import distances_mm, follows, resampled
 from CatheterSegLib.fitting.lines import (
     brightest_projection,
     most_elongated_cluster,

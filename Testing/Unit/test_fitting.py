@@ -4,10 +4,13 @@ import numpy as np
 import pytest
 from scipy.interpolate import CubicSpline
 from scipy.spatial import KDTree
+from scipy.special import expit
 
 from CatheterSegLib import Volume
 from CatheterSegLib.curves import arc_lengths_mm, distances_mm, resampled
+from CatheterSegLib.evaluation.metrics import dice
 from CatheterSegLib.evidence import Evidence
+from CatheterSegLib.fitting.confidence import DEFAULT_WEIGHTS, fit_weights
 from CatheterSegLib.fitting.instruments import find_candidates
 from CatheterSegLib.fitting.masks import label_instruments
 from CatheterSegLib.fitting.ransac import spd_ransac, three_point_splines
@@ -140,3 +143,62 @@ def test_ring_down_gives_its_head_to_the_shaft():
 def test_a_lone_catheter_along_the_beam_is_kept():
     (found,) = fit(tubes(STREAK), in_a_sector(tubes(STREAK)))
     assert_matches(found, STREAK, within_mm=1.5)
+
+
+def glow(*curves, sigma_mm=0.9):
+    away_mm = KDTree(np.concatenate(curves)).query(POINTS, distance_upper_bound=4 * sigma_mm)[0]
+    return np.exp(-0.5 * (away_mm / sigma_mm) ** 2).reshape(GRID.voxels.shape).astype(np.float32)
+
+
+def fit_marked(*curves, tips, image=None):
+    """As for a method that scores centrelines and tips too."""
+    echo = tubes(*curves, radius_mm=2.5)
+    grid = Grid.of(GRID.with_voxels(0.05 + 0.6 * echo if image is None else image))
+    return find_candidates(
+        grid, Evidence(echo, glow(*curves), glow(tips, sigma_mm=1.2)), spd_ransac
+    )
+
+
+@pytest.mark.parametrize("end", [0, -1])
+def test_a_marked_tip_is_used_and_the_radius_is_the_echos(end):
+    (found,) = fit_marked(ARC, tips=ARC[[end]])
+    assert np.linalg.norm(found.tip_ras - ARC[end]) < 1.5
+    assert_matches(found, ARC, within_mm=1.5)
+    assert found.radius_mm == pytest.approx(2.5, abs=0.3)
+
+
+def test_scored_centrelines_5_mm_apart_stay_apart():
+    beside = ARC + [0, 0, 5]
+    found = fit_marked(ARC, beside, tips=np.array([ARC[0], beside[0]]))
+    for instrument, line in zip(
+        sorted(found, key=lambda each: each.tip_ras[2]), (ARC, beside), strict=True
+    ):
+        assert_matches(instrument, line, within_mm=1.5)
+
+
+def test_a_curve_stops_at_a_sure_tip():
+    assert np.linalg.norm(fit_marked(ARC, tips=ARC[[40]])[0].tip_ras - ARC[40]) < 0.5
+
+
+def test_a_tip_that_points_at_the_probe_starts_where_its_echo_does():
+    shaft = curve((25, 32, 32), (55, 40, 32))
+    image = in_a_sector(tubes(shaft, radius_mm=1.2))
+    (found,) = fit_marked(shaft[7:], tips=shaft[[7]], image=image)
+    assert np.linalg.norm(found.tip_ras - shaft[0]) < 0.6
+
+
+def test_the_image_helps_to_place_the_outline():
+    truth, vague = tubes(ARC, radius_mm=2.2), 0.9 * glow(ARC, sigma_mm=1.5)
+    (found,) = fit(truth)
+    scores, image = GRID.with_voxels(vague), GRID.with_voxels(100 * truth + 7)
+    alone, helped = (label_instruments([found], scores, image, black) for black in (None, 7))
+    assert dice(alone, truth) < 0.8 < 0.95 < dice(helped, truth)
+
+
+def test_confidence_is_fitted_to_how_often_curves_are_true():
+    rng, weights = np.random.default_rng(0), np.array([-7, 1.5, 5])
+    rows = np.column_stack([np.ones(4000), rng.uniform(0, 4, 4000), rng.random(4000)])
+    assert np.allclose(
+        fit_weights(rows, rng.random(4000) < expit(rows @ weights)), weights, rtol=0.1
+    )
+    assert np.allclose(fit_weights(rows[:0], np.zeros(0, bool)), DEFAULT_WEIGHTS, atol=1e-3)

@@ -6,10 +6,11 @@ from scipy import ndimage, stats
 
 from CatheterSegLib import Instrument, Result, Volume
 from CatheterSegLib.case import Case
+from CatheterSegLib.curves import follows
 from CatheterSegLib.evaluation import statistics
 from CatheterSegLib.evaluation.curve_errors import axis_end_point_error_mm, skeleton_error_mm
 from CatheterSegLib.evaluation.evaluation import Evaluation, Row
-from CatheterSegLib.evaluation.metrics import Scores, dice, follows, score_case
+from CatheterSegLib.evaluation.metrics import Scores, dice, score_case
 from CatheterSegLib.evaluation.overlap import Confusion, hausdorff_mm, precision_at_fixed_recall
 from CatheterSegLib.io.coordinates import image_from_volume
 

@@ -17,7 +17,7 @@ from .search import Search
 from .volume import Volume
 
 # How far around its last pose an instrument is sought: its move, and context for the scorer.
-REACH_MM = 15.0
+REACH_MM = 12.0
 # The whole volume is searched at least this often, to notice an instrument that has just entered.
 FRAMES_BETWEEN_SEARCHES = 12
 # Frames that correlate less than this are not the same view.

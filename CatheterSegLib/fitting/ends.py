@@ -28,14 +28,16 @@ def up_to_marked_tip(fit: Fit, tip_scores: np.ndarray, voxel_mm: float) -> np.nd
     return fit.curve_mm[: index + 2] if is_head_better else fit.curve_mm[index - 1 :]
 
 
-def at_marked_tip(curve_mm: np.ndarray, tip_scores: Volume) -> np.ndarray:
-    """The curve from the tip that a method marked. If it marked none, the same way round."""
-    peaks = [_peak(tip_scores, end_mm) for end_mm in curve_mm[[0, -1]]]
+def at_marked_tip(
+    curve_mm: np.ndarray, tip_scores: np.ndarray, image: Volume, outline: Outline
+) -> np.ndarray:
+    """The curve from the tip that a method marked. If it marked none, the image decides."""
+    peaks = [_peak(image.with_voxels(tip_scores), end_mm) for end_mm in curve_mm[[0, -1]]]
     (strength, tip_mm), way = max(zip(peaks, (1, -1), strict=True), key=lambda pair: pair[0][0])
     whole_mm = length_mm(curve_mm)
     cut_mm = min(AXIS_OVERSHOOT_MM, whole_mm / 8)
     if strength < FAINT_TIP:
-        return between(curve_mm, cut_mm, whole_mm - cut_mm)
+        return between(tip_first(curve_mm, image, outline), cut_mm, whole_mm - cut_mm)
     curve_mm = curve_mm[::way]
     start_mm = min((curve_mm[0] - tip_mm) @ heading(curve_mm) + 2.5, whole_mm / 2)
     shaft_mm = between(curve_mm, max(start_mm, 0), whole_mm - cut_mm)

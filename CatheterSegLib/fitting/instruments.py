@@ -16,6 +16,8 @@ from .ring_down import ring_down_heads, without_streak
 from .sparse import Cloud, dense_and_sparse, dense_cloud, heaviest_thread
 
 MOST_CANDIDATES = 12
+# About what 1.5 mm of sure centreline weighs. Less is not worth offering as a candidate.
+SCRAP_MM3 = 6.0
 
 
 def find_candidates(
@@ -28,11 +30,11 @@ def find_candidates(
     candidates = []
     for fit in fits:
         radius_mm = (fit if echo is None else claim(fit.curve_mm, echo)).radius_mm(voxel_mm)
-        curve_mm = tip_first(fit.curve_mm, image, outline)
         if evidence.tip is None:
+            curve_mm = tip_first(fit.curve_mm, image, outline)
             curve_mm = without_overshoot(curve_mm, radius_mm, outline)
         else:
-            curve_mm = at_marked_tip(curve_mm, image.with_voxels(evidence.tip))
+            curve_mm = at_marked_tip(fit.curve_mm, evidence.tip, image, outline)
             curve_mm = at_leading_edge(curve_mm, image, outline)
         sureness = confidence(fit, voxel_mm, weights)
         candidates.append(Instrument(grid.to_ras(curve_mm / voxel_mm), radius_mm, sureness))
@@ -68,7 +70,8 @@ def _one_by_one(
             return
         # Given two neighbouring centrelines, a fitter would weave between them.
         clouds = (dense, sparse) if evidence.axis is None else heaviest_thread(dense, sparse)
-        if (curve_mm := fitter(*clouds, rng)) is None:
+        is_scrap = evidence.axis is not None and clouds[1].weights.sum() * voxel_mm**3 < SCRAP_MM3
+        if is_scrap or (curve_mm := fitter(*clouds, rng)) is None:
             return
         taken_mm = reach.radius_mm
         if fit := refine(curve_mm, dense, reach):

@@ -17,7 +17,8 @@ MOST_GRID_VOXELS = 64_000_000
 _FINEST_VOXEL_MM, _TINY_VIEW_MM = 0.1, 25.0
 BRIGHTEST = 1.275
 """White is 1. Glints may pass it, up to here."""
-_MARGIN_MM = 2.0
+# A network needs some black around an instrument that is alone in clear water.
+_MARGIN_MM = 6.0
 
 
 @dataclass(frozen=True, eq=False)

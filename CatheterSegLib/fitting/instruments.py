@@ -13,11 +13,11 @@ from .ends import at_leading_edge, at_marked_tip, tip_first, up_to_marked_tip, w
 from .ransac import Fitter
 from .refinement import AXIS_REACH, ECHO_REACH, Fit, claim, refine
 from .ring_down import ring_down_heads, without_streak
-from .sparse import Cloud, dense_and_sparse, dense_cloud, heaviest_thread
+from .sparse import Cloud, dense_and_sparse, dense_cloud, heaviest_thread, ridges, sparse_cloud
 
 MOST_CANDIDATES = 12
-# About what 1.5 mm of sure centreline weighs. Less is not worth offering as a candidate.
-SCRAP_MM3 = 6.0
+# About what 1 mm of sure centreline weighs. Less is not worth offering as a candidate.
+SCRAP_MM3 = 2.5
 
 
 def find_candidates(
@@ -44,8 +44,11 @@ def find_candidates(
 def fit_curves(grid: Grid, evidence: Evidence, fitter: Fitter) -> list[Fit]:
     """The curves in the scores, in the grid's own frame."""
     voxel_mm, apex_mm = grid.voxel_mm, grid.outline.apex_ras
-    scores = evidence.echo if evidence.axis is None else evidence.axis
-    dense, sparse = dense_and_sparse(scores, voxel_mm)
+    if evidence.axis is None:
+        dense, sparse = dense_and_sparse(evidence.echo, voxel_mm)
+    else:
+        dense = ridges(dense_cloud(evidence.axis, voxel_mm), voxel_mm)
+        sparse = sparse_cloud(dense, voxel_mm)
     fits = list(_one_by_one(dense, sparse, evidence, voxel_mm, fitter))
     # A method that marks tips has learnt to tell ring-down from a shaft.
     if (

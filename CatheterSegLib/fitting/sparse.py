@@ -9,6 +9,7 @@ from scipy.spatial import KDTree
 
 # A dim shaft scores below 0.5 voxel by voxel, yet is plain to see as a long line.
 FAINT_SCORE = 0.2
+_RIDGE_SHARE = 0.68
 _LINK_MM = 2.2
 
 
@@ -34,14 +35,28 @@ def dense_cloud(scores: np.ndarray, voxel_mm: float) -> Cloud:
     return Cloud(index_kji * voxel_mm, scores[tuple(index_kji.T)].astype(float))
 
 
+def ridges(cloud: Cloud, voxel_mm: float) -> Cloud:
+    """The points that score nearly as well as any beside them. Close neighbours come apart."""
+    if not len(cloud):
+        return cloud
+    local_kji = tuple(((cloud.points_mm - cloud.points_mm.min(0)) / voxel_mm).round().astype(int).T)
+    box = np.zeros(np.max(local_kji, axis=1) + 1, np.float32)
+    box[local_kji] = cloud.weights
+    return cloud[cloud.weights >= _RIDGE_SHARE * ndimage.maximum_filter(box, 3)[local_kji]]
+
+
 def dense_and_sparse(scores: np.ndarray, voxel_mm: float) -> tuple[Cloud, Cloud]:
-    """The dense cloud, and the centres of its cross-sections (Algorithm 1).
+    dense = dense_cloud(scores, voxel_mm)
+    return dense, sparse_cloud(dense, voxel_mm)
+
+
+def sparse_cloud(dense: Cloud, voxel_mm: float) -> Cloud:
+    """The centres of a dense cloud's cross-sections (Algorithm 1).
 
     A centre weighs as much as the voxels that it stands for.
     """
-    dense = dense_cloud(scores, voxel_mm)
     if not len(dense):
-        return dense, dense
+        return dense
     index_kji = (dense.points_mm / voxel_mm).round().astype(int)
     neighbours = np.ones((3, 3, 3), bool)
     clusters = _components(index_kji, neighbours)
@@ -53,7 +68,7 @@ def dense_and_sparse(scores: np.ndarray, voxel_mm: float) -> tuple[Cloud, Cloud]
         sliced = dominant_axis == axis
         sections[sliced] = 3 * _components(index_kji[sliced], in_plane) + axis
     sections = np.unique(sections, return_inverse=True)[1]
-    return dense, Cloud(_means(dense.points_mm, sections), np.bincount(sections, dense.weights))
+    return Cloud(_means(dense.points_mm, sections), np.bincount(sections, dense.weights))
 
 
 def heaviest_thread(dense: Cloud, sparse: Cloud) -> tuple[Cloud, Cloud]:

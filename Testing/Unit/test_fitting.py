@@ -167,8 +167,9 @@ def test_a_marked_tip_is_used_and_the_radius_is_the_echos(end):
     assert found.radius_mm == pytest.approx(2.5, abs=0.3)
 
 
-def test_scored_centrelines_5_mm_apart_stay_apart():
-    beside = ARC + [0, 0, 5]
+@pytest.mark.parametrize("apart_mm", [3.6, 5])
+def test_scored_centrelines_side_by_side_stay_apart(apart_mm):
+    beside = ARC + [0, 0, apart_mm]
     found = fit_marked(ARC, beside, tips=np.array([ARC[0], beside[0]]))
     for instrument, line in zip(
         sorted(found, key=lambda each: each.tip_ras[2]), (ARC, beside), strict=True

@@ -15,7 +15,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         "--seed", type=int, default=0, help="of the first; the rest count up (default: 0)"
     )
     parser.add_argument(
-        "--instruments", metavar="N", type=int, help="0 to 6 (default: 0 to 3, at random)"
+        "--instruments", metavar="N", type=int, help="0 to 6 (default: at random)"
     )
     parser.add_argument("--view", help="pyramid, cropped or sectorless (default: at random)")
     parser.add_argument(

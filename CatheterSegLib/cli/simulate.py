@@ -14,9 +14,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--seed", type=int, default=0, help="of the first; the rest count up (default: 0)"
     )
-    parser.add_argument(
-        "--instruments", metavar="N", type=int, help="0 to 6 (default: at random)"
-    )
+    parser.add_argument("--instruments", metavar="N", type=int, help="0 to 6 (default: at random)")
     parser.add_argument("--view", help="pyramid, cropped or sectorless (default: at random)")
     parser.add_argument(
         "--voxel-size", metavar="MM", type=float, help="default: 0.45 to 0.7, at random"

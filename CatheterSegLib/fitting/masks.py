@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.ndimage import maximum_filter
 
+from ..case import OUTLINE_SHARE
 from ..curves import nearest_curve
 from ..result import Instrument
 from ..volume import Volume
@@ -13,9 +14,7 @@ from .sparse import FAINT_SCORE
 # An echo is at most about this wide on either side of the centreline.
 REACH_MM = 6.0
 RIDGE_MM = 2.5
-# Annotators outline an echo at about this share of its ridge's grey level. Scores know which
-# ridge to outline and the image knows exactly where, so each gets a vote.
-OUTLINE_SHARE = 0.65
+# Scores know which ridge to outline and the image knows exactly where, so each gets a vote.
 GREY_VOTE = 1.5
 _UNHEARD_SCORE = 0.08
 

@@ -8,6 +8,7 @@ import torch
 from scipy.ndimage import gaussian_filter1d
 from torch import Tensor
 
+from ..case import OUTLINE_SHARE
 from .beams import BeamGrid, Strand, to_db, to_power
 from .devices import Device
 from .paths import STEP_MM
@@ -20,8 +21,6 @@ VISIBLE_GREY = 0.16
 # It can be made out at all if it is clearly more than that over this length.
 SHORTEST_VISIBLE_MM = 9
 CLEAR_MARGIN_DB = 3
-# An annotator outlines an echo where it has fallen to this share of its ridge's grey level.
-OUTLINE_SHARE = 0.65
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,16 +5,17 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 
-from ..case import Case
+from ..case import OUTLINE_SHARE, Case
 from ..curves import length_mm, nearest_curve
 from ..errors import InputError
 from ..tensors import choose_device, to_array
 from ..volume import Volume
-from .anatomy import Anatomy, draw_anatomy
+from .anatomy import Anatomy
 from .beams import BeamGrid, Strand
+from .bodies import draw_anatomy
 from .devices import Device, draw_devices, draw_ring_down
 from .framing import VIEWS, Framing, View, draw_framing
-from .imaging import OUTLINE_SHARE, SHORTEST_VISIBLE_MM, Scanner, draw_scanner, form_image
+from .imaging import SHORTEST_VISIBLE_MM, Scanner, draw_scanner, form_image
 from .probe import Probe, draw_probe
 from .tissue import tissue_power
 

@@ -12,7 +12,7 @@ from ..result import Instrument, control_points
 from ..volume import Volume
 from .centreline import centreline_ras
 from .draft import NO_VOXELS, Draft, Trace
-from .outline import outline_kji
+from .outline import nearest_stations, outline_kji
 from .snapping import echo_radius_mm, snapped_ras
 
 SHORTEST_MM = 3.0
@@ -29,7 +29,7 @@ def reshaped(draft: Draft, volume: Volume, label: int, points_ras: np.ndarray) -
     new = old.through(points_ras)
     old_ras, new_ras = old.instrument.centreline_ras, new.instrument.centreline_ras
     stays = distances_mm(old_ras, new_ras) <= _UNMOVED_MM
-    kept_kji = old.voxels_kji[stays[KDTree(old_ras).query(volume.to_ras(old.voxels_kji))[1]]]
+    kept_kji = old.voxels_kji[stays[nearest_stations(volume.to_ras(old.voxels_kji), old_ras)]]
     is_new = distances_mm(new_ras, old_ras[stays]) > _UNMOVED_MM if stays.any() else None
     new_kji = outline_kji(volume, new_ras, old.instrument.radius_mm, is_new)
     return _with_voxels(draft, new, np.concatenate([kept_kji, new_kji]))
@@ -155,5 +155,7 @@ def _with_voxels(draft: Draft, trace: Trace, voxels_kji: np.ndarray) -> Draft:
         np.ravel_multi_index(tuple(index_kji.T), draft.shape)
         for index_kji in (voxels_kji, np.concatenate([NO_VOXELS, *others_kji]))
     )
-    free_kji = np.column_stack(np.unravel_index(np.setdiff1d(own, taken), draft.shape))
+    own.sort()  # `np.setdiff1d` takes several times as long, which a drag would feel
+    free = own[(np.diff(own, prepend=-1) > 0) & ~np.isin(own, taken)]
+    free_kji = np.column_stack(np.unravel_index(free, draft.shape))
     return draft.with_trace(replace(trace, voxels_kji=free_kji))

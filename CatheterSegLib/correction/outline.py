@@ -2,7 +2,6 @@
 
 import numpy as np
 from scipy.ndimage import gaussian_filter
-from scipy.spatial import KDTree
 
 from ..curves import heading
 from ..volume import Volume
@@ -13,6 +12,7 @@ _REACH_RADII = 1.9
 _CORE_RADII = 0.5
 _SPECKLE_MM = 0.7
 _END_MM = 0.25
+_BATCH = 1024
 
 
 def outline_kji(
@@ -31,7 +31,8 @@ def outline_kji(
     box = volume.cropped(start_kji, stop_kji)
     near_kji = _near_kji(box, line_ras[wanted], reach_mm)
     near_ras = box.to_ras(near_kji)
-    away_mm, station = KDTree(line_ras).query(near_ras)
+    station = nearest_stations(near_ras, line_ras)
+    away_mm = np.linalg.norm(near_ras - line_ras[station], axis=1)
     is_near = (away_mm <= reach_mm) & wanted[station]
     for end, line in ((0, line_ras), (len(line_ras) - 1, line_ras[::-1])):
         is_near &= (station != end) | ((near_ras - line[0]) @ heading(line) <= _END_MM)
@@ -44,6 +45,14 @@ def outline_kji(
     merit = (grey - grey.min()) / (np.ptp(grey) or 1) - away_mm / reach_mm
     is_best = _share_ahead(merit, station) < _REACH_RADII**-2
     return start_kji + near_kji[is_best | (away_mm <= _CORE_RADII * radius_mm)]
+
+
+def nearest_stations(points_ras: np.ndarray, line_ras: np.ndarray) -> np.ndarray:
+    """The index of the line's nearest point to each. A line is too short for a tree to pay."""
+    weights = np.vstack([-2 * line_ras.T, (line_ras**2).sum(axis=1)])
+    points = np.column_stack([points_ras, np.ones(len(points_ras))])
+    batches = np.array_split(points, 1 + len(points) // _BATCH)
+    return np.concatenate([(batch @ weights).argmin(axis=1) for batch in batches])
 
 
 def _near_kji(box: Volume, points_ras: np.ndarray, reach_mm: float) -> np.ndarray:

@@ -15,6 +15,8 @@ from .inputs import has_image, ijk_to_ras_of
 from .nodes import Node, add_node
 
 MASK_CLASSES = {"segmentation": "vtkMRMLSegmentationNode", "labelmap": "vtkMRMLLabelMapVolumeNode"}
+# Surface nets. Slicer's default surface takes four times as long, which a drag would feel.
+_QUICK_SURFACE = {"Conversion method": "1", "SurfaceNets smoothing": "1"}
 
 
 def mask_class(output: str) -> str:
@@ -75,6 +77,9 @@ class SegmentationMask:
     def add_segment(self, identifier: str, name: str, colour: tuple[float, ...]) -> None:
         """From then on Slicer keeps its surface up to date, unless the user turns that off."""
         segmentation = self._node.GetSegmentation()
+        if not segmentation.GetNumberOfSegments():
+            for parameter in _QUICK_SURFACE.items():
+                segmentation.SetConversionParameter(*parameter)
         segmentation.AddEmptySegment(identifier, name, colour)
         segmentation.CreateRepresentation("Closed surface")
 

@@ -139,3 +139,12 @@ def test_an_added_segment_can_become_an_instrument(editor, a_tube):
         "Instrument_2",
     )
     assert np.array_equal(user.mask_of(editor.nodes, "Instrument_2"), a_tube.voxels == 120)
+
+
+def test_the_surface_follows_a_drag(editor):
+    user.move_point(curve(editor), 0, ASIDE)
+    editor.sync()
+    surface = editor.nodes.mask_node.GetClosedSurfaceInternalRepresentation("Instrument_1")
+    marked_ras = user.marked_ras(editor.nodes)
+    bounds_ras = np.column_stack([marked_ras.min(axis=0), marked_ras.max(axis=0)])
+    assert np.allclose(surface.GetBounds(), bounds_ras.ravel(), atol=1)

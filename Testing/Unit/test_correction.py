@@ -1,13 +1,14 @@
 import numpy as np
 import pytest
 import tubes
+from scipy.spatial import KDTree
 
 from CatheterSegLib import InputError
 from CatheterSegLib.case import Case
 from CatheterSegLib.correction import edits
 from CatheterSegLib.correction.centreline import centreline_ras
 from CatheterSegLib.correction.draft import Draft
-from CatheterSegLib.correction.outline import outline_kji
+from CatheterSegLib.correction.outline import nearest_stations, outline_kji
 from CatheterSegLib.correction.snapping import snapped_ras
 from CatheterSegLib.curves import distances_mm, resampled
 from CatheterSegLib.evaluation.metrics import dice
@@ -164,3 +165,10 @@ def test_a_folder_that_cannot_be_reviewed_is_refused(tmp_path, files, message):
         (tmp_path / name).write_text(text)
     with pytest.raises(InputError, match=message):
         ReviewFolder(tmp_path)
+
+
+@pytest.mark.parametrize("count", [0, 5000])
+def test_the_nearest_stations_are_those_that_a_tree_finds(count):
+    points_ras = HAIRPIN.mean(axis=0) + np.random.default_rng(0).normal(0, 15, (count, 3))
+    expected = KDTree(HAIRPIN).query(points_ras)[1]
+    assert np.array_equal(nearest_stations(points_ras, HAIRPIN), expected)

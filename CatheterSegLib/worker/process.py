@@ -43,13 +43,15 @@ class Process:
         self._last_lines: deque[bytes] = deque(maxlen=40)
         self._log_reader = Thread(target=self._read_log, daemon=True)
         self._log_reader.start()
-        Thread(target=self._write, daemon=True).start()
+        self._writer = Thread(target=self._write, daemon=True)
+        self._writer.start()
         Thread(target=self._read, daemon=True).start()
 
     def end(self) -> None:
         # Killing reaches only Slicer's launcher. The Python behind it ends when its pipe closes.
         self.requests.put(_CLOSE)
         self.child.kill()
+        self._writer.join(timeout=1)  # once Slicer is idle, no thread runs to close it
 
     def _write(self) -> None:
         assert self.child.stdin
@@ -59,10 +61,15 @@ class Process:
 
     def _read(self) -> None:
         assert self.child.stdout
-        with suppress(EOFError, pickle.UnpicklingError), self.child.stdout as pipe:
+        with self.child.stdout as pipe:
             any(line.endswith(GREETING) for line in pipe)
-            while True:
-                self.replies.put(pickle.load(pipe))
+            try:
+                while True:
+                    self.replies.put(pickle.load(pipe))
+            except (EOFError, pickle.UnpicklingError):
+                pass
+            except Exception as error:  # as when pip has changed a package under a running Slicer
+                self._last_lines.append(f"{type(error).__name__}: {error}\n".encode())
         self.requests.put(_CLOSE)
         self._log_reader.join(timeout=1)
         last_words = b"".join(self._last_lines.copy()).decode(errors="replace").strip()

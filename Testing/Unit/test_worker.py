@@ -1,6 +1,9 @@
 """The real worker process, given small tasks."""
 
+import ctypes
 import os
+import select
+import sys
 
 import pytest
 
@@ -96,3 +99,26 @@ def test_a_busy_worker_ends_when_its_parents_pipe_closes(runner):
     child = runner.worker.process.child
     child.stdin.close()  # as the system does when Slicer ends or crashes
     assert child.wait(60) == 0
+
+
+def test_a_reply_that_cannot_be_read_ends_the_run_with_its_cause(runner):
+    unreadable = "type('Reply', (), {'__reduce__': lambda _: (__import__, ('absent',))})()"
+    with pytest.raises(CatheterSegError, match="No module named 'absent'"):
+        run(runner, python(unreadable))
+    assert run(runner, python("7")) == 7
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs a shell and process descriptors")
+def test_stopping_reaches_the_python_behind_a_launcher_while_slicer_idles(tmp_path, monkeypatch):
+    launcher = tmp_path / "PythonSlicer"
+    launcher.write_text(f'#!/bin/sh\necho Starting\n"{sys.executable}" "$@"\nexit $?\n')
+    launcher.chmod(0o755)
+    monkeypatch.setattr(sys, "executable", str(launcher))
+    runner = Runner(Worker())
+    behind = os.pidfd_open(run(runner, PROCESS_ID))
+    start_and_await_progress(runner, "progress(0, 'Busy') or __import__('time').sleep(60)")
+    # Waits for that process to end, and holds the GIL as Slicer's idle event loop does.
+    wait, request = ctypes.PyDLL(None).poll, (ctypes.c_int * 2)(behind, select.POLLIN)
+    runner.worker.stop()
+    assert wait(request, 1, 20_000) == 1
+    os.close(behind)

@@ -99,9 +99,13 @@ class Section:
         self._add(widget, signal, Mirror(partial(getattr, widget, name), show, store))
 
     def mirror_node(self, selector: Widget, kind: str, load: Callable, store: Callable) -> None:
+        def show() -> None:
+            if selector.currentNode() is not load():  # setting it disturbs its open list
+                selector.setCurrentNode(load())
+
         selector.nodeTypes = [kind]
         selector.setMRMLScene(slicer.mrmlScene)
-        mirror = Mirror(selector.currentNode, lambda: selector.setCurrentNode(load()), store)
+        mirror = Mirror(selector.currentNode, show, store)
         self._add(selector, "currentNodeChanged(vtkMRMLNode*)", mirror)
 
     def mirror_folder(self, edit: Widget) -> None:

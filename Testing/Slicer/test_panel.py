@@ -10,6 +10,7 @@ import pytest
 import pythonqt
 import SimpleITK as sitk
 import slicer
+import slicer_widgets
 import smoke
 import tubes
 import user
@@ -222,6 +223,12 @@ def test_the_panel_says_why_the_gpu_was_not_used(panel, monkeypatch):
     logging.getLogger("CatheterSegLib.tensors").warning("The GPU is too old.")
     panel.press("apply")
     assert panel.ui.provenanceLabel.text.endswith("on cpu. The GPU is too old.")
+
+
+def test_a_refresh_leaves_the_selectors_alone(done, monkeypatch):
+    monkeypatch.setattr(slicer_widgets.qMRMLNodeComboBox, "setCurrentNode", choose := Mock())
+    done.press("swap")
+    choose.assert_not_called()
 
 
 def test_a_bad_model_is_reported_when_it_is_chosen(panel, tmp_path):

@@ -20,6 +20,17 @@ from .views import show_volume
 
 POSE_NAME = "CatheterTipToRas"
 STATUS_ATTRIBUTE = "CatheterSeg.TipStatus"
+_LOCK_ATTRIBUTE = "CatheterSeg.LockedBy"
+
+
+def clear_live_marks(nodes: ResultNodes | None, pose_node: Node | None) -> None:
+    """A scene that was saved during the live mode still has them. A user's own locks stay."""
+    for node in nodes.outputs() if nodes else ():
+        if node.GetAttribute(_LOCK_ATTRIBUTE):
+            node.SetLocked(False)
+            node.RemoveAttribute(_LOCK_ATTRIBUTE)
+    if pose_node:
+        pose_node.SetAttribute(STATUS_ATTRIBUTE, "stopped")
 
 
 class Live:
@@ -46,9 +57,7 @@ class Live:
                 task = partial(tasks.track, f"{run} {options}", volume, options, None)
                 self._show((yield Part(task, name="Live")))
         finally:
-            self._lock_curves(False)
-            if pose_node := self._settings.pose:
-                pose_node.SetAttribute(STATUS_ATTRIBUTE, "stopped")
+            clear_live_marks(self.nodes, self._settings.pose)
 
     def _stamp(self) -> tuple[int, int]:
         return self.volume_node.GetMTime(), self.volume_node.GetImageData().GetMTime()
@@ -62,7 +71,9 @@ class Live:
         self.nodes.write(draft)
         for node in self.nodes.outputs():
             node.SetAndObserveTransformNodeID(self.volume_node.GetTransformNodeID())
-        self._lock_curves(True)  # the next frame would undo a drag
+            if node.IsA(CURVE):  # the next frame would undo a drag
+                node.SetLocked(True)
+                node.SetAttribute(_LOCK_ATTRIBUTE, "live")
         self.draft = draft
         self._publish(next((each for each in draft.instruments if each.label == self.label), None))
 
@@ -72,11 +83,6 @@ class Live:
             nodes.change_output(output)
             return nodes
         return ResultNodes.add(self.volume_node, output, per_frame=False)
-
-    def _lock_curves(self, is_locked: bool) -> None:
-        for node in self.nodes.outputs() if self.nodes else ():
-            if node.IsA(CURVE):
-                node.SetLocked(is_locked)
 
     def _publish(self, instrument: Instrument | None) -> None:
         """The origin is the tip, and z points out of it, as for SlicerIGT's needles."""

@@ -18,7 +18,7 @@ from .bench import Bench
 from .editor import Editor
 from .frames import Frames
 from .inputs import view_of_node
-from .live import Live
+from .live import Live, clear_live_marks
 from .nodes import Node, is_present, placed_points, to_world
 from .outputs import ResultNodes
 from .picker import Picker
@@ -205,6 +205,8 @@ class Session:
         if self.settings.volume is not self._volume_node:
             self._change_volume()
         self._find_editor()
+        if not self.live:
+            clear_live_marks(self.nodes, self.settings.pose)
         if self.editor:
             self.editor.is_dragging = is_dragging
             self.editor.sync()

@@ -75,3 +75,14 @@ def test_live_waits_for_a_streams_first_image_and_follows_its_geometry(scene, se
         catch_up(session)
         assert np.array_equal(user.mask_of(session.nodes), slicer.util.arrayFromVolume(node) == 220)
     assert scene.GetNumberOfNodesByClass("vtkMRMLSegmentationNode") == 1
+
+
+def test_a_scene_saved_meanwhile_opens_editable_and_with_its_pose_out_of_date(session, tmp_path):
+    session.start_live()
+    catch_up(session)
+    user.save_and_reload(tmp_path)
+    curve = session.editing().nodes.part("Curve1")
+    assert (curve.GetLocked(), pose_and_status(session)[1]) == (False, "stopped")
+    curve.SetLocked(True)
+    session.update()
+    assert curve.GetLocked(), "a user's own lock stays"

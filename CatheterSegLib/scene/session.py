@@ -106,6 +106,7 @@ class Session:
         made_for = read_model(Path(path)).method if path else None
         if made_for not in (None, find_method(self.settings.method).model_name):
             self.settings.method = find_method(made_for).name
+        self.settings.pin_method()
 
     def warm_up(self) -> None:
         if not (self.lacks_torch or self.runner.worker.process):
@@ -227,6 +228,7 @@ class Session:
 
     def _start(self, routine: Routine) -> None:
         self.cancel()
+        self.settings.pin_method()
         self.runner.start(routine)
 
     def _then_show(self, routine: Routine, *, tabulate: bool = False) -> Routine:

@@ -65,6 +65,10 @@ class Settings:
     def model_path(self) -> Path | None:
         return Path(self.model).resolve() if self.model else None
 
+    def pin_method(self) -> None:
+        """Store even the default, so that a saved scene keeps it when the default changes."""
+        self.method = self.method
+
     def options(self, volume_node: Node | None = None) -> Options:
         """The keyword arguments of `segment`. The region and the hint need a volume to lie in."""
         options = {

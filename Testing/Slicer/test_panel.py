@@ -24,6 +24,7 @@ from CatheterSegLib.io.volumes import write_volume
 from CatheterSegLib.methods import METHODS
 from CatheterSegLib.scene import session as session_module
 from CatheterSegLib.scene.loading import add_volume
+from CatheterSegLib.scene.settings import Settings
 from CatheterSegLib.worker import tasks
 
 
@@ -212,6 +213,25 @@ def test_the_options_reach_the_run_and_survive_saving_the_scene(scene, panel, wo
     panel.settle()
     assert (panel.ui.sensitivitySlider.value, panel.ui.resultLabel.text) == (0.8, text)
     assert panel.ui.regionSelector.currentNode().GetName() == "Echo region"
+
+
+@pytest.mark.parametrize("was_default", [False, True])
+def test_a_saved_scene_keeps_its_method(scene, panel, monkeypatch, tmp_path, was_default):
+    with monkeypatch.context() as back_then:
+        back_then.setattr(session_module, "find_spec", lambda name: True)
+        if was_default:
+            back_then.setattr(vars(Settings)["method"], "_default", "poi-fusenet")
+            panel.session.settings.node().UnsetParameter("method")
+        else:
+            panel.set("methodComboBox", currentText="poi-fusenet")
+        panel.press("apply")
+        assert scene.WriteToMRB(str(tmp_path / "scene.mrb"))
+    scene.Clear(False)
+    panel.settle()
+    assert panel.ui.methodComboBox.currentText != "poi-fusenet"
+    assert scene.ReadFromMRB(str(tmp_path / "scene.mrb"), False)
+    panel.settle()
+    assert panel.ui.methodComboBox.currentText == panel.session.settings.method == "poi-fusenet"
 
 
 def test_the_panel_says_why_the_gpu_was_not_used(panel, monkeypatch):

@@ -25,7 +25,6 @@ class Editor:
         """Grows with every change."""
         self._histories = {} if histories is None else histories
         self._before_drag: Draft | None = None
-        self._transform_id = nodes.volume_node.GetTransformNodeID()
         self.sync()
 
     @property
@@ -34,7 +33,7 @@ class Editor:
 
     def sync(self) -> None:
         """Catch up with the scene: a moved curve, a painted mask, another frame or a new run."""
-        self._follow_parent_transform()
+        self.nodes.follow_parent_transform()
         seen = self.nodes.read()
         self.history = self._histories.setdefault(self.nodes.frames.current, History(seen))
         self.revision += self.history.add(seen)
@@ -110,11 +109,3 @@ class Editor:
         self.nodes.write(draft)
         self.history.add(draft)
         self.revision += 1
-
-    def _follow_parent_transform(self) -> None:
-        """SlicerHeart, for one, puts a volume under a transform long after it was loaded."""
-        before, now = self._transform_id, self.nodes.volume_node.GetTransformNodeID()
-        self._transform_id = now
-        for node in self.nodes.outputs():
-            if node.GetTransformNodeID() == before != now:
-                node.SetAndObserveTransformNodeID(now)

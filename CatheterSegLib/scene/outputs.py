@@ -18,6 +18,7 @@ from .nodes import CURVE, POINTS, Node, add_markup, add_node, is_present, placed
 
 PROVENANCE_ATTRIBUTE = "CatheterSeg.Provenance"
 RECORD_CLASS = "vtkMRMLScriptedModuleNode"
+_INPUT_ROLES = ("CatheterSeg.Volume", "CatheterSeg.Transform")
 _TIP_COLOUR = (1.0, 0.1, 0.1)
 
 
@@ -46,6 +47,7 @@ class ResultNodes:
     def add(cls, volume_node: Node, output: str, *, per_frame: bool = True) -> "ResultNodes":
         nodes = cls(add_node(RECORD_CLASS, "result", volume_node))
         nodes.set_part("Volume", volume_node)
+        nodes.follow_parent_transform()
         if per_frame and (frames := Frames(volume_node)).is_sequence:
             frames.synchronise(nodes.record_node)
         nodes._adopt("Mask", add_mask(output, volume_node))
@@ -85,16 +87,25 @@ class ResultNodes:
     def part(self, role: str) -> Node:
         return self.record_node.GetNodeReference(f"CatheterSeg.{role}")
 
-    def set_part(self, role: str, node: Node) -> Node:
-        self.record_node.SetNodeReferenceID(f"CatheterSeg.{role}", node.GetID())
+    def set_part(self, role: str, node: Node | None) -> Node:
+        self.record_node.SetNodeReferenceID(f"CatheterSeg.{role}", node and node.GetID())
         return node
 
     def outputs(self) -> list[Node]:
         """The nodes that lie on the volume."""
         record = self.record_node
         roles = map(record.GetNthNodeReferenceRole, range(record.GetNumberOfNodeReferenceRoles()))
-        nodes = (record.GetNodeReference(role) for role in roles if role != "CatheterSeg.Volume")
+        nodes = (record.GetNodeReference(role) for role in roles if role not in _INPUT_ROLES)
         return [node for node in nodes if node and node.IsA("vtkMRMLDisplayableNode")]
+
+    def follow_parent_transform(self) -> None:
+        """SlicerHeart, for one, puts a volume under a transform long after it was loaded."""
+        before, now = self.part("Transform"), self.volume_node.GetParentTransformNode()
+        if before is not now:
+            self.set_part("Transform", now)
+            for node in self.outputs():
+                if node.GetParentTransformNode() is before:
+                    node.SetAndObserveTransformNodeID(now and now.GetID())
 
     def record(self, frame: Frame = None) -> Record | None:
         item = self.frames.item(self.record_node, frame)

@@ -148,3 +148,17 @@ def test_the_surface_follows_a_drag(editor):
     marked_ras = user.marked_ras(editor.nodes)
     bounds_ras = np.column_stack([marked_ras.min(axis=0), marked_ras.max(axis=0)])
     assert np.allclose(surface.GetBounds(), bounds_ras.ravel(), atol=1)
+
+
+def test_a_result_follows_a_transform_that_came_before_the_panel_saw_it(
+    scene, session, editor, a_transform, tmp_path
+):
+    tip_ras = user.points(curve(editor))[0]
+    user.save_and_reload(tmp_path)
+    for transform in (scene.GetFirstNodeByName(a_transform[0].GetName()), None):
+        session.settings.volume.SetAndObserveTransformNodeID(transform and transform.GetID())
+        session.segment()
+        session.wait()
+        assert session.nodes.mask_node.GetParentTransformNode() is transform
+        expected = a_transform[1](tip_ras) if transform else tip_ras
+        assert np.allclose(user.points(curve(session.editor))[0], expected, atol=1e-3)

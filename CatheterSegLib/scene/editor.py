@@ -76,12 +76,15 @@ class Editor:
         """The voxels of the segments that a user has added in Segment Editor, by their ID."""
         return mask_in(self.nodes.mask_node).read_others(self.draft.labels, self.draft.grid)
 
-    def adopt_other_segments(self) -> None:
-        """Make an instrument of each."""
+    def adopt_other_segments(self, *, any_shape: bool = False) -> None:
+        """Make an instrument of each. With `any_shape`, even of one that no curve fits."""
         self.sync()
         draft, others = self.draft, self.other_segments()
         for voxels_kji in others.values():
-            draft = edits.refitted(draft, edits.free_label(draft), voxels_kji)
+            if any_shape:
+                draft = edits.with_mask(draft, voxels_kji)
+            else:
+                draft = edits.refitted(draft, edits.free_label(draft), voxels_kji)
         for identifier in others:
             self.nodes.mask_node.RemoveSegment(identifier)
         self._show(draft)

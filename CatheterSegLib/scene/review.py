@@ -137,7 +137,9 @@ class Review:
 
     def _show(self, draft: Draft) -> None:
         """Without counting it as an edit."""
-        self.open_editor().apply(lambda _: draft)
+        editor = self.open_editor()
+        editor.adopt_other_segments(any_shape=True)  # left on show, they would count as one
+        editor.apply(lambda _: draft)
         self.is_waiting, self._saved = False, draft.signatures
 
     def _settled(self) -> Draft:

@@ -88,6 +88,18 @@ def test_prediction_and_correction_can_both_be_reopened(started):
     assert length_mm(session.line_world()) < whole_mm - 10
 
 
+def test_showing_the_prediction_keeps_a_correction_with_an_added_segment(started, a_tube):
+    session, review = started
+    session.editor.swap_ends(1)
+    user.paint(session.nodes, "Mine", a_tube.voxels == 120)
+    review.show_prediction()
+    session.update()
+    assert (session.draft.labels, session.editor.other_segments()) == ([1], {})
+    review.show_correction()
+    assert np.linalg.norm(session.line_world(1)[0] - tubes.arc()[-1]) < 2
+    assert np.array_equal(user.mask_of(session.nodes, "Instrument_2"), a_tube.voxels == 120)
+
+
 def test_marking_a_case_empty_by_mistake_can_be_undone(started):
     session, review = started
     review.mark_empty()

@@ -22,7 +22,7 @@ class ReviewSection(Section):
         self.on_click(ui.reviewButton, self._start_or_stop)
         self.on_click(ui.previousButton, lambda: self._review.step(-1))
         self.on_click(ui.nextButton, lambda: self._review.step(1))
-        self.on_click(ui.acceptButton, lambda: self._review.accept())
+        self.on_click(ui.acceptButton, self._accept)
         self.on_click(ui.emptyButton, self._mark_empty)
         self.on_click(ui.skipButton, lambda: self._review.skip())
         self.on_click(ui.predictionButton, lambda: self._review.show_prediction())
@@ -68,6 +68,13 @@ class ReviewSection(Section):
         else:
             self.session.start_review(self.settings.review_folder)
             self.ui.correctSection.collapsed = False
+
+    def _accept(self) -> None:
+        review = self._review
+        question = _("This case came without a tip. Is the red point at the catheter's tip?")
+        must_ask = review.folder.lacks_tip(review.name) and self.session.line_world() is not None
+        if not must_ask or slicer.util.confirmOkCancelDisplay(question):
+            review.accept(tip_is_checked=must_ask)
 
     def _mark_empty(self) -> None:
         draft = self.session.draft

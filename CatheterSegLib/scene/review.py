@@ -62,10 +62,12 @@ class Review:
         if name := self.folder.neighbour(by):
             self.open(name)
 
-    def accept(self) -> None:
+    def accept(self, *, tip_is_checked: bool = False) -> None:
         draft = self._settled()
         if not draft.traces:
             raise InputError("There is no instrument to accept. Draw one, or mark the case empty.")
+        if self.folder.lacks_tip(self.name) and not tip_is_checked:
+            raise InputError("This case has a mask but no curve. Check its tip before accepting.")
         self.folder.accept(self.name, draft)
         self._go_on()
 

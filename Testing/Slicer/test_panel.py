@@ -18,6 +18,7 @@ from driver import Driver
 from PySide6 import QtWidgets
 
 import CatheterSeg
+from CatheterSegLib import InputError
 from CatheterSegLib.curves import distances_mm
 from CatheterSegLib.gui.torch_install import offer_torch_install
 from CatheterSegLib.io.volumes import write_volume
@@ -398,12 +399,16 @@ def test_a_folder_is_reviewed_from_the_keyboard(panel, a_folder, confirm):
     assert not panel.ui.caseFrame.visible
 
 
-def test_a_guessed_tip_is_pointed_out(panel, a_folder, a_tube):
+def test_a_guessed_tip_becomes_truth_only_after_a_yes(panel, a_folder, a_tube, confirm):
     write_volume(a_tube.with_voxels((a_tube.voxels == 220).astype("u1")), a_folder / "a.seg.nrrd")
     panel.set("folderEdit", currentPath=str(a_folder))
     panel.press("review")
     assert "the tip is a guess" in panel.ui.reviewLabel.text
-    panel.press("next")
+    with pytest.raises(InputError, match="Check its tip"):
+        panel.session.review.accept()
+    for confirm.return_value in (False, True):
+        panel.press("accept")
+        assert (a_folder / "a.mrk.json").exists() == confirm.return_value
     assert "guess" not in panel.ui.reviewLabel.text
 
 

@@ -4,8 +4,9 @@ import qt
 import slicer
 from slicer.i18n import tr as _
 
+from ..errors import InputError
 from ..scene.frames import Frames
-from ..scene.loading import add_file, add_sample
+from ..scene.loading import NoSpacingError, add_file, add_sample
 from ..scene.nodes import Node
 from ..scene.session import Session
 from ..scene.views import show_new_volume
@@ -80,11 +81,20 @@ class RunSection(Section):
         return ""
 
     def _open_file(self) -> None:
-        if path := qt.QFileDialog.getOpenFileName(self.ui.openButton, _("Open echo file")):
-            with slicer.util.WaitCursor():
-                self._show(add_file(path))
-            if browser := Frames(self.settings.volume).browser:
-                slicer.modules.sequences.showSequenceBrowser(browser)
+        parent, title = self.ui.openButton, _("Open echo file")
+        if path := qt.QFileDialog.getOpenFileName(parent, title):
+            try:
+                self._load(path, None)
+            except NoSpacingError:
+                question = _("The file states no voxel size. Give it in mm, as 0.5 or 0.5 0.5 0.7:")
+                if answer := qt.QInputDialog.getText(parent, title, question):
+                    self._load(path, _spacing_mm(answer))
+
+    def _load(self, path: str, spacing_mm: list[float] | None) -> None:
+        with slicer.util.WaitCursor():
+            self._show(add_file(path, spacing_mm))
+        if browser := Frames(self.settings.volume).browser:
+            slicer.modules.sequences.showSequenceBrowser(browser)
 
     def _show(self, volume_node: Node) -> None:
         self.session.choose_volume(volume_node)
@@ -100,3 +110,12 @@ class RunSection(Section):
             review.open(review.name)
         elif self.settings.volume:
             segment_after_asking(self.session)
+
+
+def _spacing_mm(text: str) -> list[float]:
+    """One number for all axes, or three. A decimal comma will do."""
+    try:
+        numbers = [float(word.rstrip(",").replace(",", ".")) for word in text.split()]
+    except ValueError:
+        raise InputError(_("Give one voxel size, or three with spaces between them.")) from None
+    return 3 * numbers if len(numbers) == 1 else numbers

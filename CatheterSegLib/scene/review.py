@@ -17,7 +17,7 @@ from .editor import Editor
 from .frames import Frame
 from .guides import choose_volume
 from .inputs import view_of_node
-from .loading import add_volume
+from .loading import add_volume, reading
 from .nodes import remove
 from .outputs import ResultNodes
 from .settings import Settings
@@ -45,7 +45,8 @@ class Review:
         self.folder.go_to(name)
         self.failures.pop(name, None)
         try:
-            volume = read_volume(self.folder.volume_paths[name])
+            with reading(path := self.folder.volume_paths[name]):
+                volume = read_volume(path)
             draft = self.folder.latest(name, volume)
         except CatheterSegError as error:
             self.failures[name] = str(error)

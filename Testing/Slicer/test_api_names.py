@@ -24,6 +24,7 @@ REVIEWED = {
     "qt.QFileDialog.getOpenFileName",
     "qt.QGridLayout",
     "qt.QIcon",
+    "qt.QInputDialog.getText",
     "qt.QObject",
     "qt.QTimer",
     "slicer.app.applicationLogic",

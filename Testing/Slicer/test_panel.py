@@ -144,6 +144,29 @@ def test_a_file_that_cannot_be_opened_names_the_way_out(scene, panel, open_file,
     assert scene.GetNumberOfNodes() == before
 
 
+@pytest.mark.parametrize(
+    ("answer", "spacing_mm", "message"),
+    [
+        ("0,5", (0.5, 0.5, 0.5), ""),
+        ("0.4, 0.5, 0.6", (0.4, 0.5, 0.6), ""),
+        ("", None, ""),
+        ("half", None, "Give one voxel size"),
+        ("1 -1 1", None, "three positive numbers"),
+    ],
+)
+def test_a_missing_voxel_size_is_asked_for(
+    panel, open_file, a_tube, tmp_path, monkeypatch, answer, spacing_mm, message
+):
+    dialog = SimpleNamespace(getText=lambda _parent, _title, _question: answer)
+    monkeypatch.setattr(pythonqt, "QInputDialog", dialog, raising=False)
+    np.save(tmp_path / "bare.npy", a_tube.voxels)
+    open_file(tmp_path / "bare.npy")
+    node = slicer.mrmlScene.GetFirstNodeByName("bare")
+    assert (node and node.GetSpacing()) == spacing_mm
+    assert panel.ui.messageLabel.visible == bool(message)
+    assert message in panel.ui.messageLabel.text
+
+
 def test_a_2d_image_gets_a_message(panel):
     panel.ui.inputSelector.setCurrentNode(
         slicer.util.addVolumeFromArray(np.ones((1, 40, 40), "u1"))

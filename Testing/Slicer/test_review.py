@@ -172,3 +172,10 @@ def test_an_unreadable_case_can_be_skipped(scene, worker, a_folder):
     assert "Cannot read" in review.failures["a"]
     review.skip()
     assert slicer.util.getNode("b") is review.editor.nodes.volume_node
+
+
+def test_a_case_without_a_voxel_size_gets_no_command_line_advice(scene, worker, a_folder):
+    header = b"NRRD0004\ntype: uchar\ndimension: 3\nsizes: 4 4 4\nencoding: raw\n\n"
+    (a_folder / "a.nrrd").write_bytes(header + bytes(64))
+    _, review = start(a_folder)
+    assert review.failures["a"].endswith("does not state its voxel size.")

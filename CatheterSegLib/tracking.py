@@ -24,6 +24,26 @@ FRAMES_BETWEEN_SEARCHES = 12
 SAME_VIEW = 0.5
 
 
+class View:
+    """Enough of a frame to tell whether the next one looks at the same place."""
+
+    def __init__(self, volume: Volume) -> None:
+        self._shape, small = volume.voxels.shape, volume.thumbnail(4.0)
+        self._ijk_to_ras, self._grey = small.ijk_to_ras, small.voxels.astype(np.float32)
+        is_number = np.isfinite(self._grey)
+        self._is_lit = is_number & (self._grey > self._grey.min(initial=np.inf, where=is_number))
+
+    def is_like(self, other: "View") -> bool:
+        """Whether the geometry is the same, and the probe has not moved much."""
+        if (self._shape, self._grey.shape) != (other._shape, other._grey.shape):
+            return False
+        # Only inside the sector, whose outline is the same in every view.
+        lit = self._is_lit & other._is_lit
+        before, now = (v._grey[lit] - v._grey[lit].sum() / max(lit.sum(), 1) for v in (other, self))
+        is_alike = before @ now > SAME_VIEW * np.linalg.norm(before) * np.linalg.norm(now)
+        return bool(is_alike) and np.allclose(other._ijk_to_ras, self._ijk_to_ras)
+
+
 class Tracker:
     """Takes the options of `segment`. Labels and the choice of tip last from frame to frame."""
 
@@ -46,7 +66,7 @@ class Tracker:
         """Forget all earlier frames."""
         self._steps, self._tracks = Steps(self._loaded, self._search), Tracks()
         self._plan: GridPlan | None = None
-        self._last_view: Volume | None = None
+        self._last_view: View | None = None
         self._last_mask: np.ndarray | None = None
         self._frames_since_search = 0
 
@@ -56,9 +76,10 @@ class Tracker:
         self._last_mask = None
 
     def update(self, volume: Volume, progress: Progress = silent) -> Result:
-        """The result for the next frame."""
+        """The result for the next frame. If it is refused or cancelled, the tracker can go on."""
         progress(0.0, "Preparing")
-        is_same_view = self._is_same_view(volume)
+        view = View(volume)
+        is_same_view = self._last_view is not None and view.is_like(self._last_view)
         sight = self._look_nearby(volume, progress) if is_same_view else None
         sight = sight or self._look_everywhere(volume, progress)
         search = self._steps.search
@@ -70,7 +91,7 @@ class Tracker:
         if self._last_mask is not None:
             for bridged in (each for each in instruments if each.is_bridged):
                 result.mask[(self._last_mask == bridged.label) & (result.mask == 0)] = bridged.label
-        self._last_mask = result.mask.copy()
+        self._last_view, self._last_mask = view, result.mask.copy()
         if instruments:  # a hint says where an instrument was at first, not where it stays
             self._steps = Steps(self._loaded, search.without_hint())
         progress(1.0, "Done")
@@ -78,32 +99,20 @@ class Tracker:
 
     def _look_nearby(self, volume: Volume, progress: Progress) -> Sight | None:
         """`None` if it is time to search everywhere, or if an instrument got away."""
-        self._frames_since_search += 1
         points_ras = self._tracks.points_ras()
         if not (self._plan and len(points_ras)):
             return None
-        if self._frames_since_search >= FRAMES_BETWEEN_SEARCHES:
+        if self._frames_since_search + 1 >= FRAMES_BETWEEN_SEARCHES:
             return None
         grid = self._plan.grid_of(volume, points_ras, REACH_MM)
         sight = self._steps.look(grid, progress)
-        return sight if self._tracks.are_all_among(sight.candidates) else None
+        if not self._tracks.are_all_among(sight.candidates):
+            return None
+        self._frames_since_search += 1
+        return sight
 
     def _look_everywhere(self, volume: Volume, progress: Progress) -> Sight:
-        self._plan, self._frames_since_search = self._steps.plan(volume), 0
-        return self._steps.look(self._plan.grid_of(volume), progress)
-
-    def _is_same_view(self, volume: Volume) -> bool:
-        """Whether the geometry is the last frame's, and the probe has not moved much."""
-        last, view = self._last_view, volume.thumbnail(4.0)
-        self._last_view = view = view.with_voxels(np.nan_to_num(view.voxels.astype(np.float32)))
-        if last is None or last.voxels.shape != view.voxels.shape:
-            return False
-        if self._last_mask is not None and self._last_mask.shape != volume.voxels.shape:
-            return False
-        # Only inside the sector, whose outline is the same in every view.
-        lit = (last.voxels > last.voxels.min()) & (view.voxels > view.voxels.min())
-        before, now = (
-            v.voxels[lit] - v.voxels[lit].sum() / max(lit.sum(), 1) for v in (last, view)
-        )
-        is_alike = before @ now > SAME_VIEW * np.linalg.norm(before) * np.linalg.norm(now)
-        return bool(is_alike) and np.allclose(last.ijk_to_ras, view.ijk_to_ras)
+        plan = self._steps.plan(volume)
+        sight = self._steps.look(plan.grid_of(volume), progress)
+        self._plan, self._frames_since_search = plan, 0
+        return sight

@@ -2,8 +2,9 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+import tubes
 
-from CatheterSegLib import Instrument, Tracker, segment, tracking
+from CatheterSegLib import Instrument, Tracker, Volume, segment, tracking
 from CatheterSegLib.evaluation.metrics import score_case
 from CatheterSegLib.fitting.tracks import MOST_BRIDGED_FRAMES, MOST_TIP_VOTES, Tracks
 from CatheterSegLib.pipeline import Steps
@@ -107,3 +108,28 @@ def test_a_new_view_is_searched_afresh(frames, an_oblique_volume):
         tracker.update(an_oblique_volume.with_voxels(0 * an_oblique_volume.voxels)).instruments
         == ()
     )
+
+
+def test_a_cancelled_frame_is_as_if_it_had_not_come():
+    def cancel(done, _step):
+        if done > 0:
+            raise KeyboardInterrupt
+
+    tracker, here = Tracker("line-ransac"), tubes.echo(tubes.arc())
+    moved = Volume.from_steps(here.voxels, here.steps_ras, here.origin_ras + 100)
+    assert tracker.update(here).instruments
+    with pytest.raises(KeyboardInterrupt):
+        tracker.update(moved, cancel)
+    assert {each.is_bridged for each in tracker.update(moved).instruments} == {False}
+
+
+@pytest.mark.parametrize("outside", [np.nan, -np.inf])
+def test_a_shared_outline_does_not_make_two_views_in_decibels_the_same(outside):
+    def a_view(seed):
+        voxels = np.random.default_rng(seed).uniform(-60, -30, (40, 40, 40))
+        voxels[:, :20] = outside
+        return Volume(voxels, np.eye(4))
+
+    first, second = (tracking.View(a_view(seed)) for seed in range(2))
+    assert first.is_like(first)
+    assert not first.is_like(second)

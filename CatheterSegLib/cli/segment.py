@@ -58,7 +58,7 @@ def run(arguments: Namespace) -> int:
         for index, (name, path) in enumerate(inputs.items()):
             try:
                 _segment_file(path, name, tracker, arguments, part_of(progress, index, len(inputs)))
-            except InputError as error:
+            except (InputError, OSError) as error:
                 report(error)
                 status = BAD_INPUT
     return status
@@ -69,8 +69,7 @@ def _segment_file(
 ) -> None:
     recording = read_recording(path, arguments.spacing)
     count = len(recording.frames)
-    folder = arguments.output if count == 1 else arguments.output / name
-    names = [name] if count == 1 else [f"frame_{index:04}" for index in range(count)]
+    folder, names = _places(arguments.output, name, count)
     if arguments.resume and all(is_finished(folder, each) for each in names):
         say(f"{name}\n  Already done.", sys.stdout)
         return
@@ -87,3 +86,18 @@ def _segment_file(
         write_result(result, folder, each)
         title = name if count == 1 else f"{name}/{each}"
         say(f"{title}\n{indent(result.summary(), '  ')}", sys.stdout)
+
+
+def _places(output: Path, name: str, count: int) -> tuple[Path, list[str]]:
+    """The folder for the results of a recording of `count` frames, and their names."""
+    if count == 1:
+        return output, [name]
+    folder = output / name
+    *names, one_too_many = (f"frame_{index:04}" for index in range(count + 1))
+    if folder.is_file():
+        raise InputError(
+            f"{folder} is a file, so it cannot hold frames. Choose another output folder."
+        )
+    if is_finished(folder, one_too_many):
+        raise InputError(f"{folder} holds a longer recording. Choose another output folder.")
+    return folder, names

@@ -2,8 +2,10 @@
 
 import zlib
 from pathlib import Path
+from tokenize import TokenError
 
 import numpy as np
+from numpy.lib.format import open_memmap
 from scipy.io import loadmat, whosmat
 from scipy.io.matlab import MatReadError
 
@@ -19,7 +21,7 @@ def read_array_file(path: Path) -> Recording:
     """With 1 mm voxels along the LPS axes, as a NRRD file without directions has."""
     try:
         is_numpy = path.suffix.lower() == ".npy"
-        voxels = np.load(path, mmap_mode="r") if is_numpy else _matlab_array(path)
+        voxels = open_memmap(path, mode="r") if is_numpy else _matlab_array(path)
     except NotImplementedError:
         raise InputError("It is a MATLAB 7.3 file. Save it again with '-v7'.") from None
     except InputError:
@@ -29,6 +31,8 @@ def read_array_file(path: Path) -> Recording:
         IndexError,
         MatReadError,
         OSError,
+        SyntaxError,
+        TokenError,
         TypeError,
         ValueError,
         zlib.error,

@@ -67,7 +67,8 @@ def dicom_recordings_in(paths: Sequence[Path]) -> list[Path]:
             with _read_quietly():
                 header = dcmread(path, stop_before_pixels=True)
                 if "Rows" in header:  # and so not an index or a report
-                    firsts.setdefault(_series(header) if _is_slice(header) else path, path)
+                    key = (path.parent, _series(header)) if _is_slice(header) else path
+                    firsts.setdefault(key, path)
         except InputError:  # kept, so that reading it reports the damage
             firsts[path] = path
     return list(firsts.values())

@@ -4,6 +4,7 @@ import gzip
 import os
 import re
 import zlib
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -49,15 +50,17 @@ def read_image_file(path: Path) -> tuple[Recording, bool]:
 def read_image(path: Path) -> sitk.Image:
     reader = sitk.ImageFileReader()
     reader.SetFileName(str(path))
-    reader.SetImageIO(
-        next((io for end, io in READERS.items() if path.name.lower().endswith(end)), "")
-    )
+    named_io = next((io for end, io in READERS.items() if path.name.lower().endswith(end)), "")
+    if not named_io and reader.GetImageIOFromFileName(str(path)) == "GDCMImageIO":
+        # SimpleITK would take a clip for a volume, and drop slices and spacing, without a word.
+        raise InputError("It is DICOM without its file header. Load it in 3D Slicer.")
+    reader.SetImageIO(named_io)
     try:
         reader.ReadImageInformation()
         size, sample = reader.GetSize(), sitk.Image([1, 1], reader.GetPixelID())
         frames = int(np.prod(size[3:], dtype=float)) * reader.GetNumberOfComponents()
         check_size(size[:3], frames, sample.GetSizeOfPixelComponent())
-        if reader.HasMetaDataKey("vox_offset"):
+        if named_io == "NiftiImageIO":
             _check_nifti_is_whole(path, reader)
         return reader.Execute()
     except (EOFError, RuntimeError, gzip.BadGzipFile, zlib.error) as error:
@@ -92,5 +95,6 @@ def _times_s(image: sitk.Image, header: str, frames: int) -> np.ndarray | None:
     values = re.search(r"^axis \d index values:=([-+.\deE ]+)\r?$", header, re.M)
     unit = re.search(r'^units:.*"(m?s)"', header, re.M)
     if values and unit and len(times := values[1].split()) == frames:
-        return np.array(times, float) * _SECONDS[unit[1]]
+        with suppress(ValueError):
+            return np.array(times, float) * _SECONDS[unit[1]]
     return None

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from ..errors import InputError
-from .cases import case_name, is_mask_file
+from .cases import case_name, is_mask_file, volumes_in
 from .volumes import has_known_suffix, recordings_among
 
 
@@ -31,10 +31,18 @@ def _recordings(inputs: Sequence[Path]) -> Iterator[Path]:
 
         later_slices = set(filter(is_dicom, unnamed)) - set(recordings_among(unnamed))
     for given in inputs:
-        paths = recordings_among(list(given.iterdir())) if given.is_dir() else [given]
+        paths = _recordings_in(given) if given.is_dir() else [given]
         if not paths:
             raise InputError(f"{given} holds no volume in a format that CatheterSeg reads.")
         yield from (path for path in paths if not is_mask_file(path) and path not in later_slices)
+
+
+def _recordings_in(folder: Path) -> list[Path]:
+    """Without the DICOM file or the array that a volume of the same name was converted from."""
+    volumes = set(volumes_in(folder))
+    names = set(map(_name, volumes))
+    paths = recordings_among(list(folder.iterdir()))
+    return [path for path in paths if path in volumes or _name(path) not in names]
 
 
 def _name(path: Path) -> str:

@@ -8,7 +8,7 @@ import SimpleITK as sitk
 from dicom_files import PATIENT, save, write_enhanced, write_philips, write_series
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
-from pydicom import uid
+from pydicom import Dataset, dcmread, dcmwrite, uid
 from scipy.io import savemat
 from scipy.spatial.transform import Rotation
 
@@ -22,6 +22,7 @@ from CatheterSegLib import (
 )
 from CatheterSegLib.cli import main
 from CatheterSegLib.io.coordinates import image_from_volume
+from CatheterSegLib.io.inputs import named_recordings
 from CatheterSegLib.io.markups import read_curves, write_curves
 from CatheterSegLib.io.models import read_model
 from CatheterSegLib.io.volumes import write_volume
@@ -56,6 +57,14 @@ def test_detached_headers_are_read(tmp_path, name):
     assert_same_in_space(read_volume(tmp_path / name), VOLUME)
 
 
+@pytest.mark.parametrize("name", ["a.nrrd", "a.nhdr", "a.mha", "a.hdr"])
+def test_a_file_converted_from_nifti_is_not_taken_for_one_cut_short(tmp_path, name):
+    volume = VOLUME.with_voxels(np.tile(FRAMES[0] // 128, (4, 4, 4)))
+    write_volume(volume, tmp_path / "a.nii")
+    sitk.WriteImage(sitk.ReadImage(tmp_path / "a.nii"), tmp_path / name, useCompression=True)
+    assert_same_in_space(read_volume(tmp_path / name), volume)
+
+
 def test_a_4d_nifti_is_a_sequence(tmp_path):
     images = [image_from_volume(VOLUME.with_voxels(frame)) for frame in FRAMES]
     sitk.WriteImage(sitk.JoinSeries(images, 0, 0.04), tmp_path / "a.nii.gz")
@@ -80,7 +89,9 @@ def test_three_frames_of_a_slicer_sequence_are_not_rgb(tmp_path, axis):
     ]
     voxels = np.moveaxis(FRAMES, 0, 3 - axis).tobytes()
     (tmp_path / "a.seq.nrrd").write_bytes("\n".join(lines).encode() + voxels)
-    assert_is_the_sequence(read_recording(tmp_path / "a.seq.nrrd"))
+    assert_is_the_sequence(read_recording(path := tmp_path / "a.seq.nrrd"))
+    path.write_bytes(path.read_bytes().replace(b"0 40 80", b"1.1.0 1.2.0 1.3.0"))
+    assert read_recording(path).times_s is None
 
 
 @pytest.mark.parametrize("name", ["a.nrrd", "a.mha", "a.nii"])
@@ -105,6 +116,15 @@ def test_a_philips_file_that_is_cut_short_says_so(tmp_path):
     path.write_bytes(path.read_bytes()[:-4])
     with pytest.raises(InputError, match=r"cut short.*3 volume.*holds 2"):
         read_recording(path)
+
+
+def test_dicom_without_its_file_header_is_not_left_to_simpleitk(tmp_path):
+    write_philips(path := tmp_path / "a.dcm", FRAMES, SPACING_MM)
+    bare = Dataset(dcmread(path))
+    bare.SOPClassUID = uid.UltrasoundMultiFrameImageStorage
+    dcmwrite(path, bare, implicit_vr=True)
+    with pytest.raises(InputError, match="without its file header"):
+        read_volume(path, SPACING_MM)
 
 
 def test_a_series_is_read_from_its_folder_or_any_slice(tmp_path):
@@ -147,6 +167,15 @@ def test_arrays_need_a_spacing_and_then_match_a_nrrd(tmp_path):
         read_volume(tmp_path / "a.mat", SPACING_MM)
 
 
+def test_an_archive_or_a_broken_header_is_not_an_array(tmp_path):
+    np.savez(tmp_path / "a.npz", FRAMES)
+    np.save(path := tmp_path / "a.npy", FRAMES)
+    for content in (path.read_bytes().replace(b"5)", b"5(", 1), (tmp_path / "a.npz").read_bytes()):
+        path.write_bytes(content)
+        with pytest.raises(InputError, match="damaged"):
+            read_recording(path, SPACING_MM)
+
+
 def test_a_nifti_without_units_has_no_spacing(tmp_path):
     sitk.WriteImage(sitk.GetImageFromArray(FRAMES[0]), path := tmp_path / "a.nii")
     path.write_bytes(path.read_bytes()[:123] + b"\0" + path.read_bytes()[124:])
@@ -182,6 +211,36 @@ def test_the_slices_of_a_series_are_segmented_once(tmp_path, capsys):
     slices = map(str, sorted((tmp_path / "series").iterdir()))
     assert main(["segment", *slices, "-o", str(tmp_path / "out")]) == 0
     assert capsys.readouterr().out.count("IM") == 1
+
+
+def test_series_in_two_folders_are_two_inputs_whatever_their_identifiers(tmp_path):
+    for name in "ab":
+        write_series(tmp_path / name, VOLUME)
+    assert list(named_recordings([tmp_path / "a/IM0", tmp_path / "b/IM1"])) == ["IM0", "IM1"]
+
+
+def test_in_a_folder_a_converted_volume_stands_for_its_source(tmp_path):
+    write_philips(tmp_path / "a.dcm", FRAMES, SPACING_MM)
+    for name in ("a.nrrd", "b.mat", "b.nii.gz", "c.npy"):
+        (tmp_path / name).touch()
+    chosen = [path.name for path in named_recordings([tmp_path]).values()]
+    assert chosen == ["a.nrrd", "b.nii.gz", "c.npy"]
+
+
+def test_a_sequence_that_has_no_room_for_its_folder_does_not_stop_a_batch(tmp_path, capsys):
+    for name in ("IM_0001", "IM_0002.dcm"):
+        write_philips(tmp_path / name, FRAMES, (2, 2, 2))
+    assert main(["segment", str(tmp_path), "-o", str(tmp_path), "--method", "classic"]) == 2
+    assert "Choose another output folder" in capsys.readouterr().err
+    assert (tmp_path / "IM_0002/frame_0002.json").exists()
+
+
+def test_the_frames_of_two_recordings_are_not_mixed(tmp_path, capsys):
+    command = ["segment", str(tmp_path / "a.dcm"), "-o", str(tmp_path), "--method", "classic"]
+    for count, status in ((3, 0), (3, 0), (2, 2)):
+        write_philips(tmp_path / "a.dcm", FRAMES[:count], (2, 2, 2))
+        assert main(command) == status
+    assert "longer recording" in capsys.readouterr().err
 
 
 WRITERS_AND_READERS = {

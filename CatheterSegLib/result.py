@@ -1,6 +1,5 @@
 """What `segment` returns."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -47,14 +46,15 @@ class Result:
     rejected: tuple[Instrument, ...] = ()
     """The best few candidates that were not accepted, best first. They are not in the mask."""
 
-    def summary(self, tips_ras: Sequence[np.ndarray] = ()) -> str:
-        """The measurements, one line for each instrument. `tips_ras` are shown if given."""
-        tips_ras = tips_ras or [instrument.tip_ras for instrument in self.instruments]
+    def summary(self) -> str:
+        """The measurements, one line for each instrument."""
         lines = [
-            "{}: tip at RAS ({:.1f}, {:.1f}, {:.1f}) mm, ".format(instrument_name(each.label), *tip)
+            "{}: tip at RAS ({:.1f}, {:.1f}, {:.1f}) mm, ".format(
+                instrument_name(each.label), *each.tip_ras
+            )
             + f"length {each.length_mm:.1f} mm, echo diameter {2 * each.radius_mm:.1f} mm, "
             + ("not seen in this frame" if each.is_bridged else f"confidence {each.confidence:.2f}")
-            for each, tip in zip(self.instruments, tips_ras, strict=True)
+            for each in self.instruments
         ]
         return "\n".join(lines) or "No instrument found."
 

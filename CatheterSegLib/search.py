@@ -62,7 +62,7 @@ class Search:
         self, candidates: Sequence[Instrument]
     ) -> tuple[tuple[Instrument, ...], tuple[Instrument, ...]]:
         """Candidates, given best first, split into the accepted and the best of the others."""
-        hinted = [each for each in candidates if self._is_hinted(each)][:1]
+        hinted = [each for each in candidates if self.is_hinted(each)][:1]
         sure = [each for each in candidates if each.confidence >= 1 - self.sensitivity]
         accepted = tuple(dict.fromkeys(hinted + sure))[: self.max_instruments]
         return accepted, tuple(each for each in candidates if each not in accepted)[:MOST_REJECTED]
@@ -77,7 +77,7 @@ class Search:
             "hint_ras": None if hint is None else np.array(hint, float).tolist(),
         }
 
-    def _is_hinted(self, candidate: Instrument) -> bool:
+    def is_hinted(self, candidate: Instrument) -> bool:
         return self.hint_ras is not None and bool(
             distances_mm(np.asarray(self.hint_ras), candidate.centreline_ras) <= HINT_REACH_MM
         )

@@ -3,12 +3,15 @@
 import sys
 from argparse import ArgumentParser, Namespace
 from dataclasses import replace
+from hashlib import sha256
 from pathlib import Path
 from textwrap import indent
 
+import numpy as np
+
 from ..errors import InputError, about
 from ..io.inputs import named_recordings
-from ..io.results import check_replaceable, is_finished, write_result
+from ..io.results import check_replaceable, is_finished, recorded_input, write_result
 from ..io.volumes import read_recording
 from ..methods import DEFAULT_METHOD
 from ..progress import Progress, part_of
@@ -70,6 +73,14 @@ def _segment_file(
     recording = read_recording(path, arguments.spacing)
     count = len(recording.frames)
     folder, names = _places(arguments.output, name, count)
+    digest = sha256(np.ascontiguousarray(recording.frames[0].voxels).data).hexdigest()
+    # Scanners reuse names, so results of this name may be another recording's.
+    if (
+        arguments.resume
+        and is_finished(folder, names[0])
+        and recorded_input(folder, names[0]) not in (None, digest)
+    ):
+        raise InputError(f"{folder} holds results of another '{name}'. Choose another folder.")
     if arguments.resume and all(is_finished(folder, each) for each in names):
         say(f"{name}\n  Already done.", sys.stdout)
         return
@@ -80,10 +91,10 @@ def _segment_file(
     for index, (each, volume) in enumerate(zip(names, recording.frames, strict=True)):
         with about(path):
             result = tracker.update(volume, part_of(progress, index, count))
+        source: dict[str, object] = {"input_sha256": digest}
         if recording.times_s:
-            timed = {**result.provenance, "time_s": recording.times_s[index]}
-            result = replace(result, provenance=timed)
-        write_result(result, folder, each)
+            source["time_s"] = recording.times_s[index]
+        write_result(replace(result, provenance=result.provenance | source), folder, each)
         title = name if count == 1 else f"{name}/{each}"
         say(f"{title}\n{indent(result.summary(), '  ')}", sys.stdout)
 

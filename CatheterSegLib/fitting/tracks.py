@@ -25,6 +25,8 @@ class Track:
     tip_votes: float = 1
     """Frames that agreed with its tip end, less those that did not. Infinite if a user chose it."""
     frames_unseen: int = 0
+    is_users: bool = False
+    """A user pointed it out, so no newcomer takes its place while it is seen."""
 
     def continued(self, candidate: Instrument) -> "Track":
         last_ras, line_ras = self.instrument.centreline_ras, candidate.centreline_ras
@@ -35,11 +37,12 @@ class Track:
         elif not agrees:
             line_ras = line_ras[::-1]
         instrument = replace(candidate, centreline_ras=line_ras, label=self.instrument.label)
-        return Track(instrument, votes if votes == np.inf else min(votes, MOST_TIP_VOTES))
+        votes = votes if votes == np.inf else min(votes, MOST_TIP_VOTES)
+        return Track(instrument, votes, is_users=self.is_users)
 
     def bridged(self) -> "Track":
         instrument = replace(self.instrument, is_bridged=True)
-        return Track(instrument, self.tip_votes, self.frames_unseen + 1)
+        return replace(self, instrument=instrument, frames_unseen=self.frames_unseen + 1)
 
 
 class Tracks:
@@ -47,7 +50,7 @@ class Tracks:
         self._tracks: list[Track] = []
 
     def replace(self, instruments: Sequence[Instrument]) -> None:
-        self._tracks = [Track(each, tip_votes=np.inf) for each in instruments]
+        self._tracks = [Track(each, tip_votes=np.inf, is_users=True) for each in instruments]
 
     def points_ras(self) -> np.ndarray:
         lines_ras = (track.instrument.centreline_ras for track in self._tracks)
@@ -60,7 +63,7 @@ class Tracks:
     def advance(
         self, candidates: Sequence[Instrument], search: Search, *, may_bridge: bool
     ) -> tuple[tuple[Instrument, ...], tuple[Instrument, ...]]:
-        """The next frame's instruments, those seen first, and its best rejected candidates."""
+        """The next frame's instruments, the sure ones first, and its best rejected candidates."""
         least = EXPECTED_SHARE * (1 - search.sensitivity)
         matches = self._matches([each for each in candidates if each.confidence >= least])
         tracks = [track.continued(candidate) for track, candidate in matches.items()]
@@ -71,15 +74,21 @@ class Tracks:
         ]
         others = [each for each in candidates if each not in matches.values()]
         newcomers = search.chosen(others)[0]
-        if search.max_instruments is not None:
-            newcomers = newcomers[: max(0, search.max_instruments - len(matches))]
         taken = {track.instrument.label for track in tracks}
         labels = (label for label in count(1) if label not in taken)
-        tracks += [Track(replace(each, label=next(labels))) for each in newcomers]
+        arrivals = {
+            each: Track(replace(each, label=next(labels)), is_users=search.is_hinted(each))
+            for each in newcomers
+        }
 
-        tracks.sort(key=lambda track: track.instrument.is_bridged)
-        self._tracks = tracks[: search.max_instruments]
-        rejected = tuple(each for each in others if each not in newcomers)[:MOST_REJECTED]
+        def rank(track: Track) -> tuple[bool, bool]:
+            is_sure = track.is_users or track.instrument.confidence >= 1 - search.sensitivity
+            return track.instrument.is_bridged, not is_sure
+
+        self._tracks = sorted([*tracks, *arrivals.values()], key=rank)[: search.max_instruments]
+        rejected = tuple(each for each in others if arrivals.get(each) not in self._tracks)[
+            :MOST_REJECTED
+        ]
         return tuple(track.instrument for track in self._tracks), rejected
 
     def _matches(self, candidates: Sequence[Instrument]) -> dict[Track, Instrument]:

@@ -38,7 +38,7 @@ class Model:
         numbers = np.array(
             [self.voxel_mm, self.threshold, self.sharpness, *(self.confidence or ())]
         )
-        if len(numbers) not in (3, 6) or not np.isfinite(numbers).all() or self.voxel_mm <= 0:
+        if len(numbers) not in (3, 7) or not np.isfinite(numbers).all() or self.voxel_mm <= 0:
             raise ValueError("A model's settings must be finite numbers.")
 
 

@@ -52,6 +52,11 @@ def is_finished(folder: Path, name: str) -> bool:
     return paths[-1] in _unedited(folder, name) and all(path.exists() for path in paths)
 
 
+def recorded_input(folder: Path, name: str) -> str | None:
+    """The hash of the voxels that a finished result was made from, if it says."""
+    return json.loads(_paths(folder, name)[-1].read_bytes()).get("input_sha256")
+
+
 def _unedited(folder: Path, name: str) -> set[Path]:
     mask, curves, record = _paths(folder, name)
     try:

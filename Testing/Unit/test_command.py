@@ -81,6 +81,9 @@ def test_a_resumed_batch_keeps_what_was_done_and_corrected(an_echo_file, tmp_pat
     assert "Already done" in capsys.readouterr().out
     assert (tmp_path / "out/echo.v2.mrk.json").read_text() == "corrected"
     assert (tmp_path / "out/later.json").exists()
+    write_volume(Volume(np.ones((30, 30, 30), np.uint8), np.eye(4)), tmp_path / "later.nii.gz")
+    assert main(["segment", "later.nii.gz", "-o", "out", "--resume"]) == 2
+    assert "another 'later'" in capsys.readouterr().err
 
 
 def test_two_inputs_of_one_name_are_refused(capsys):

@@ -56,6 +56,14 @@ def test_with_one_instrument_wanted_a_seen_one_beats_a_bridged_one():
     assert (only.tip_ras[1], only.is_bridged) == (40, False)
 
 
+@pytest.mark.parametrize(("hint_ras", "kept_y_mm"), [(None, 40), ([5, 0, 0], 0)])
+def test_a_fading_instrument_gives_way_unless_the_user_chose_it(hint_ras, kept_y_mm):
+    tracks = Tracks()
+    followed([a_line(0)], tracks=tracks, hint_ras=hint_ras)
+    ((only,),) = followed([a_line(40, 0.99), a_line(0, 0.2)], tracks=tracks, max_instruments=1)
+    assert only.tip_ras[1] == kept_y_mm
+
+
 @pytest.fixture(scope="module")
 def frames():
     return list(simulate_sequence(DEMO_SEED, 7, voxel_mm=0.8, device="cpu"))[::2]

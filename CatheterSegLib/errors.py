@@ -13,6 +13,10 @@ class InputError(CatheterSegError, ValueError):
     """A file, volume or setting that cannot be used."""
 
 
+class NoSpacingError(InputError):
+    """A file that could be read, if it stated its voxel size."""
+
+
 class ModelError(CatheterSegError, ValueError):
     """A model file that is missing, damaged or made for something else."""
 

@@ -18,7 +18,7 @@ LINE_SIGMA = 1.75
 LINE_GAMMA = 0.25
 VOXEL_MM = 0.8
 # These scores mark scraps everywhere, so a gapless curve must count for more than a long one.
-CONFIDENCE = (-4.0, 0.6, 4.0)
+CONFIDENCE = (-4.0, 0.6, 4.0, 0.0)
 
 
 def settings_for(method: str) -> Model:

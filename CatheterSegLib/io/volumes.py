@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import SimpleITK as sitk
 
-from ..errors import InputError, about
+from ..errors import InputError, NoSpacingError, about
 from ..recording import Recording
 from ..volume import Volume
 from . import arrays, images
@@ -49,7 +49,7 @@ def read_recording(path: str | Path, spacing_mm: Sequence[float] | None = None) 
         frames = (Volume(each.voxels, each.ijk_to_ras * scales) for each in recording.frames)
         return replace(recording, frames=tuple(frames))
     if not states_spacing:
-        raise InputError(f"{path} does not state its voxel size. Give it in mm with --spacing.")
+        raise NoSpacingError(f"{path} does not state its voxel size. Give it in mm with --spacing.")
     return recording
 
 

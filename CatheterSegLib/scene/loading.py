@@ -1,13 +1,11 @@
 """Bringing volumes and recordings into the scene."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 import slicer
 
-from ..errors import InputError
 from ..io.cases import case_name
 from ..io.volumes import read_recording, read_volume
 from ..resources import RESOURCES
@@ -15,21 +13,6 @@ from ..volume import Volume
 from .nodes import Node
 
 SAMPLE_PATH = RESOURCES / "Samples" / "simulated.nrrd"
-
-
-class NoSpacingError(InputError):
-    """A file that could be read, if it stated its voxel size."""
-
-
-@contextmanager
-def reading(path: str | Path) -> Iterator[None]:
-    """Tells a missing voxel size from other faults, without the command line's remedy."""
-    try:
-        yield
-    except InputError as error:
-        if "--spacing" in str(error):
-            raise NoSpacingError(f"{path} does not state its voxel size.") from error
-        raise
 
 
 def add_volume(volume: Volume, name: str) -> Node:
@@ -46,8 +29,7 @@ def add_sample() -> Node:
 
 def add_file(path: str | Path, spacing_mm: Sequence[float] | None = None) -> Node:
     """The volume, or for several frames the proxy volume of a new sequence."""
-    with reading(path):
-        recording = read_recording(path, spacing_mm)
+    recording = read_recording(path, spacing_mm)
     scene, name = slicer.mrmlScene, case_name(Path(path))
     if len(recording.frames) == 1:
         return add_volume(recording.frames[0], name)

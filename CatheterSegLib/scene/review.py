@@ -6,7 +6,7 @@ from pathlib import Path
 from ..correction import edits
 from ..correction.draft import Draft, Signatures
 from ..correction.history import History
-from ..errors import CatheterSegError, InputError
+from ..errors import CatheterSegError, InputError, NoSpacingError
 from ..io.volumes import read_volume
 from ..review.folder import ReviewFolder
 from ..volume import Volume
@@ -17,7 +17,7 @@ from .editor import Editor
 from .frames import Frame
 from .guides import choose_volume
 from .inputs import view_of_node
-from .loading import add_volume, reading
+from .loading import add_volume
 from .nodes import remove
 from .outputs import ResultNodes
 from .settings import Settings
@@ -45,9 +45,10 @@ class Review:
         self.folder.go_to(name)
         self.failures.pop(name, None)
         try:
-            with reading(path := self.folder.volume_paths[name]):
-                volume = read_volume(path)
+            volume = read_volume(path := self.folder.volume_paths[name])
             draft = self.folder.latest(name, volume)
+        except NoSpacingError:  # without the command line's remedy
+            self.failures[name] = f"{path} does not state its voxel size."
         except CatheterSegError as error:
             self.failures[name] = str(error)
         else:

@@ -198,8 +198,8 @@ def test_the_image_helps_to_place_the_outline():
 
 def test_confidence_is_fitted_to_how_often_curves_are_true():
     rng, weights = np.random.default_rng(0), np.array([-7, 1.5, 5, -2])
-    rows = np.column_stack([np.ones(4000), rng.uniform(0, 4, 4000), *rng.random((2, 4000))])
+    rows = np.column_stack([np.ones(20_000), rng.uniform(0, 4, 20_000), *rng.random((2, 20_000))])
     assert np.allclose(
-        fit_weights(rows, rng.random(4000) < expit(rows @ weights)), weights, atol=0.4
+        fit_weights(rows, rng.random(20_000) < expit(rows @ weights)), weights, atol=0.4
     )
     assert np.allclose(fit_weights(rows[:0], np.zeros(0, bool)), DEFAULT_WEIGHTS, atol=1e-3)

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 import torch
 from case_folders import read_table, tube_case, write_cases
+from scipy.ndimage import binary_erosion
 
 from CatheterSegLib import InputError
 from CatheterSegLib.classic.boosting import boosted
@@ -21,7 +22,7 @@ from CatheterSegLib.deep.pool import Pool
 from CatheterSegLib.deep.recipes import RECIPES
 from CatheterSegLib.deep.sampling import Sampler
 from CatheterSegLib.deep.training import train
-from CatheterSegLib.io.cases import CaseFiles
+from CatheterSegLib.io.cases import CaseFiles, write_case
 from CatheterSegLib.io.history import read_history
 from CatheterSegLib.io.markups import write_curves
 from CatheterSegLib.io.models import read_model
@@ -67,7 +68,12 @@ def test_no_fold_is_tested_on_what_it_learnt_from(a_folder, cases, tmp_path, cap
     assert "was trained or tuned on" in capsys.readouterr().err
 
 
-def test_classic_is_fine_tuned_with_the_packages_that_slicer_bundles(a_folder, tmp_path):
+def test_classic_is_fine_tuned_with_the_packages_that_slicer_bundles(tmp_path):
+    # These annotators draw thinner masks than the shipped model does.
+    for number, name in enumerate("abcd"):
+        case = tube_case(number)
+        thin = replace(case, mask=binary_erosion(case.mask).astype(np.uint8))
+        write_case(thin, a_folder := tmp_path / "cases", name)
     script = """
 import json, pathlib, sys
 absent = "jinja2 matplotlib sklearn threadpoolctl torch tqdm"
@@ -80,7 +86,7 @@ print(json.dumps({row.method: row.scores.dice for row in tuned.evaluation.rows})
 """
     output = subprocess.check_output([sys.executable, "-c", script, a_folder, tmp_path])
     dice = json.loads(output)
-    assert dice["before"] != dice["after"] > 0.7
+    assert dice["before"] < 0.7 < dice["after"]
     start, *rounds = read_history(tmp_path)
     assert [point.validation_loss < start.validation_loss for point in rounds if point.is_kept] == [
         True

@@ -71,10 +71,14 @@ class Example:
         places = instrument_kji, pick(rng, bright_kji, _PLACES)
         return cls(image, truth, axes_kji, tips_kji, apex_mm / voxel_mm, *places)
 
+    @property
+    def brightness(self) -> np.ndarray:
+        """The image as float32, with white at 1."""
+        return self.image / np.float32(WHITE)
+
     def grid(self, voxel_mm: float) -> Grid:
         """The image as a method sees it, with RAS as the grid's own frame."""
-        voxels = self.image / np.float32(WHITE)
-        return Grid.of(Volume.from_steps(voxels, voxel_mm * np.eye(3), (0, 0, 0)))
+        return Grid.of(Volume.from_steps(self.brightness, voxel_mm * np.eye(3), (0, 0, 0)))
 
     def centrelines_mm(self, voxel_mm: float) -> list[np.ndarray]:
         """One for each instrument, in the grid's own frame."""

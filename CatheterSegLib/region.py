@@ -28,10 +28,6 @@ class Region:
         half_ras = np.subtract(opposite_ras, corner_ras) / 2
         return cls(np.add(corner_ras, half_ras), np.diag(half_ras))
 
-    @property
-    def corners_ras(self) -> np.ndarray:
-        return self.centre_ras + (2 * np.array(list(np.ndindex(2, 2, 2))) - 1) @ self.half_axes_ras
-
     def holds(self, points_ras: np.ndarray) -> np.ndarray:
         local = (points_ras - self.centre_ras) @ np.linalg.inv(self.half_axes_ras)
         return (np.abs(local) <= 1).all(axis=-1)

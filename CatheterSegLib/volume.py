@@ -128,3 +128,8 @@ def check_is_3d(shape: tuple[int, ...]) -> None:
         raise InputError(f"The image is 2D ({size} pixels). CatheterSeg needs a 3D volume.")
     if len(shape) > 3:
         raise InputError("The image has colour or several frames. Give one greyscale 3D frame.")
+
+
+def marked_kji(marked: np.ndarray) -> np.ndarray:
+    """As `np.argwhere`, which is ten times slower on a whole volume."""
+    return np.column_stack(np.unravel_index(np.flatnonzero(marked), marked.shape))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..examples import WHITE, Example
+from ..examples import Example
 from .cascade import Cascade, prominence
 from .features import Feature, FeatureImage
 
@@ -44,7 +44,7 @@ def draw_samples(
     rng: np.random.Generator,
 ) -> Samples:
     """About `count` voxels of each class. Voxels that are partly instrument are in neither."""
-    image = FeatureImage(example.image / np.float32(WHITE))
+    image = FeatureImage(example.brightness)
     prominences = prominence(image)
     instrument_kji = _some(np.argwhere(example.truth > 127), 2 * count, rng)
     bars = rng.uniform(0, PLAIN_PROMINENCE, len(instrument_kji))

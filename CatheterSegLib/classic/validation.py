@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..examples import WHITE, Example
+from ..examples import Example
 from .cascade import Cascade
 from .features import FeatureImage
 
@@ -23,7 +23,7 @@ class Verdicts(NamedTuple):
     def of(cls, cascade: Cascade, examples: Iterable[Example]) -> "Verdicts":
         margins, truths, instrument_voxels = [], [], 0
         for example in examples:
-            verdict = cascade.margins(FeatureImage(example.image / np.float32(WHITE)))
+            verdict = cascade.margins(FeatureImage(example.brightness))
             margins.append(verdict.values)
             truths.append(example.truth[tuple(verdict.index_kji.T)] > 127)
             instrument_voxels += int(np.count_nonzero(example.truth > 127))

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from ..curves import resampled
 from ..errors import InputError
 from ..result import Instrument, Result, control_points, instrument_name
-from ..volume import Volume
+from ..volume import Volume, marked_kji
 
 NO_VOXELS = np.empty((0, 3), int)
 Signatures = dict[int, list[float]]
@@ -117,8 +117,3 @@ class Draft:
 def is_same(first: ArrayLike, second: ArrayLike) -> bool:
     """Whether two arrays of millimetres differ by no more than a file's rounding."""
     return np.shape(first) == np.shape(second) and np.allclose(first, second, rtol=0, atol=1e-3)
-
-
-def marked_kji(marked: np.ndarray) -> np.ndarray:
-    """As `np.argwhere`, which is ten times slower on a whole volume."""
-    return np.column_stack(np.unravel_index(np.flatnonzero(marked), marked.shape))

@@ -4,8 +4,8 @@ import numpy as np
 from scipy.ndimage import gaussian_filter
 
 from ..curves import heading
-from ..volume import Volume
-from .draft import NO_VOXELS, marked_kji
+from ..volume import Volume, marked_kji
+from .draft import NO_VOXELS
 
 # A flat echo may reach this many radii from the curve. The core is in the mask, echo or not.
 _REACH_RADII = 1.9

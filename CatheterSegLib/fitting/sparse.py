@@ -7,6 +7,8 @@ from scipy import ndimage
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
 
+from ..volume import marked_kji
+
 # A dim shaft scores below 0.5 voxel by voxel, yet is plain to see as a long line.
 FAINT_SCORE = 0.2
 _RIDGE_SHARE = 0.68
@@ -30,8 +32,7 @@ class Cloud:
 
 def dense_cloud(scores: np.ndarray, voxel_mm: float) -> Cloud:
     """The voxels that score at all well."""
-    flat_index = np.flatnonzero(scores > FAINT_SCORE)
-    index_kji = np.column_stack(np.unravel_index(flat_index, scores.shape))
+    index_kji = marked_kji(scores > FAINT_SCORE)
     return Cloud(index_kji * voxel_mm, scores[tuple(index_kji.T)].astype(float))
 
 

@@ -15,7 +15,7 @@ GREATEST_MOVE_MM = 10.0
 MOST_BRIDGED_FRAMES = 2
 # A candidate where an instrument is expected needs only this share of the usual confidence.
 EXPECTED_SHARE = 0.3
-# So many frames in a row must name the other end as the tip before a settled track turns round.
+# A settled track turns round once more frames in a row than this name the other end as the tip.
 MOST_TIP_VOTES = 4
 
 

@@ -8,14 +8,14 @@ import numpy as np
 
 from ..case import Case
 from ..correction import edits
-from ..correction.draft import Draft, marked_kji
+from ..correction.draft import Draft
 from ..curves import length_mm, nearest_curve, resampled
 from ..errors import InputError
 from ..io.atomic import atomically
 from ..io.markups import write_curves
 from ..io.segmentations import write_segmentation
 from ..result import instrument_name
-from ..volume import Volume
+from ..volume import Volume, marked_kji
 
 
 def write_truth(draft: Draft, paths: tuple[Path, Path]) -> None:

@@ -7,10 +7,10 @@ import slicer
 import vtk
 from vtk.util.numpy_support import numpy_to_vtk, vtk_to_numpy
 
-from ..correction.draft import NO_VOXELS, Trace, is_same, marked_kji
+from ..correction.draft import NO_VOXELS, Trace, is_same
 from ..errors import InputError
 from ..result import instrument_colour, instrument_name
-from ..volume import Volume
+from ..volume import Volume, marked_kji
 from .inputs import has_image, ijk_to_ras_of
 from .nodes import Node, add_node
 

@@ -21,7 +21,6 @@ from ..classic.validation import Verdicts
 from ..corpus import Corpus
 from ..dataset.problems import Problems
 from ..errors import InputError
-from ..examples import WHITE
 from ..grid import Grid, to_working_grid
 from ..io.cases import CaseFiles
 from ..progress import Progress
@@ -116,7 +115,7 @@ def _samples(setting: Setting) -> tuple[Samples, Samples, dict[str, Any]]:
     )
     parts = []
     for example in corpus.reported(held_out, "Sampling held-out volumes", setting.progress):
-        image = FeatureImage(example.image / np.float32(WHITE))
+        image = FeatureImage(example.brightness)
         index_kji = rng.permutation(_candidates_kji(image))[: THRESHOLD_SAMPLES // len(held_out)]
         is_instrument = example.truth[tuple(index_kji.T)] > 127
         parts.append(Samples(image.measure(_FEATURES, index_kji), np.empty(0), is_instrument))

@@ -1,12 +1,14 @@
 """The Slicer module. The work is done in CatheterSegLib."""
 
+from __future__ import annotations
+
 import sys
 from importlib.util import find_spec
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import qt
 import slicer
-from numpy.typing import ArrayLike
 from slicer.i18n import tr as _
 from slicer.i18n import translate
 from slicer.ScriptedLoadableModule import (
@@ -21,19 +23,17 @@ _FOLDER = Path(__file__).resolve().parent
 if not (_FOLDER / "CatheterSegLib").is_dir():
     sys.path.append(str(_FOLDER.parent))
 
-from CatheterSegLib import Region
-from CatheterSegLib.evaluation.metrics import score_case
-from CatheterSegLib.gui.panel import Panel
-from CatheterSegLib.io.cases import read_case
+# Slicer loads this file at every start. What needs scipy or SimpleITK waits for its first use.
 from CatheterSegLib.progress import Progress, silent
 from CatheterSegLib.resources import RESOURCES
-from CatheterSegLib.scene.loading import SAMPLE_PATH, add_sample
-from CatheterSegLib.scene.outputs import SceneResult
-from CatheterSegLib.scene.runs import into_new_nodes
-from CatheterSegLib.scene.session import Session
-from CatheterSegLib.scene.settings import Settings
 from CatheterSegLib.worker.client import shared_worker
 from CatheterSegLib.worker.runner import Runner
+
+if TYPE_CHECKING:
+    from numpy.typing import ArrayLike
+
+    from CatheterSegLib import Region
+    from CatheterSegLib.scene.outputs import SceneResult
 
 
 class CatheterSeg(ScriptedLoadableModule):
@@ -68,6 +68,8 @@ class CatheterSeg(ScriptedLoadableModule):
 
 class CatheterSegWidget(ScriptedLoadableModuleWidget):
     def setup(self) -> None:
+        from CatheterSegLib.gui.panel import Panel
+
         super().setup()
         self.logic = CatheterSegLogic()
         self.panel = Panel(self.logic.session)
@@ -85,6 +87,9 @@ class CatheterSegWidget(ScriptedLoadableModuleWidget):
 
 class CatheterSegLogic(ScriptedLoadableModuleLogic):
     def __init__(self) -> None:
+        from CatheterSegLib.scene.session import Session
+        from CatheterSegLib.scene.settings import Settings
+
         super().__init__()
         self.session = Session(Settings(self.getParameterNode), shared_worker())
 
@@ -107,6 +112,8 @@ class CatheterSegLogic(ScriptedLoadableModuleLogic):
         Blocks until done, and ignores the panel's settings. On a `CatheterSegError` the scene is
         unchanged.
         """
+        from CatheterSegLib.scene.runs import into_new_nodes
+
         options = {
             "method": method,
             "model": model and Path(model).resolve(),  # the worker has its own working folder
@@ -126,6 +133,10 @@ class CatheterSegTest(ScriptedLoadableModuleTest):
         self.test_findsAndCorrectsTheSample()
 
     def test_findsAndCorrectsTheSample(self) -> None:
+        from CatheterSegLib.evaluation.metrics import score_case
+        from CatheterSegLib.io.cases import read_case
+        from CatheterSegLib.scene.loading import SAMPLE_PATH, add_sample
+
         logic, volumeNode = CatheterSegLogic(), add_sample()
         found = logic.segment(volumeNode, None if find_spec("torch") else "classic")
         self.assertTrue(score_case(found.result, read_case(SAMPLE_PATH)).found)

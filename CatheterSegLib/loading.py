@@ -4,10 +4,11 @@ import logging
 from dataclasses import dataclass
 from functools import lru_cache
 from hashlib import sha256
+from importlib.util import find_spec
 from pathlib import Path
 
 from .classic.baselines import settings_for
-from .errors import InputError, ModelError
+from .errors import CatheterSegError, InputError, ModelError
 from .io.models import Model, read_model
 from .methods import Method, Scorer, find_method
 
@@ -28,6 +29,11 @@ def load_method(name: str | None, model: str | Path | None, device: str) -> Load
     if name is None and model is not None:
         name = _read(*_stamped(Path(model)))[0].method
     method = find_method(name)
+    if method.needs_torch and find_spec("torch") is None:
+        raise CatheterSegError(
+            f"'{method.name}' needs PyTorch. "
+            "Install the package 'torch', or choose the method 'classic'."
+        )
     if not method.needs_torch and device not in ("auto", "cpu"):
         logger.warning("'%s' runs on the CPU only, so it does not use '%s'.", method.name, device)
     if not method.needs_model:

@@ -1,22 +1,23 @@
 """The table of methods. They differ only in how they score voxels and in their fitter."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from dataclasses import dataclass
-from importlib.util import find_spec
 from pathlib import Path
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
-from .classic.baselines import RankScorer, contrast, line_filter
-from .classic.scorer import ClassicScorer
-from .errors import CatheterSegError, InputError
-from .evidence import Evidence
-from .fitting.lines import brightest_projection, most_elongated_cluster, randomised_hough
-from .fitting.ransac import Fitter, spd_ransac, three_point_ransac, two_point_ransac
-from .grid import Grid
-from .io.models import Model
+from .errors import InputError
+from .lazy import Lazy
 from .progress import Progress
 from .resources import RESOURCES
-from .training import Trainer, train_classic, train_network
+
+if TYPE_CHECKING:
+    from .evidence import Evidence
+    from .fitting.ransac import Fitter
+    from .grid import Grid
+    from .io.models import Model
+    from .training import Trainer
 
 
 class Scorer(Protocol):
@@ -50,29 +51,8 @@ class Method:
         return RESOURCES / "Models" / f"{self.model_name}.npz"
 
 
-def _check_for_torch(name: str) -> None:
-    if find_spec("torch") is None:
-        raise CatheterSegError(
-            f"{name} needs PyTorch. Install the package 'torch', or choose the method 'classic'."
-        )
-
-
-def _load_scout(model: Model, device: str) -> Scorer:
-    _check_for_torch("Scout")
-    from .deep.scout.inference import ScoutScorer
-
-    return ScoutScorer(model, device)
-
-
-def _load_poi_fusenet(model: Model, device: str) -> Scorer:
-    _check_for_torch("POI-FuseNet")
-    from .deep.fusenet.inference import PoiFuseNetScorer
-
-    return PoiFuseNetScorer(model, device)
-
-
 def _load_classic(model: Model, _device: str) -> Scorer:
-    return ClassicScorer.from_model(model)
+    return Lazy("classic.scorer:ClassicScorer.from_model")(model)
 
 
 def _classic_with(name: str, description: str, fitter: Fitter) -> Method:
@@ -81,59 +61,72 @@ def _classic_with(name: str, description: str, fitter: Fitter) -> Method:
     )
 
 
-def _learning_free(name: str, description: str, scorer: Scorer, fitter: Fitter) -> Method:
-    return Method(name, description, lambda *_: scorer, fitter, needs_model=False, is_baseline=True)
+def _learning_free(
+    name: str, description: str, respond: Lazy, fitter: Fitter, *, kept_mm3: float
+) -> Method:
+    def load(_model: Model, _device: str) -> Scorer:
+        return Lazy("classic.baselines:RankScorer")(respond, kept_mm3)
+
+    return Method(name, description, load, fitter, needs_model=False, is_baseline=True)
 
 
 METHODS = (
     Method(
         "scout",
         "one network that surveys, then traces centrelines and tips",
-        _load_scout,
-        spd_ransac,
+        Lazy("deep.scout.inference:ScoutScorer"),
+        Lazy("fitting.ransac:spd_ransac"),
         needs_torch=True,
-        train=train_network,
+        train=Lazy("training:train_network"),
     ),
     Method(
         "poi-fusenet",
         "coarse-to-fine networks (Yang et al. 2021)",
-        _load_poi_fusenet,
-        spd_ransac,
+        Lazy("deep.fusenet.inference:PoiFuseNetScorer"),
+        Lazy("fitting.ransac:spd_ransac"),
         needs_torch=True,
-        train=train_network,
+        train=Lazy("training:train_network"),
     ),
     Method(
         "classic",
         "features, AdaBoost and SPD-RANSAC (Yang et al. 2019)",
         _load_classic,
-        spd_ransac,
-        train=train_classic,
+        Lazy("fitting.ransac:spd_ransac"),
+        train=Lazy("training:train_classic"),
     ),
-    _classic_with("classic-r2", "classic, with two-point RANSAC", two_point_ransac),
-    _classic_with("classic-r3", "classic, with three-point RANSAC", three_point_ransac),
+    _classic_with(
+        "classic-r2", "classic, with two-point RANSAC", Lazy("fitting.ransac:two_point_ransac")
+    ),
+    _classic_with(
+        "classic-r3", "classic, with three-point RANSAC", Lazy("fitting.ransac:three_point_ransac")
+    ),
     _learning_free(
         "pca",
         "the most elongated bright cluster (after Novotny et al. 2003)",
-        RankScorer(contrast, kept_mm3=300),
-        most_elongated_cluster,
+        Lazy("classic.baselines:contrast"),
+        Lazy("fitting.lines:most_elongated_cluster"),
+        kept_mm3=300,
     ),
     _learning_free(
         "hough",
         "randomised Hough transform (after Zhou et al. 2007)",
-        RankScorer(contrast, kept_mm3=300),
-        randomised_hough,
+        Lazy("classic.baselines:contrast"),
+        Lazy("fitting.lines:randomised_hough"),
+        kept_mm3=300,
     ),
     _learning_free(
         "projection",
         "parallel integral projection (after Barva et al. 2008)",
-        RankScorer(contrast, kept_mm3=500),
-        brightest_projection,
+        Lazy("classic.baselines:contrast"),
+        Lazy("fitting.lines:brightest_projection"),
+        kept_mm3=500,
     ),
     _learning_free(
         "line-ransac",
         "line filter and RANSAC (after Zhao et al. 2013)",
-        RankScorer(line_filter, kept_mm3=300),
-        two_point_ransac,
+        Lazy("classic.baselines:line_filter"),
+        Lazy("fitting.ransac:two_point_ransac"),
+        kept_mm3=300,
     ),
 )
 DEFAULT_METHOD = "scout"

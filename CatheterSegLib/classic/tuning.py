@@ -10,6 +10,7 @@ import numpy as np
 
 from ..corpus import Corpus
 from ..errors import InputError
+from ..evaluation.overlap import Confusion
 from ..examples import Example
 from ..fitting.sparse import FAINT_SCORE
 from ..io.history import Point, with_kept, write_history
@@ -94,9 +95,8 @@ def _with_stumps(
 
 def _loss(scorer: ClassicScorer, examples: list[Example], voxel_mm: float) -> float:
     """Of the scores as the fitter gets them, so that a round must suit the cluster weights too."""
-    overlap = sizes = 0
-    for example in examples:
-        marked, truth = scorer.score(example.grid(voxel_mm)).echo > 0.5, example.truth > 127
-        overlap += int((marked & truth).sum())
-        sizes += int(marked.sum() + truth.sum())
-    return 1 - 2 * overlap / max(sizes, 1)
+    confusions = [
+        Confusion.of(scorer.score(example.grid(voxel_mm)).echo > 0.5, example.truth > 127)
+        for example in examples
+    ]
+    return 1 - Confusion(*map(sum, zip(*confusions, strict=True))).dice

@@ -1,10 +1,8 @@
-"""What the subcommands share: progress bars, error messages and common options."""
+"""What the subcommands share: progress bars and messages."""
 
 import sys
-from argparse import ArgumentParser, ArgumentTypeError
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from typing import TextIO
 
 from tqdm import tqdm
@@ -39,30 +37,3 @@ def progress_bar() -> Iterator[Progress]:
             bar.update(done - bar.n)
 
         yield show
-
-
-def positive_integer(text: str) -> int:
-    if not text.isdecimal() or int(text) < 1:
-        raise ArgumentTypeError(f"must be a whole number from 1 up, not '{text}'")
-    return int(text)
-
-
-def add_output_option(parser: ArgumentParser, default: Path | None = None) -> None:
-    help_text = "the folder to write to" + (f" (default: {default})" if default else "")
-    parser.add_argument(
-        "-o",
-        "--output",
-        metavar="DIR",
-        type=Path,
-        required=not default,
-        default=default,
-        help=help_text,
-    )
-
-
-def add_device_option(parser: ArgumentParser) -> None:
-    parser.add_argument(
-        "--device",
-        default="auto",
-        help="cpu, cuda, cuda:1, ... (default: CUDA if it works, else the CPU)",
-    )

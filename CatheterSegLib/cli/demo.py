@@ -1,27 +1,19 @@
-"""Segment a simulated volume, print the measurements, and draw the result."""
+"""`catheterseg demo`: one simulated volume, from start to picture."""
 
-from argparse import ArgumentParser, Namespace
-from pathlib import Path
+from argparse import Namespace
 from time import perf_counter
 
 from ..errors import InputError
 from ..evaluation.metrics import score_case
+from ..evaluation.pictures import write_picture
 from ..io.results import check_replaceable, write_result
 from ..io.volumes import write_volume
 from ..pipeline import segment
-from .console import add_device_option, add_output_option, progress_bar
-
-
-def add_arguments(parser: ArgumentParser) -> None:
-    add_output_option(parser, default=Path("catheterseg-demo"))
-    parser.add_argument("--seed", type=int, help="choose another volume")
-    add_device_option(parser)
+from ..simulation import demo_case
+from .console import progress_bar
 
 
 def run(arguments: Namespace) -> int:
-    from ..evaluation.pictures import write_picture
-    from ..simulation import demo_case
-
     folder, name = arguments.output, "simulated_demo"
     volume_path, picture_path = folder / f"{name}.nrrd", folder / f"{name}.png"
     check_replaceable(folder, name)

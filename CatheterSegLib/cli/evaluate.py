@@ -1,47 +1,21 @@
-"""Score methods, models or stored results on labelled cases, and write tables and a report."""
+"""`catheterseg evaluate`: what is compared, and its table."""
 
 import sys
-from argparse import ArgumentParser, Namespace
+from argparse import Namespace
 from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 
 from ..errors import InputError
 from ..evaluation.evaluation import Evaluation
+from ..evaluation.metrics import HEADLINE_METRICS
 from ..evaluation.output import REPORT, check_replaceable, write_evaluation
 from ..methods import DEFAULT_METHOD, find_method
 from ..training import Request
 from ..workbench import Runner, StoredResults, Trainee, compare, cross_validate
 from ..workbench.contenders import Contender
-from .cases import add_budget_options, add_case_options, add_folds_option, fold_count, read_cases
-from .console import add_device_option, add_output_option, progress_bar
-
-_PRINTED = ("found", "false_alarm", "dice", "hd95_mm", "tip_error_mm", "time_s")
-
-
-def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("cases", metavar="CASES", type=Path, help="volumes with their truth")
-    add_output_option(parser)
-    entries = parser.add_argument_group(
-        f"what to score, each repeatable (default: {DEFAULT_METHOD})"
-    )
-    for option, metavar, kind, help_text in (
-        ("--method", "NAME", str, "a method with its shipped model"),
-        ("--model", "FILE", Path, "a trained model"),
-        ("--results", "DIR", Path, "masks or curves made earlier, or by another tool"),
-    ):
-        entries.add_argument(
-            option, metavar=metavar, type=kind, action="append", default=[], help=help_text
-        )
-    add_folds_option(parser, "retrain each method")
-    parser.add_argument(
-        "--fine-tune",
-        action="store_true",
-        help="with --folds: start from each method's or --model's weights, and score both",
-    )
-    add_budget_options(parser)
-    add_case_options(parser)
-    add_device_option(parser)
+from .cases import fold_count, read_cases
+from .console import progress_bar
 
 
 def run(arguments: Namespace) -> int:
@@ -86,7 +60,7 @@ def _entries(arguments: Namespace) -> tuple[list[Contender], list[Trainee]]:
 
 
 def publish(
-    evaluation: Evaluation, folder: Path, title: str, metrics: tuple[str, ...] = _PRINTED
+    evaluation: Evaluation, folder: Path, title: str, metrics: tuple[str, ...] = HEADLINE_METRICS
 ) -> None:
     """Write the files, and print the means as a Markdown table."""
     write_evaluation(evaluation, folder, title)

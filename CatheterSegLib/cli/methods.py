@@ -1,12 +1,8 @@
-"""List the methods."""
+"""`catheterseg methods`: the table of methods, as text."""
 
-from argparse import ArgumentParser, Namespace
+from argparse import Namespace
 
 from ..methods import DEFAULT_METHOD, METHODS
-
-
-def add_arguments(_parser: ArgumentParser) -> None:
-    """It takes none."""
 
 
 def run(_arguments: Namespace) -> int:

@@ -1,7 +1,7 @@
-"""Find the instruments in volumes, and write a mask, curves and measurements for each."""
+"""`catheterseg segment`: a batch of recordings, each to its result files."""
 
 import sys
-from argparse import ArgumentParser, Namespace
+from argparse import Namespace
 from dataclasses import replace
 from hashlib import sha256
 from pathlib import Path
@@ -13,44 +13,14 @@ from ..errors import InputError, about
 from ..io.inputs import named_recordings
 from ..io.results import check_replaceable, is_finished, recorded_input, write_result
 from ..io.volumes import read_recording
-from ..methods import DEFAULT_METHOD
 from ..progress import Progress, part_of
 from ..tracking import Tracker
 from .console import (
     BAD_INPUT,
-    add_device_option,
-    add_output_option,
-    positive_integer,
     progress_bar,
     report,
     say,
 )
-
-
-def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument(
-        "inputs", metavar="INPUT", nargs="+", type=Path, help="recordings, or folders of them"
-    )
-    add_output_option(parser)
-    parser.add_argument(
-        "--method", metavar="NAME", help=f"default: the model's, or {DEFAULT_METHOD}"
-    )
-    parser.add_argument("--model", metavar="FILE", type=Path, help="instead of the shipped weights")
-    add_device_option(parser)
-    parser.add_argument(
-        "--max-instruments", metavar="N", type=positive_integer, help="keep the best N"
-    )
-    parser.add_argument(
-        "--sensitivity", type=float, default=0.5, help="0 to 1; higher finds more (default: 0.5)"
-    )
-    parser.add_argument(
-        "--spacing",
-        metavar=("X", "Y", "Z"),
-        nargs=3,
-        type=float,
-        help="voxel size in mm, instead of the file's",
-    )
-    parser.add_argument("--resume", action="store_true", help="keep the results already in DIR")
 
 
 def run(arguments: Namespace) -> int:

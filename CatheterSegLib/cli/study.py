@@ -1,31 +1,14 @@
-"""Rerun experiments of the papers on labelled cases. Run it again to resume."""
+"""`catheterseg study`: a report for each study."""
 
-from argparse import ArgumentParser, Namespace, RawDescriptionHelpFormatter
-from pathlib import Path
+from argparse import Namespace
 
 from ..evaluation.output import check_replaceable
-from ..studies import STUDIES, Setting, run_studies
-from .cases import add_budget_options, add_case_options, add_folds_option, fold_count, read_cases
-from .console import add_device_option, add_output_option, progress_bar
+from ..studies.running import run_studies
+from ..studies.setting import Setting
+from ..studies.table import STUDIES
+from .cases import fold_count, read_cases
+from .console import progress_bar
 from .evaluate import publish
-
-
-def add_arguments(parser: ArgumentParser) -> None:
-    parser.formatter_class = RawDescriptionHelpFormatter
-    parser.epilog = "\n".join(f"{name:18}{study.description}" for name, study in STUDIES.items())
-    parser.add_argument(
-        "studies", metavar="STUDY", nargs="+", choices=[*STUDIES, "all"], help="see below, or all"
-    )
-    parser.add_argument("cases", metavar="CASES", type=Path, help="volumes with their truth")
-    add_output_option(parser)
-    add_folds_option(parser, "also learn from the cases")
-    add_budget_options(parser)
-    parser.add_argument("--preset", choices=("compact", "paper"), help="default: compact")
-    parser.add_argument(
-        "--model", metavar="FILE", type=Path, help="for the studies that run a shipped model"
-    )
-    add_case_options(parser)
-    add_device_option(parser)
 
 
 def run(arguments: Namespace) -> int:

@@ -1,54 +1,21 @@
-"""Train or fine-tune a method on simulated volumes, your cases, or both. Run again to resume."""
+"""`catheterseg train`: one training run, with its learning curve."""
 
-from argparse import ArgumentParser, Namespace
+from argparse import Namespace
 from pathlib import Path
 
 from .. import launch
-from ..classic.classifiers import CLASSIFIERS
 from ..classic.features import PAPER_SCALES, Scales
-from ..deep.recipes import RECIPES
+from ..deep.recipes import DEFAULT_PRESET, RECIPES
 from ..errors import InputError
+from ..evaluation.learning_curve import draw_learning_curve
 from ..io.history import HISTORY_FILE, read_history
 from ..io.models import read_model
-from ..methods import DEFAULT_METHOD, find_method
+from ..methods import find_method
 from ..progress import Progress, silent
 from ..training import Request
 from ..workbench import train
-from .cases import add_budget_options, add_case_options, read_cases
-from .console import add_device_option, add_output_option, progress_bar
-
-DEFAULT_PRESET = "compact"
-
-
-def add_arguments(parser: ArgumentParser) -> None:
-    add_output_option(parser)
-    parser.add_argument("--method", metavar="NAME", help="default: the preset's, or the model's")
-    parser.add_argument("--cases", metavar="DIR", type=Path, help="volumes with their truth")
-    parser.add_argument(
-        "--fine-tune",
-        metavar="FILE",
-        nargs="?",
-        type=Path,
-        const=True,
-        help=f"start from this model, or else from the shipped one (default: {DEFAULT_METHOD}'s)",
-    )
-    add_budget_options(parser)
-    add_case_options(parser)
-
-    deep = parser.add_argument_group("networks")
-    deep.add_argument(
-        "--preset", choices=RECIPES, help=f"default: the method's, or else {DEFAULT_PRESET}"
-    )
-    add_device_option(parser)
-
-    classic = parser.add_argument_group("classic")
-    classic.add_argument("--classifier", choices=CLASSIFIERS, help="default: adaboost")
-    classic.add_argument(
-        "--features",
-        metavar="FAMILY[=SCALE,...]",
-        nargs="+",
-        help=f"of {', '.join(PAPER_SCALES)} (default: all, at the paper's scales in voxels)",
-    )
+from .cases import read_cases
+from .console import progress_bar
 
 
 def run(arguments: Namespace) -> int:
@@ -85,8 +52,6 @@ def _method_name(arguments: Namespace) -> str | None:
 
 def _also_drawing(progress: Progress, folder: Path) -> Progress:
     """Keeps the learning curve up to date. The library does not, since Slicer has no matplotlib."""
-    from ..evaluation.learning_curve import draw_learning_curve
-
     history = folder / HISTORY_FILE
     drawn_ns = history.exists() and history.stat().st_mtime_ns
 

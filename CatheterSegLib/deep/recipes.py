@@ -1,12 +1,14 @@
 """The presets: an architecture with the staged schedule that trains it."""
 
 from dataclasses import asdict, dataclass, replace
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from ..errors import ModelError
-from ..io.models import Model
 from .fusenet.architecture import COMPACT, PAPER
 from .scout.architecture import ScoutArchitecture
+
+if TYPE_CHECKING:
+    from ..io.models import Model
 
 Part = Literal["scout", "slices", "direction", "pyramid", "fusion", "context"]
 LossName = Literal["dice", "dice+entropy", "dice+context", "focal", "hybrid", "restoration"]
@@ -51,7 +53,7 @@ class Recipe:
         stages = tuple(replace(s, steps=max(1, round(s.steps * effort))) for s in self.stages)
         return replace(self, stages=stages)
 
-    def for_tuning(self, start: Model) -> "Recipe":
+    def for_tuning(self, start: "Model") -> "Recipe":
         try:
             architecture = type(self.architecture)(**start.architecture)
         except TypeError as error:
@@ -127,3 +129,4 @@ RECIPES = {
         ),
     ),
 }
+DEFAULT_PRESET = "compact"

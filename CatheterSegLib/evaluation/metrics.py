@@ -49,6 +49,7 @@ class Scores:
 
 
 METRICS: dict[str, Metric] = {each.name: each.metadata["metric"] for each in fields(Scores)}
+HEADLINE_METRICS = ("found", "false_alarm", "dice", "hd95_mm", "tip_error_mm", "time_s")
 _CURVE_ERRORS = tuple(name for name in METRICS if name.endswith("_error_mm"))
 
 

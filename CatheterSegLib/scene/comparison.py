@@ -9,9 +9,9 @@ import slicer
 from ..case import Case
 from ..correction.draft import Draft
 from ..errors import InputError
-from ..evaluation.metrics import METRICS, Scores, score_case
+from ..evaluation.metrics import HEADLINE_METRICS, METRICS, Scores, score_case
 from ..volume import Volume
-from ..worker.bench_tasks import SHOWN_METRICS, Table
+from ..worker.bench_tasks import Table
 from .frames import Frames
 from .inputs import view_of_node
 from .masks import MASK_CLASSES, SegmentationMask, add_mask, mask_in
@@ -44,7 +44,7 @@ class Comparison:
             for name, (draft, time_s) in self.answers.items()
         }
         shown = [
-            m for m in SHOWN_METRICS if any(getattr(s, m) is not None for s in scores.values())
+            m for m in HEADLINE_METRICS if any(getattr(s, m) is not None for s in scores.values())
         ]
         return [["Method", *(METRICS[metric].title for metric in shown)]] + [
             [name, *(_cell(each, metric) for metric in shown)] for name, each in scores.items()

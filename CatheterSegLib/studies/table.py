@@ -1,11 +1,16 @@
 """The table of studies."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
-from ..workbench.contenders import Contender
-from . import fitters, networks, voxels
-from .setting import Setting
+from ..lazy import Lazy
+
+if TYPE_CHECKING:
+    from ..workbench.contenders import Contender
+    from .setting import Setting
 
 _VOXELS = ("voxel_precision_75", "f1", "precision", "recall", "specificity")
 _CURVES = ("found", "tip_error_mm", "end_point_error_mm", "skeleton_error_mm")
@@ -22,22 +27,34 @@ class Study:
 
 
 STUDIES = {
-    "2019-scales": Study("single against multiple scales", voxels.scales, _VOXELS),
-    "2019-features": Study("each feature family against their fusion", voxels.families, _VOXELS),
-    "2019-classifiers": Study("AdaBoost, forest, LDA and SVM", voxels.classifiers, _VOXELS),
-    "2019-fitters": Study("SPD-RANSAC against plain RANSAC", fitters.arms, _CURVES),
-    "2021-slices": Study("the Slice UNet alone, over d1 and K", networks.slices, _NETWORKS),
+    "2019-scales": Study("single against multiple scales", Lazy("studies.voxels:scales"), _VOXELS),
+    "2019-features": Study(
+        "each feature family against their fusion", Lazy("studies.voxels:families"), _VOXELS
+    ),
+    "2019-classifiers": Study(
+        "AdaBoost, forest, LDA and SVM", Lazy("studies.voxels:classifiers"), _VOXELS
+    ),
+    "2019-fitters": Study("SPD-RANSAC against plain RANSAC", Lazy("studies.fitters:arms"), _CURVES),
+    "2021-slices": Study(
+        "the Slice UNet alone, over d1 and K", Lazy("studies.networks:slices"), _NETWORKS
+    ),
     "2021-directions": Study(
-        "the DF-UNet over d2, with and without direction fusion", networks.directions, _NETWORKS
+        "the DF-UNet over d2, with and without direction fusion",
+        Lazy("studies.networks:directions"),
+        _NETWORKS,
     ),
     "2021-networks": Study(
         "Compact-UNet, Pyramid-UNet, DF-UNet, their ensemble and FuseNet",
-        networks.branches,
+        Lazy("studies.networks:branches"),
         _NETWORKS,
     ),
     "2021-losses": Study(
-        "FuseNet with the Dice, contextual, focal and hybrid loss", networks.losses, _NETWORKS
+        "FuseNet with the Dice, contextual, focal and hybrid loss",
+        Lazy("studies.networks:losses"),
+        _NETWORKS,
     ),
-    "2021-poi": Study("every patch against patches of interest", networks.poi, _NETWORKS),
-    "2021-patches": Study("the three (D, S) pairs", networks.patches, _NETWORKS),
+    "2021-poi": Study(
+        "every patch against patches of interest", Lazy("studies.networks:poi"), _NETWORKS
+    ),
+    "2021-patches": Study("the three (D, S) pairs", Lazy("studies.networks:patches"), _NETWORKS),
 }

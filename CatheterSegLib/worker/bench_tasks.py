@@ -7,6 +7,7 @@ from pathlib import Path
 from .. import workbench
 from ..correction.draft import Draft
 from ..dataset import read_dataset
+from ..evaluation.metrics import HEADLINE_METRICS
 from ..evaluation.output import check_replaceable, write_evaluation
 from ..progress import Progress
 from ..volume import Volume
@@ -15,8 +16,6 @@ Entry = tuple[str | None, Path | None]
 """A method with its shipped weights, or a model file with its own method."""
 Table = list[list[str]]
 """Headings, then a row for each entry."""
-
-SHOWN_METRICS = ("found", "false_alarm", "dice", "hd95_mm", "tip_error_mm", "time_s")
 
 
 def compare_on_volume(
@@ -34,7 +33,7 @@ def compare_on_folder(
     cases = read_dataset(folder, skip_unlabelled=True, progress=progress)
     evaluation = workbench.compare(cases, _runners(entries, device), progress)
     write_evaluation(evaluation, output)
-    return evaluation.table(SHOWN_METRICS)
+    return evaluation.table(HEADLINE_METRICS)
 
 
 def fine_tune(
@@ -49,7 +48,7 @@ def fine_tune(
     tuned = workbench.fine_tune(
         cases, run, method, start=start, effort=effort, device=device, progress=progress
     )
-    return tuned.model, tuned.evaluation.table(SHOWN_METRICS)
+    return tuned.model, tuned.evaluation.table(HEADLINE_METRICS)
 
 
 def _runners(entries: Sequence[Entry], device: str) -> list[workbench.Runner]:

@@ -14,6 +14,7 @@ import headless_slicer
 headless_slicer.install()
 headless_slicer.new_scene("temporary")
 import CatheterSeg
+print(*{"scipy", "SimpleITK", "CatheterSegLib.training"} & set(sys.modules))
 from CatheterSegLib.methods import find_method
 from driver import Driver
 from PySide6.QtCore import QLocale
@@ -27,14 +28,14 @@ print(ascii(str(find_method(None).shipped_model.resolve(strict=True).parents[2])
 """
 
 
-def test_the_installed_module_works_from_an_awkward_path_and_imports_no_torch(tmp_path):
+def test_the_installed_module_works_from_an_awkward_path_and_starts_light(tmp_path):
     build = tmp_path / "Erweiterungen für 3D 'Slicer'"
     configure = [Path(cmake.CMAKE_BIN_DIR) / "cmake", "-S", ROOT, "-B", build]
     subprocess.run([*configure, f"-DSlicer_DIR={HERE / 'cmake'}"], check=True, capture_output=True)
     built = build / "qt-scripted-modules"
     script = f"import sys; sys.path[:0] = {[str(built), str(HERE)]!a}\n{USE_MODULE}"
     output = subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, text=True)
-    assert output.splitlines() == ["Instrument 1 False", ascii(str(built))]
+    assert output.splitlines() == ["", "Instrument 1 False", ascii(str(built))]
     assert [path.name for path in built.glob("*.py")] == ["CatheterSeg.py"]
 
 

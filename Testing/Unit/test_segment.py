@@ -1,6 +1,3 @@
-import subprocess
-import sys
-
 import numpy as np
 import pytest
 import torch
@@ -10,6 +7,7 @@ from CatheterSegLib import (
     InputError,
     ModelError,
     Volume,
+    loading,
     methods,
     segment,
     tensors,
@@ -89,9 +87,9 @@ def test_bad_settings_are_named(a_case, options, error, message):
 
 
 def test_missing_torch_is_named(monkeypatch):
-    monkeypatch.setattr(methods, "find_spec", lambda name: None)
+    monkeypatch.setattr(loading, "find_spec", lambda name: None)
     with pytest.raises(CatheterSegError, match="needs PyTorch"):
-        methods.find_method("poi-fusenet").load_scorer(None, "cpu")
+        loading.load_method("poi-fusenet", None, "cpu")
 
 
 def test_a_gpu_that_fails_its_test_is_passed_over(monkeypatch, caplog):
@@ -105,8 +103,3 @@ def test_a_gpu_that_fails_its_test_is_passed_over(monkeypatch, caplog):
 def test_gpu_and_cpu_agree(a_case):
     on_cpu, on_gpu = (segment(a_case.volume, device=device) for device in ("cpu", "cuda"))
     assert dice(on_cpu.mask, on_gpu.mask) > 0.99
-
-
-def test_importing_the_library_loads_neither_torch_nor_slicer():
-    script = "import sys, CatheterSegLib.cli; print({'torch', 'slicer'} & set(sys.modules))"
-    assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "set()"

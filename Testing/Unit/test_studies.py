@@ -11,7 +11,10 @@ from CatheterSegLib.deep.fusenet.architecture import COMPACT
 from CatheterSegLib.deep.fusenet.networks import PoiFuseNet
 from CatheterSegLib.deep.recipes import RECIPES
 from CatheterSegLib.io.models import read_model
-from CatheterSegLib.studies import STUDIES, Setting, networks, run_studies, voxels
+from CatheterSegLib.studies import networks, voxels
+from CatheterSegLib.studies.running import run_studies
+from CatheterSegLib.studies.setting import Setting
+from CatheterSegLib.studies.table import STUDIES
 
 
 @pytest.fixture(scope="module")

@@ -1,0 +1,74 @@
+"""The options that subcommands share."""
+
+from argparse import ArgumentParser, ArgumentTypeError
+from pathlib import Path
+
+LEAVE_ONE_OUT = "loo"
+
+
+def add_output_option(parser: ArgumentParser, default: Path | None = None) -> None:
+    help_text = "the folder to write to" + (f" (default: {default})" if default else "")
+    parser.add_argument(
+        "-o",
+        "--output",
+        metavar="DIR",
+        type=Path,
+        required=not default,
+        default=default,
+        help=help_text,
+    )
+
+
+def add_device_option(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--device",
+        default="auto",
+        help="cpu, cuda, cuda:1, ... (default: CUDA if it works, else the CPU)",
+    )
+
+
+def add_case_options(parser: ArgumentParser) -> None:
+    options = parser.add_argument_group("reading the cases")
+    options.add_argument(
+        "--segment",
+        metavar="NAME",
+        action="append",
+        default=[],
+        help="a segment or class that is an instrument, if others are labelled too (repeatable)",
+    )
+    options.add_argument(
+        "--skip-unlabelled", action="store_true", help="leave out volumes that have no truth"
+    )
+
+
+def add_budget_options(parser: ArgumentParser) -> None:
+    options = parser.add_argument_group("training")
+    options.add_argument(
+        "--simulated",
+        metavar="N",
+        type=int,
+        help="volumes to learn from too (default: the method's, or 0 when fine-tuning)",
+    )
+    options.add_argument(
+        "--effort", metavar="X", type=float, help="multiplies the steps (default: 1)"
+    )
+    options.add_argument("--seed", metavar="N", type=int, default=0, help="default: 0")
+
+
+def add_folds_option(parser: ArgumentParser, purpose: str) -> None:
+    parser.add_argument(
+        "--folds",
+        metavar="K",
+        type=_folds,
+        help=f"{purpose}, in K folds. '{LEAVE_ONE_OUT}' leaves one group out at a time",
+    )
+
+
+def positive_integer(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise ArgumentTypeError(f"must be a whole number from 1 up, not '{text}'")
+    return int(text)
+
+
+def _folds(text: str) -> int | str:
+    return text if text == LEAVE_ONE_OUT else positive_integer(text)

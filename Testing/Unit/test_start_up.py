@@ -1,0 +1,59 @@
+"""What each way in imports, which is most of the time that it takes to start."""
+
+import subprocess
+import sys
+
+import pytest
+import tubes
+
+import CatheterSegLib
+from CatheterSegLib.classic.classifiers import CLASSIFIERS
+from CatheterSegLib.classic.features import FAMILIES
+from CatheterSegLib.cli import main
+from CatheterSegLib.io.volumes import write_volume
+from CatheterSegLib.lazy import Lazy
+from CatheterSegLib.methods import METHODS
+from CatheterSegLib.studies.table import STUDIES
+
+
+def modules_after(script, *arguments):
+    script += "\nimport sys; print(*sys.modules)"
+    output = subprocess.check_output([sys.executable, "-c", script, *arguments], text=True)
+    return {name.removeprefix("CatheterSegLib.") for name in output.splitlines()[-1].split()}
+
+
+def test_the_library_and_the_help_load_no_numerical_package():
+    modules = modules_after("from CatheterSegLib.cli import main; main(['methods'])")
+    assert "cli.syntax" in modules
+    assert not modules & {"numpy", "scipy", "SimpleITK", "slicer", "torch"}
+
+
+def test_segmenting_loads_nothing_that_trains_or_reports(tmp_path):
+    write_volume(tubes.echo(tubes.arc()), tmp_path / "echo.nrrd")
+    script = "from CatheterSegLib.cli import main; assert main() == 0"
+    modules = modules_after(script, "segment", tmp_path / "echo.nrrd", "-o", tmp_path / "out")
+    assert "torch" in modules
+    assert not modules & {"classic.scorer", "corpus", "evaluation", "simulation", "training"}
+    assert not modules & {"matplotlib", "scipy.stats", "sklearn", "torch._dynamo"}
+
+
+def test_the_public_names_are_there():
+    for name in set(CatheterSegLib.__all__) - {"__version__"}:
+        assert getattr(CatheterSegLib, name).__name__ == name
+    assert set(CatheterSegLib.__all__) <= set(dir(CatheterSegLib))
+    assert not hasattr(CatheterSegLib, "segmentation")
+
+
+def test_all_that_the_tables_name_is_there():
+    cells = [cell for row in (*METHODS, *STUDIES.values()) for cell in vars(row).values()]
+    named = [cell.load() for cell in cells if isinstance(cell, Lazy)]
+    assert named
+    assert all(map(callable, named))
+
+
+def test_the_help_names_every_classifier_and_family(capsys, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "200")
+    with pytest.raises(SystemExit):
+        main(["train", "--help"])
+    help_text = capsys.readouterr().out
+    assert all(name in help_text for name in (*CLASSIFIERS, *FAMILIES))

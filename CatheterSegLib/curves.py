@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.interpolate import CubicSpline
+import scipy  # loads `interpolate`, which is slow to import, only if it is used
 from scipy.spatial import KDTree
 
 FOUND_WITHIN_MM = 3.0
@@ -46,8 +46,18 @@ def heading(curve: np.ndarray) -> np.ndarray:
 
 def between(curve: np.ndarray, start_mm: float, stop_mm: float) -> np.ndarray:
     """The part of a finely sampled curve between two arc lengths, in steps of at most 1 mm."""
-    kept_mm = np.linspace(start_mm, stop_mm, 2 + int(abs(stop_mm - start_mm)))
-    return np.column_stack([np.interp(kept_mm, arc_lengths_mm(curve), axis) for axis in curve.T])
+    return _at(curve, np.linspace(start_mm, stop_mm, 2 + int(abs(stop_mm - start_mm))))
+
+
+def evenly(curve: np.ndarray, step_mm: float) -> np.ndarray:
+    """Even points, at most `step_mm` apart, along a finely sampled curve."""
+    whole_mm = length_mm(curve)
+    return _at(curve, np.linspace(0, whole_mm, int(np.ceil(whole_mm / step_mm)) + 1))
+
+
+def _at(curve: np.ndarray, places_mm: np.ndarray) -> np.ndarray:
+    along_mm = arc_lengths_mm(curve)
+    return np.column_stack([np.interp(places_mm, along_mm, axis) for axis in curve.T])
 
 
 def resampled(curve: np.ndarray, step_mm: float) -> np.ndarray:
@@ -56,7 +66,7 @@ def resampled(curve: np.ndarray, step_mm: float) -> np.ndarray:
     if len(distinct) == 1:
         return curve[:1]
     count = int(np.ceil(along_mm[-1] / step_mm)) + 1
-    spline = CubicSpline(along_mm, curve[distinct], bc_type="natural")
+    spline = scipy.interpolate.CubicSpline(along_mm, curve[distinct], bc_type="natural")
     return spline(np.linspace(0, along_mm[-1], count))
 
 
@@ -68,9 +78,10 @@ def distances_mm(points: np.ndarray, curve: np.ndarray) -> np.ndarray:
 def nearest_curve(
     points: np.ndarray, curves: Sequence[np.ndarray]
 ) -> tuple[np.ndarray, np.ndarray]:
-    """For each point, the index of the nearest curve and the distance to it."""
-    distances = np.array([distances_mm(points, curve) for curve in curves])
-    return distances.argmin(axis=0), distances.min(axis=0)
+    """For each point, the index of the nearest finely sampled curve, and the distance to it."""
+    lines = [evenly(curve, 0.25) for curve in curves]
+    away_mm, nearest = KDTree(np.concatenate(lines)).query(points)
+    return np.repeat(np.arange(len(lines)), [len(line) for line in lines])[nearest], away_mm
 
 
 def follows(curve: np.ndarray, true_curve: np.ndarray) -> bool:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import SimpleITK as sitk
 
+from .curves import unit
 from .errors import InputError
 from .sector import Outline
 from .volume import Volume
@@ -19,6 +20,8 @@ BRIGHTEST = 1.275
 """White is 1. Glints may pass it, up to here."""
 # A network needs some black around an instrument that is alone in clear water.
 _MARGIN_MM = 6.0
+# No method minds a tilt this small, and a grid along the input's own axes is quicker to fill.
+_UPRIGHT_DEG = 8.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,8 +55,9 @@ class GridPlan:
         _check_scale(volume)
         volume = volume.with_voxels(_as_numbers(volume.voxels))
         self._voxel_mm, self._order = voxel_mm, _canonical_order(volume.voxels)
+        darkest, brightest = float(volume.voxels.min()), float(volume.voxels.max())
         volume = volume.reordered(*self._order)
-        self._black = _black_level(volume.voxels)
+        self._black = _black_level(volume.voxels, darkest, brightest)
         local = volume.in_own_frame()
         self._outline = Outline(local, self._black)
         self._local_to_ras = volume.ijk_to_ras @ np.linalg.inv(local.ijk_to_ras)
@@ -67,7 +71,7 @@ class GridPlan:
         layout = Volume(self._layout.voxels, self._local_to_ras @ self._layout.ijk_to_ras)
         if around_ras is not None:
             layout = layout.around(around_ras, reach_mm)
-        source = self._binned(volume.with_voxels(_as_numbers(volume.voxels)))
+        source = self._binned(volume, layout)
         voxels = source.resampled_like(layout, outside=self._black).voxels
         voxels -= self._black
         voxels /= self._white - self._black
@@ -75,14 +79,16 @@ class GridPlan:
         outline = self._outline.moved(to_grid_mm @ self._local_to_ras)
         return Grid(voxels.clip(0, BRIGHTEST, out=voxels), layout.ijk_to_ras, outline, self._black)
 
-    def _binned(self, volume: Volume) -> Volume:
-        """Average voxels that are far finer than the working grid, which would otherwise alias."""
+    def _binned(self, volume: Volume, layout: Volume) -> Volume:
+        """The part under `layout`, with voxels that are far finer averaged so as not to alias."""
         factors = volume.voxels_within(self._voxel_mm)
+        start_kji, stop_kji = volume.box_around(layout.corners_ras, 2 * self._voxel_mm)
+        # Bins are counted from the voxel that comes first in the canonical order.
+        start_kji += (np.array(volume.voxels.shape) * self._order[1] - start_kji) % factors
+        volume = volume.cropped(start_kji, stop_kji)
+        volume = volume.with_voxels(_as_numbers(volume.voxels))
         if factors.max() == 1:
             return volume
-        # The voxels left over are those that come last in the canonical order.
-        spare = np.array(volume.voxels.shape) % factors
-        volume = volume.cropped(spare * self._order[1], volume.voxels.shape)
         image = sitk.BinShrink(sitk.GetImageFromArray(volume.voxels), factors[::-1].tolist())
         steps_ras = volume.steps_ras * factors[:, None]
         origin_ras = volume.to_ras((factors - 1) / 2)
@@ -90,7 +96,11 @@ class GridPlan:
 
 
 def _layout_along_beam(volume: Volume, outline: Outline, voxel_mm: float) -> Volume:
-    frame = outline.frame_at()
+    frame, axes = outline.frame_at(), unit(volume.steps_ras)
+    turns = frame @ axes.T
+    is_square = np.allclose(axes @ axes.T, np.eye(3))
+    if is_square and np.abs(turns).max(axis=1).min() > np.cos(np.radians(_UPRIGHT_DEG)):
+        frame = turns.round() @ axes
     echo_mm, box_mm = outline.corners_ras @ frame.T, volume.corners_ras @ frame.T
     low_mm = np.maximum(echo_mm.min(axis=0) - _MARGIN_MM, box_mm.min(axis=0))
     high_mm = np.minimum(echo_mm.max(axis=0) + _MARGIN_MM, box_mm.max(axis=0))
@@ -146,9 +156,8 @@ def _canonical_order(voxels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return np.argsort(np.abs(leans)), leans < 0
 
 
-def _black_level(voxels: np.ndarray) -> float:
+def _black_level(voxels: np.ndarray, darkest: float, brightest: float) -> float:
     """Spline resampling undershoots, so a flat, dark surround is black even if not darkest."""
-    darkest, brightest = float(voxels.min()), float(voxels.max())
     faces = np.concatenate([np.moveaxis(voxels, a, 0)[[0, -1], ::3, ::3].ravel() for a in range(3)])
     surround, span = float(np.median(faces)), brightest - darkest
     is_flat = np.abs(faces - surround) < 1e-3 * span

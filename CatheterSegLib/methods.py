@@ -75,7 +75,7 @@ METHODS = (
         "scout",
         "one network that surveys, then traces centrelines and tips",
         Lazy("deep.scout.inference:ScoutScorer"),
-        Lazy("fitting.ransac:spd_ransac"),
+        Lazy("fitting.ransac:thread_ransac"),
         needs_torch=True,
         train=Lazy("training:train_network"),
     ),

@@ -83,14 +83,17 @@ def _apex(hull: ConvexHull, volume: Volume) -> tuple[np.ndarray | None, float]:
     is_square = np.abs(normals @ unit(volume.steps_ras).T).max(axis=1) > _PARALLEL
     to_array_face_mm = (volume.corners_ras @ normals.T + offsets).max(axis=0)
     shares = shares * ~(is_square & (to_array_face_mm < _ARRAY_FACE_MM))
-    alignment = normals @ normals.T
-    shares *= (alignment < -_PARALLEL) @ shares < 0.15 * ((alignment > _PARALLEL) @ shares)
+    # Not `@`: on this much, BLAS wakes threads that then spin while the network needs the cores.
+    alignment = np.einsum("ax,xb->ab", normals, normals.T.copy())
+    opposite, alike = (np.einsum("ab,b", way * alignment > _PARALLEL, shares) for way in (-1, 1))
+    shares *= opposite < 0.15 * alike
     if not shares.any():
         return None, 0.0
     triples = np.random.default_rng(0).choice(len(shares), (300, 3), p=shares / shares.sum())
     triples = triples[np.abs(np.linalg.det(normals[triples])) > 0.2]
     apexes = np.linalg.solve(normals[triples], -offsets[triples][..., None])[..., 0]
-    support = (np.abs(apexes @ normals.T + offsets) < _PLANE_TOLERANCE_MM) @ shares
+    away_mm = np.einsum("ax,xb->ab", apexes, normals.T.copy()) + offsets
+    support = np.einsum("ab,b", np.abs(away_mm) < _PLANE_TOLERANCE_MM, shares)
     if support.max(initial=0) < 0.25:
         return None, 0.0
     return apexes[support.argmax()], float(support.max())

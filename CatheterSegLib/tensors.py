@@ -1,4 +1,4 @@
-"""The two things that every user of torch needs: a device that works, and arrays in and out."""
+"""What every user of torch needs: a device that works, its precision, and arrays in and out."""
 
 import logging
 from functools import cache
@@ -18,8 +18,19 @@ def to_tensor(array: np.ndarray, device: torch.device | str = "cpu") -> torch.Te
     return tensor.to(device, non_blocking=torch.device(device).type == "cuda")
 
 
+def to_index(array: np.ndarray, device: torch.device) -> torch.Tensor:
+    return torch.from_dlpack(np.require(array, np.int64, ["C", "W"])).to(device)
+
+
 def to_array(tensor: torch.Tensor) -> np.ndarray:
     return np.from_dlpack(tensor.detach().cpu().contiguous()).copy()
+
+
+def mixed_precision(device: torch.device) -> torch.autocast:
+    """bfloat16, on the GPUs that are faster in it."""
+    is_faster = device.type == "cuda" and torch.cuda.get_device_capability(device)[0] >= 8
+    kind = "cuda" if is_faster else "cpu"
+    return torch.autocast(kind, torch.bfloat16, enabled=is_faster, cache_enabled=False)
 
 
 @cache

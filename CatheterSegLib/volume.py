@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 
 import numpy as np
-import SimpleITK as sitk
 from numpy.typing import ArrayLike
 
 from .errors import InputError
+from .resampling import resampled
 
 
 @dataclass(frozen=True, eq=False)
@@ -108,17 +108,9 @@ class Volume:
     ) -> "Volume":
         """This image, interpolated at the voxels of `grid`, as float32."""
         source = self.around(grid.corners_ras)
-        target_to_source = np.linalg.solve(source.ijk_to_ras, grid.ijk_to_ras)
-        transform = sitk.AffineTransform(target_to_source[:3, :3].ravel(), target_to_source[:3, 3])
-        image = sitk.Resample(
-            sitk.GetImageFromArray(source.voxels, isVector=False),
-            size=grid.voxels.shape[::-1],
-            transform=transform,
-            interpolator=sitk.sitkNearestNeighbor if nearest else sitk.sitkLinear,
-            defaultPixelValue=outside,
-            outputPixelType=sitk.sitkFloat32,
-        )
-        return grid.with_voxels(sitk.GetArrayFromImage(image))
+        to_source = np.linalg.solve(source.ijk_to_ras, grid.ijk_to_ras)
+        voxels = resampled(source.voxels, to_source, grid.voxels.shape, nearest, outside)
+        return grid.with_voxels(voxels)
 
 
 def check_is_3d(shape: tuple[int, ...]) -> None:

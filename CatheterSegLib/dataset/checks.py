@@ -108,6 +108,7 @@ def _faults_of_truth(files: CaseFiles, case: Case) -> Iterator[str]:
 def _agree(marked_ras: np.ndarray, lines_ras: Sequence[np.ndarray]) -> bool:
     if not (len(marked_ras) and lines_ras):
         return not (len(marked_ras) or lines_ras)
+    lines_ras = [resampled(line, 1.0) for line in lines_ras]
     return bool(np.median(nearest_curve(marked_ras, lines_ras)[1]) <= FARTHEST_FROM_CURVE_MM)
 
 

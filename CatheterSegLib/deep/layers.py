@@ -52,6 +52,10 @@ class ConvBlock(nn.Module):
             self.conv, self.norm = fuse_conv_bn_eval(self.conv, self.norm), nn.Identity()
 
 
+def norms_of(network: nn.Module) -> list[nn.Module]:
+    return [m for m in network.modules() if isinstance(m, nn.BatchNorm2d | nn.BatchNorm3d)]
+
+
 def conv_stack(
     dims: int, inputs: int, *widths: int, normalise: bool | None = None
 ) -> nn.Sequential:
@@ -81,20 +85,25 @@ def cropped_like(features: Tensor, skip: Tensor) -> Tensor:
     )
 
 
+def trimmed(features: Tensor, trim: int) -> Tensor:
+    """Images or cubes, without `trim` voxels at each face."""
+    return features[:, :, *[slice(trim, -trim)] * (features.ndim - 2)] if trim else features
+
+
 def padded_to_multiple(image: Tensor, multiple: int, *, on_gpu: int) -> Tensor:
     """With black at the far ends. A GPU plans afresh for each new shape, so it gets few."""
     multiple = on_gpu if image.is_cuda else multiple
     return functional.pad(image, [side for n in image.shape[::-1] for side in (0, -n % multiple)])
 
 
-def slice_triplets(volumes: Tensor, axis: int, gap: int, stride: int = 1) -> Tensor:
-    """Every `stride`th plane across `axis` of `[batch, k, j, i]`, with those `gap` either side.
+def slice_triplets(volumes: Tensor, axis: int, gap: int, chosen: slice) -> Tensor:
+    """The `chosen` planes across `axis` of `[batch, k, j, i]`, with those `gap` either side.
 
     Returns channels-last images `[batch * plane, 3, height, width]`. Edge planes are repeated.
     """
     planes = volumes.movedim(axis + 1, 1)
     last = planes.shape[1] - 1
-    centres = torch.arange(0, last + 1, stride, device=volumes.device)
+    centres = torch.arange(last + 1, device=volumes.device)[chosen]
     channels = [planes[:, (centres + offset).clamp(0, last)] for offset in (-gap, 0, gap)]
     return torch.stack(channels, dim=-1).flatten(0, 1).movedim(-1, 1)
 

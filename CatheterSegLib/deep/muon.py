@@ -22,7 +22,9 @@ class Muon(torch.optim.Optimizer):
         (group,) = self.param_groups
         for kernel in group["params"]:
             if kernel.grad is not None:
-                velocity = self.state[kernel].setdefault("velocity", torch.zeros_like(kernel))
+                if not self.state[kernel]:
+                    self.state[kernel]["velocity"] = torch.zeros_like(kernel)
+                velocity = self.state[kernel]["velocity"]
                 velocity.lerp_(kernel.grad, 1 - MOMENTUM)
                 matrix = kernel.grad.lerp(velocity, MOMENTUM).flatten(1)
                 update = orthogonalised(matrix).view_as(kernel) * (0.2 * max(matrix.shape) ** 0.5)

@@ -11,6 +11,7 @@ from torch import Tensor, nn
 from ..examples import Example
 from ..io.models import Model
 from ..progress import Progress
+from .layers import norms_of
 from .recipes import Recipe, Stage
 from .sampling import Sampler
 
@@ -29,23 +30,12 @@ class Student(nn.Module, ABC):
     def device(self) -> torch.device:
         return next(self.parameters()).device
 
-    def mixed_precision(self) -> torch.autocast:
-        is_faster = (
-            self.device.type == "cuda" and torch.cuda.get_device_capability(self.device)[0] >= 8
-        )
-        return torch.autocast(
-            self.device.type, torch.bfloat16, enabled=is_faster, cache_enabled=False
-        )
-
     def begin(self, stage: Stage) -> None:
         """Get ready for a stage. A checkpoint of it, if there is one, is loaded afterwards."""
         self.train()
         if self.recipe.is_tuning:
-            for norm in self.norms():
+            for norm in norms_of(self):
                 norm.eval()
-
-    def norms(self) -> list[nn.Module]:
-        return [m for m in self.modules() if isinstance(m, nn.BatchNorm2d | nn.BatchNorm3d)]
 
     def forward(self, stage: Stage, batch: Sequence[Tensor]) -> Tensor:
         """DistributedDataParallel shares only the gradients of what is worked out in here."""

@@ -4,6 +4,7 @@ import numpy as np
 import torch
 
 from ..progress import Progress
+from .layers import norms_of
 from .recipes import Stage
 from .sampling import Sampler
 from .student import Student
@@ -16,7 +17,7 @@ _STEPS_FOR_EACH_BATCH = 30
 def validation_loss(student: Student, stage: Stage, held_out: Sampler, progress: Progress) -> float:
     """On the same batches every time, with the batch norms as they will be in use."""
     held_out.advance(1.0, progress)
-    learning = [norm for norm in student.norms() if norm.training]
+    learning = [norm for norm in norms_of(student) if norm.training]
     for norm in learning:
         norm.eval()
     rng = np.random.default_rng(0)

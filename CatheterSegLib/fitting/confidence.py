@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.optimize import minimize
+import scipy
 from scipy.special import expit, log_expit
 
 from ..curves import length_mm, tangents
@@ -36,4 +36,4 @@ def fit_weights(rows: np.ndarray, is_true: np.ndarray) -> tuple[float, ...]:
         pull = _PULL_TO_DEFAULT * np.square(weights - DEFAULT_WEIGHTS).sum()
         return pull - log_expit(signs * (rows @ weights)).sum()
 
-    return tuple(minimize(surprise, DEFAULT_WEIGHTS).x.round(3).tolist())
+    return tuple(scipy.optimize.minimize(surprise, DEFAULT_WEIGHTS).x.round(3).tolist())

@@ -20,10 +20,17 @@ _SAMPLES = 32
 _SOURCE_POINTS = 400
 
 
-def spd_ransac(dense: Cloud, sparse: Cloud, rng: np.random.Generator) -> np.ndarray | None:
+def spd_ransac(
+    dense: Cloud, sparse: Cloud, rng: np.random.Generator, trials: int = TRIALS
+) -> np.ndarray | None:
     """Draw control points from the sparse cloud, and keep the spline with most dense inliers."""
     sparse = sparse.thinned(_SOURCE_POINTS)
-    return _best(_draw_splines(sparse, rng), sparse, dense) if len(sparse) >= 3 else None
+    return _best(_draw_splines(sparse, trials, rng), sparse, dense) if len(sparse) >= 3 else None
+
+
+def thread_ransac(dense: Cloud, sparse: Cloud, rng: np.random.Generator) -> np.ndarray | None:
+    """For one thread of centreline scores, where nearly every point is an inlier."""
+    return spd_ransac(dense, sparse, rng, trials=80)
 
 
 def three_point_ransac(dense: Cloud, _sparse: Cloud, rng: np.random.Generator) -> np.ndarray | None:
@@ -36,7 +43,7 @@ def two_point_ransac(dense: Cloud, _sparse: Cloud, rng: np.random.Generator) -> 
     if len(dense) < 2:
         return None
     source = _shuffled(dense, rng).thinned(_SOURCE_POINTS)
-    ends_mm = source.points_mm[_draw_neighbours(source, 2, rng)]
+    ends_mm = source.points_mm[_draw_neighbours(source, 2, TRIALS, rng)]
     return _best(np.linspace(ends_mm[:, 0], ends_mm[:, 1], _SAMPLES, axis=1), source, dense)
 
 
@@ -54,12 +61,12 @@ def three_point_splines(controls_mm: np.ndarray) -> np.ndarray:
     return end + inward * (middle - end) + (inward**3 - inward) * span**2 * bend / 6
 
 
-def _draw_neighbours(cloud: Cloud, size: int, rng: np.random.Generator) -> np.ndarray:
+def _draw_neighbours(cloud: Cloud, size: int, trials: int, rng: np.random.Generator) -> np.ndarray:
     """`[trial, size]`: a point and others, mostly near it, so that clutter wastes few trials."""
-    firsts = rng.choice(len(cloud), TRIALS, p=cloud.weights / cloud.weights.sum())
+    firsts = rng.choice(len(cloud), trials, p=cloud.weights / cloud.weights.sum())
     apart_mm = cdist(cloud.points_mm[firsts], cloud.points_mm)
     lateness = rng.exponential(size=apart_mm.shape) * np.exp(apart_mm / 15) / cloud.weights
-    lateness[np.arange(TRIALS), firsts] = np.inf
+    lateness[np.arange(trials), firsts] = np.inf
     return np.column_stack([firsts, np.argpartition(lateness, size - 2, axis=1)[:, : size - 1]])
 
 
@@ -68,8 +75,8 @@ def _shuffled(cloud: Cloud, rng: np.random.Generator) -> Cloud:
     return cloud[rng.permutation(len(cloud))]
 
 
-def _draw_splines(source: Cloud, rng: np.random.Generator) -> np.ndarray:
-    controls_mm = _in_order(source.points_mm[_draw_neighbours(source, 3, rng)])
+def _draw_splines(source: Cloud, trials: int, rng: np.random.Generator) -> np.ndarray:
+    controls_mm = _in_order(source.points_mm[_draw_neighbours(source, 3, trials, rng)])
     spans_mm = np.linalg.norm(np.diff(controls_mm, axis=1), axis=2)
     chords = unit(controls_mm[:, 2] - controls_mm[:, 0])
     bulges_mm = np.linalg.norm(np.cross(controls_mm[:, 1] - controls_mm[:, 0], chords), axis=1)
@@ -100,4 +107,4 @@ def _support(splines_mm: np.ndarray, cloud: Cloud) -> np.ndarray:
     samples, points = splines_mm.astype(np.float32), cloud.points_mm.astype(np.float32)
     room = samples @ (2 * points.T) - (points**2).sum(axis=1)
     is_near = room > (samples**2).sum(axis=2, keepdims=True) - INLIER_MM**2
-    return (is_near.any(axis=1) @ cloud.weights) * is_near.any(axis=2).mean(axis=1)
+    return (is_near.any(axis=1) * cloud.weights).sum(axis=1) * is_near.any(axis=2).mean(axis=1)

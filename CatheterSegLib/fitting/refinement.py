@@ -3,10 +3,11 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.linalg import solveh_banded
 from scipy.ndimage import gaussian_filter1d
 from scipy.spatial import KDTree
 
-from ..curves import arc_lengths_mm, between, heading, length_mm, resampled
+from ..curves import arc_lengths_mm, between, evenly, heading, length_mm
 from .sparse import Cloud
 
 STEP_MM = 1.0
@@ -52,10 +53,10 @@ class Fit:
         return float(np.sqrt(volume_mm3 / (np.pi * seen_mm))) if seen_mm else voxel_mm
 
 
-def refine(curve_mm: np.ndarray, dense: Cloud, reach: Reach = ECHO_REACH) -> Fit | None:
+def refine(curve_mm: np.ndarray, dense: Cloud, reach: Reach) -> Fit | None:
     """Alternate between claiming voxels and smoothing their centres, until the length settles."""
     for round_number in range(_MOST_ROUNDS):
-        longer_mm = _extended(resampled(curve_mm, STEP_MM), reach.gap_mm + reach.radius_mm)
+        longer_mm = _extended(evenly(curve_mm, STEP_MM), reach.gap_mm + reach.radius_mm)
         weights, centres_mm = _cross_sections(claim(longer_mm, dense, reach))
         run = _best_run(weights, reach.gap_cost)
         if np.count_nonzero(weights[run]) < 4:
@@ -102,10 +103,13 @@ def _best_run(weights: np.ndarray, gap_cost: float) -> slice:
 def _smoothed(centres_mm: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """Weighted least squares with a penalty on bending, which also carries it over gaps."""
     trust = (weights / np.median(weights[weights > 0])).clip(max=1)
-    bending = np.diff(np.eye(len(weights)), 2, axis=0)
-    return np.linalg.solve(
-        np.diag(trust) + _STIFFNESS * bending.T @ bending, trust[:, None] * centres_mm
+    # The diagonal of D'D, for second differences D, and the two below it.
+    bends = np.ones(len(weights) - 2)
+    bands = _STIFFNESS * np.array(
+        [np.convolve(bends, k) for k in ([1, 4, 1], [-2, -2, 0], [1, 0, 0])]
     )
+    bands[0] += trust
+    return solveh_banded(bands, trust[:, None] * centres_mm, lower=True)
 
 
 def _trimmed(curve_mm: np.ndarray, weights: np.ndarray) -> np.ndarray:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from itertools import count
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
+import scipy
 from scipy.spatial.distance import cdist
 
 from ..result import Instrument
@@ -92,15 +92,16 @@ class Tracks:
         return tuple(track.instrument for track in self._tracks), rejected
 
     def _matches(self, candidates: Sequence[Instrument]) -> dict[Track, Instrument]:
-        moves_mm = np.reshape(
-            [_move_mm(track.instrument, each) for track in self._tracks for each in candidates],
-            (len(self._tracks), len(candidates)),
+        if not (self._tracks and candidates):
+            return {}
+        moves_mm = np.array(
+            [[_move_mm(track.instrument, each) for each in candidates] for track in self._tracks]
         )
         doubt_mm = np.array([GREATEST_MOVE_MM * (1 - each.confidence) for each in candidates])
         costs_mm = np.where(moves_mm <= GREATEST_MOVE_MM, moves_mm + doubt_mm, 1e3)
         return {
             self._tracks[row]: candidates[column]
-            for row, column in zip(*linear_sum_assignment(costs_mm), strict=True)
+            for row, column in zip(*scipy.optimize.linear_sum_assignment(costs_mm), strict=True)
             if moves_mm[row, column] <= GREATEST_MOVE_MM
         }
 

@@ -4,10 +4,10 @@ import torch
 
 from CatheterSegLib.deep.fusenet.architecture import COMPACT, PAPER
 from CatheterSegLib.deep.fusenet.direction_unet import DirectionFusedUNet
-from CatheterSegLib.deep.fusenet.networks import FuseNet, PoiFuseNet, SliceUNet, trimmed
+from CatheterSegLib.deep.fusenet.networks import FuseNet, PoiFuseNet, SliceUNet
 from CatheterSegLib.deep.fusenet.poi import MOST_REGIONS, continuations, select_patches
 from CatheterSegLib.deep.fusenet.vgg import VggEncoder
-from CatheterSegLib.deep.layers import ConvBlock, slice_triplets
+from CatheterSegLib.deep.layers import ConvBlock, slice_triplets, trimmed
 
 
 @pytest.fixture(autouse=True)
@@ -38,7 +38,7 @@ def test_vgg16_weights_give_vgg16_features():
 
 def test_triplets_take_planes_a_gap_apart_and_repeat_the_edge():
     ramp = torch.arange(6.0)[None, None, :, None].expand(1, 4, 6, 5)
-    triplets = slice_triplets(ramp, axis=1, gap=2, stride=2)
+    triplets = slice_triplets(ramp, axis=1, gap=2, chosen=np.s_[::2])
     assert triplets.shape == (3, 3, 4, 5)
     assert triplets[:, :, 0, 0].tolist() == [[0, 0, 2], [0, 2, 4], [2, 4, 5]]
 

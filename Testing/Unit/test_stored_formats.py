@@ -5,8 +5,9 @@ from pathlib import Path
 
 import numpy as np
 
-from CatheterSegLib import read_volume, write_result
+from CatheterSegLib import Volume, read_volume, write_result
 from CatheterSegLib.deep.fusenet.inference import PoiFuseNetScorer
+from CatheterSegLib.grid import Grid
 from CatheterSegLib.io.markups import read_curves
 from CatheterSegLib.io.models import read_model
 
@@ -16,7 +17,7 @@ FORMAT_1 = Path(__file__).parent / "format_1"
 def test_a_model_of_format_1_scores_as_it_did():
     model, then = read_model(FORMAT_1 / "model.npz"), np.load(FORMAT_1 / "scores.npz")
     assert model.confidence is None
-    scores = PoiFuseNetScorer(model, "cpu").echo_scores(then["image"])
+    scores = PoiFuseNetScorer(model, "cpu").score(Grid.of(Volume(then["image"], np.eye(4)))).echo
     assert np.allclose(scores, then["scores"], atol=1e-5)
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from scipy.optimize import minimize_scalar
 from scipy.special import expit, log_expit
 
-from ...examples import WHITE, Example
+from ...examples import Example
 from ...io.models import Model
 from ...progress import Progress
 from .inference import PoiFuseNetScorer
@@ -25,7 +25,7 @@ def with_calibrated_scores(
     instrument, background = np.zeros((2, len(_LOGIT_EDGES) - 1))
     for index, example in enumerate(examples):
         progress(index / len(examples), "Calibrating")
-        scores = scorer.echo_scores(example.image / WHITE).clip(max=expit(_LOGIT_EDGES[-2]))
+        scores = scorer.score(example.grid(raw.voxel_mm)).echo.clip(max=expit(_LOGIT_EDGES[-2]))
         truth = example.truth > 127
         # Voxels outside the patches of interest score 0, and fall below the first bin.
         instrument += np.histogram(scores[truth], expit(_LOGIT_EDGES))[0]

@@ -5,7 +5,7 @@ from functools import reduce
 import torch
 from torch import Tensor, nn
 
-from ..layers import ConvBlock, cropped_like, logit_head, slice_triplets
+from ..layers import ConvBlock, cropped_like, logit_head, slice_triplets, trimmed
 from .architecture import Architecture
 from .vgg import VggEncoder
 
@@ -32,11 +32,13 @@ class DirectionFusedUNet(nn.Module):
         )
         self.head = logit_head(3, widths[-1])
 
-    def forward(self, patches: Tensor) -> tuple[Tensor, list[Tensor]]:
-        """Features and logits for cubes `[n, 1, k, j, i]`."""
+    def forward(self, patches: Tensor, trim: int = 0) -> tuple[Tensor, list[Tensor]]:
+        """Features and logits for cubes `[n, 1, k, j, i]`, without `trim` voxels at each face."""
         axes = (0, 1, 2) if self.fuses_directions else (1,)
-        triplets = torch.cat([slice_triplets(patches[:, 0], axis, self.gap) for axis in axes])
-        planes = self._decode(triplets).movedim(1, -1).unflatten(0, (len(axes), len(patches), -1))
+        kept = slice(trim, patches.shape[-1] - trim)
+        triplets = torch.cat([slice_triplets(patches[:, 0], axis, self.gap, kept) for axis in axes])
+        planes = trimmed(self._decode(triplets), trim)
+        planes = planes.movedim(1, -1).unflatten(0, (len(axes), len(patches), -1))
         cubes = [each.movedim(1, 1 + axis) for axis, each in zip(axes, planes, strict=True)]
         fused = reduce(torch.add, cubes).movedim(-1, 1)
         return fused, [self.head(fused)]

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from ..layers import conv_stack, logit_head, use_channels_last
+from ..layers import conv_stack, logit_head, trimmed, use_channels_last
 from .architecture import Architecture
 from .direction_unet import DirectionFusedUNet
 from .pyramid_unet import PyramidUNet
@@ -28,13 +28,13 @@ class FuseNet(nn.Module):
 
         The fused logits leave out `trim` voxels at each face, which saves computing them.
         """
-        direction_features, direction_logits = self.direction(patches)
-        pyramid_features, pyramid_logits = self.pyramid(patches)
         halo = min(trim, len(self.fusion))
-        features = [trimmed(f, trim - halo) for f in (direction_features, pyramid_features)]
+        direction_features, direction_logits = self.direction(patches, trim - halo)
+        pyramid_features, pyramid_logits = self.pyramid(patches)
+        features = torch.cat([direction_features, trimmed(pyramid_features, trim - halo)], dim=1)
+        branches = (direction_logits[0] + trimmed(pyramid_logits[0], trim - halo)) / 2
         # Ours: the head corrects the branches' mean. Starting afresh, it long trails both of them.
-        correction = trimmed(self.head(self.fusion(torch.cat(features, dim=1))), halo)
-        fused = trimmed(direction_logits[0] + pyramid_logits[0], trim) / 2 + correction
+        fused = trimmed(branches + self.head(self.fusion(features)), halo)
         return [fused, *direction_logits, *pyramid_logits]
 
 
@@ -57,7 +57,3 @@ class PoiFuseNet(nn.Module):
                 ]
                 return trimmed(torch.stack(logits).sigmoid().mean(0).logit(1e-7), trim)
         return self.fine(patches, trim)[0]
-
-
-def trimmed(cubes: Tensor, trim: int) -> Tensor:
-    return cubes[..., trim:-trim, trim:-trim, trim:-trim] if trim else cubes

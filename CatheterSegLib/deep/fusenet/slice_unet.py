@@ -24,10 +24,11 @@ class SliceUNet(nn.Module):
         self.heads = nn.ModuleList(logit_head(2, width) for width in widths)
 
     def forward(self, triplets: Tensor) -> list[Tensor]:
-        """Logits for `[n, 3, h, w]` at half size, then at 1/4 to 1/16 for deep supervision."""
+        """Logits for `[n, 3, h, w]` at half size, and in training also at 1/4 to 1/16."""
         features, skips = self.encoder(triplets)
         logits = []
         for up, conv, head, skip in zip(self.ups, self.convs, self.heads, skips[:-1], strict=True):
             features = conv(torch.cat([cropped_like(up(features), skip), skip], dim=1))
-            logits.append(head(features))
+            if self.training or head is self.heads[-1]:
+                logits.append(head(features))
         return logits[::-1]

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import torch
 from scipy import ndimage
-from torch import Tensor, nn
+from torch import Tensor
 
 from ...calibration import with_calibrated_confidence
 from ...examples import WHITE, Example, pick
@@ -16,14 +16,14 @@ from ...fitting.ransac import spd_ransac
 from ...io.atomic import atomically
 from ...io.models import Model
 from ...progress import Progress
-from ...tensors import to_tensor
-from ..layers import padded_to_multiple
+from ...tensors import mixed_precision, to_tensor
+from ..layers import norms_of, padded_to_multiple
 from ..recipes import Recipe, Stage
 from ..sampling import Sampler
 from ..student import Student
 from ..weights import to_arrays
 from .calibration import with_calibrated_scores
-from .inference import PoiFuseNetScorer, coarse_scores
+from .inference import CPU_BATCH_VOXELS, GPU_BATCH_VOXELS, PoiFuseNetScorer, coarse_scores
 from .losses import (
     ContextEncoder,
     Loss,
@@ -59,9 +59,8 @@ class FuseNetStudent(Student):
             fine.direction.encoder.load_state_dict(coarse.encoder.state_dict())
         if stage.part == "fusion":
             # These batches are too small for steady statistics; the branches keep their own.
-            for module in (*fine.direction.modules(), *fine.pyramid.modules()):
-                if isinstance(module, nn.BatchNorm2d | nn.BatchNorm3d):
-                    module.eval()
+            for norm in norms_of(fine.direction) + norms_of(fine.pyramid):
+                norm.eval()
 
     def batch(self, stage: Stage, sampler: Sampler, rng: np.random.Generator) -> list[Tensor]:
         if stage.part == "slices":
@@ -80,7 +79,7 @@ class FuseNetStudent(Student):
         images, truth = batch
         if stage.part == "context":
             return self.context.restoration_loss(truth)
-        with self.mixed_precision():
+        with mixed_precision(self.device):
             outputs, weights = self._outputs(stage, images)
         losses: dict[str, Loss] = {
             "dice": dice_loss,
@@ -133,7 +132,8 @@ class FuseNetStudent(Student):
     def _false_alarms_kji(self, example: Example) -> np.ndarray:
         image = to_tensor(example.image, self.device) / WHITE
         padded = padded_to_multiple(image, 2, on_gpu=64)
-        scores = coarse_scores(self.network.coarse.eval(), padded, self.network.architecture)
+        batch_voxels = GPU_BATCH_VOXELS if image.is_cuda else CPU_BATCH_VOXELS
+        scores = coarse_scores(self.network.eval(), padded, batch_voxels)
         near_instrument = ndimage.maximum_filter(example.truth[::2, ::2, ::2], 5) > 0
         scores = scores[tuple(map(slice, near_instrument.shape))]
         return 2 * np.argwhere((scores > 0.2) & ~near_instrument)

@@ -12,16 +12,16 @@ from .architecture import ScoutArchitecture
 CELL_VOXELS = 4
 """The side of the cells that the survey rates."""
 OUTPUTS = ("echo", "axis", "tip")
+CORNERS = tuple(product((0, 1), repeat=3))
 
 
 class Survey(NamedTuple):
+    voxels: Tensor
+    """The image, in cells of 2 voxels."""
     detail: Tensor
-    """Features in cells of 2 voxels."""
+    """Features in the same cells."""
     context: Tensor
     """Features in cells of `CELL_VOXELS`."""
-
-    def within(self, cells: tuple[slice, ...]) -> "Survey":
-        return Survey(self.detail[:, :, *scaled(cells, 2)], self.context[:, :, *cells])
 
 
 class ScoutNet(nn.Module):
@@ -50,25 +50,24 @@ class ScoutNet(nn.Module):
         )
         use_channels_last(self)
 
-    def survey(self, images: Tensor, beams: Tensor) -> tuple[Survey, Tensor]:
+    def survey(self, voxels: Tensor, beams: Tensor) -> tuple[Survey, Tensor]:
         """Features, and logits for each cell that it holds part of an instrument, and a tip.
 
-        The sides of `images` are whole cells. `beams` holds each cell's beam direction, or zero.
+        `voxels` are `folded` images of whole cells. `beams` has each cell's direction, or zero.
         """
-        folded = _folded(images)
-        detail = self.stem(folded)
+        detail = self.stem(voxels)
         skips = [self.levels[0](self.downs[0](detail) + self.beam(beams))]
         for down, level in zip(self.downs[1:], self.levels[1:], strict=True):
             skips.append(level(down(skips[-1])))
         context = skips.pop()
         for up, merge, skip in zip(self.ups, self.merges, skips[::-1], strict=False):
             context = merge(cropped_like(up(context), skip) + skip)
-        return Survey(detail, context), self.interest(context)
+        return Survey(voxels, detail, context), self.interest(context)
 
-    def trace(self, images: Tensor, survey: Survey) -> Tensor:
+    def trace(self, survey: Survey) -> Tensor:
         """A logit of each of `OUTPUTS` for each voxel."""
         context = self.ups[-1](survey.context)
-        features = torch.cat([_folded(images).to(context.dtype), survey.detail, context], dim=1)
+        features = torch.cat([survey.voxels.to(context.dtype), survey.detail, context], dim=1)
         return _unfolded(self.tracer(features))
 
 
@@ -81,14 +80,9 @@ class Residual(nn.Module):
         return features + self.convs(features)
 
 
-def scaled(box: tuple[slice, ...], factor: int) -> tuple[slice, ...]:
-    return tuple(slice(factor * side.start, factor * side.stop) for side in box)
-
-
-def _folded(images: Tensor) -> Tensor:
+def folded(images: Tensor) -> Tensor:
     """Each 2x2x2 voxels as 8 channels: a convolution of one channel wastes most of a processor."""
-    corners = product((0, 1), repeat=3)
-    return torch.stack([images[:, 0, k::2, j::2, i::2] for k, j, i in corners], -1).movedim(-1, 1)
+    return torch.stack([images[:, 0, k::2, j::2, i::2] for k, j, i in CORNERS], -1).movedim(-1, 1)
 
 
 def _unfolded(cells: Tensor) -> Tensor:

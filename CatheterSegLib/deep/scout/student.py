@@ -10,16 +10,16 @@ from torch.nn import functional
 
 from ...calibration import with_calibrated_confidence
 from ...examples import Example
-from ...fitting.ransac import spd_ransac
+from ...fitting.ransac import thread_ransac
 from ...io.models import Model
 from ...progress import Progress
-from ...tensors import to_tensor
+from ...tensors import mixed_precision, to_tensor
 from ..recipes import Recipe, Stage
 from ..sampling import Cut, Sampler
 from ..student import Student
 from ..weights import to_arrays
 from .inference import ScoutScorer
-from .network import CELL_VOXELS, ScoutNet, Survey, beam_directions
+from .network import CELL_VOXELS, ScoutNet, Survey, beam_directions, folded
 from .targets import Windows, spots
 
 AXIS_SIGMA_MM = 0.9
@@ -53,8 +53,9 @@ class ScoutStudent(Student):
     def loss(self, stage: Stage, batch: Sequence[Tensor]) -> Tensor:
         images, echo, axis, tip, apexes, knows_tips, luck = batch
         knows_tips = knows_tips.view(-1, 1, 1, 1, 1) > 0
-        with self.mixed_precision():
-            survey, logits = self.network.survey(images, beam_directions(apexes, images.shape[2:]))
+        beams = beam_directions(apexes, images.shape[2:])
+        with mixed_precision(self.device):
+            survey, logits = self.network.survey(folded(images), beams)
         interest, tip_interest = logits.float().split(1, dim=1)
         occupied, tipped = (
             (functional.max_pool3d(truth, CELL_VOXELS) > 0.4).float()
@@ -63,8 +64,8 @@ class ScoutStudent(Student):
         # As in use, the tracer sees only instruments and what the survey takes for one.
         weights = occupied + 2 * tipped + interest.detach().sigmoid().square() + 1e-5
         windows = Windows(weights, round(TRACED_SHARE * stage.size / CELL_VOXELS), luck)
-        with self.mixed_precision():
-            logits = self.network.trace(windows.of(images), Survey(*map(windows.of, survey)))
+        with mixed_precision(self.device):
+            logits = self.network.trace(Survey(*map(windows.of, survey)))
         echo_logits, axis_logits, tip_logits = logits.float().split(1, dim=1)
         return (
             _loss(interest, occupied, entropy_weight=40)
@@ -81,7 +82,7 @@ class ScoutStudent(Student):
         architecture, recipe = asdict(self.recipe.architecture), self.recipe
         model = Model("scout", recipe.voxel_mm, 0.5, 1.0, architecture, recipe.record(), arrays)
         scorer = ScoutScorer(model, str(self.device))
-        return with_calibrated_confidence(model, scorer.score, spd_ransac, held_out)
+        return with_calibrated_confidence(model, scorer.score, thread_ransac, held_out)
 
 
 def _knows_tips(cut: Cut) -> bool:

@@ -1,0 +1,56 @@
+"""Interpolating an array at the voxels of another."""
+
+import numpy as np
+import SimpleITK as sitk
+
+# So many planes of a volume stay in the processor's cache between the three passes.
+_PLANES_AT_ONCE = 8
+_SAME_AXIS_SLOPE = 1e-5
+
+
+def resampled(
+    voxels: np.ndarray, to_source: np.ndarray, shape: tuple[int, ...], nearest: bool, outside: float
+) -> np.ndarray:
+    """A float32 array of `shape`. The 4x4 `to_source` takes its `(i, j, k, 1)` to the source's."""
+    slopes_kji, start_kji = to_source[2::-1, 2::-1], to_source[2::-1, 3]
+    if nearest or np.count_nonzero(np.abs(slopes_kji) > _SAME_AXIS_SLOPE) != 3:
+        image = sitk.Resample(
+            sitk.GetImageFromArray(voxels, isVector=False),
+            size=shape[::-1],
+            transform=sitk.AffineTransform(to_source[:3, :3].ravel(), to_source[:3, 3]),
+            interpolator=sitk.sitkNearestNeighbor if nearest else sitk.sitkLinear,
+            defaultPixelValue=outside,
+            outputPixelType=sitk.sitkFloat32,
+        )
+        return sitk.GetArrayFromImage(image)
+
+    # The axes are parallel, and one axis at a time is three times as fast.
+    target, axes = np.empty(shape, np.float32), np.abs(slopes_kji).argmax(axis=1)
+    places = [start_kji[n] + slopes_kji[n, a] * np.arange(shape[a]) for n, a in enumerate(axes)]
+    _fill_axis_by_axis(target.transpose(axes), voxels, places, outside)
+    return target
+
+
+def _fill_axis_by_axis(
+    target: np.ndarray, voxels: np.ndarray, places: list[np.ndarray], outside: float
+) -> None:
+    for first in range(0, len(target), _PLANES_AT_ONCE):
+        planes = slice(first, first + _PLANES_AT_ONCE)
+        slab = _along(0, voxels, places[0][planes])
+        target[planes] = _along(2, _along(1, slab, places[1]), places[2])
+    for axis, (index, count) in enumerate(zip(places, voxels.shape, strict=True)):
+        target.swapaxes(0, axis)[(index < -0.5) | (index >= count - 0.5)] = outside
+
+
+def _along(axis: int, voxels: np.ndarray, places: np.ndarray) -> np.ndarray:
+    places = places.clip(0, voxels.shape[axis] - 1)
+    below = np.minimum(places.astype(int), voxels.shape[axis] - 2)
+    # `take` is the faster, but would copy the whole of a cropped volume first.
+    low, high = (
+        (voxels.take(index, axis, mode="clip") if axis else voxels[index]).astype("f4", copy=False)
+        for index in (below, below + 1)
+    )
+    high -= low
+    high *= (places - below).astype(np.float32).reshape(-1, *[1] * (2 - axis))
+    high += low
+    return high

@@ -1,7 +1,8 @@
 """The frames of one acquisition, as a file holds them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple, overload
 
 import numpy as np
 
@@ -16,17 +17,39 @@ MOST_BYTES = 16_000_000_000
 
 @dataclass(frozen=True, eq=False)
 class Recording:
-    frames: tuple[Volume, ...]
+    frames: Sequence[Volume]
     times_s: tuple[float, ...] | None = None
     """Of each frame, if the file says."""
 
-    @classmethod
-    def of(
-        cls, voxels: np.ndarray, ijk_to_ras: np.ndarray, times_s: np.ndarray | None = None
-    ) -> "Recording":
-        """From voxels indexed `[frame, k, j, i]`."""
-        frames = tuple(Volume(frame, ijk_to_ras) for frame in voxels)
-        return cls(frames, None if times_s is None else tuple(map(float, times_s)))
+
+class Source(NamedTuple):
+    """What the reader of a format finds in a file."""
+
+    frame_count: int
+    read: Callable[[int], np.ndarray]
+    """The voxels of the nth frame."""
+    ijk_to_ras: np.ndarray
+    times_s: np.ndarray | None = None
+    states_spacing: bool = True
+
+
+class FramesOnDemand(Sequence[Volume]):
+    """Each is read when it is used, so a long recording takes no more memory than a short one."""
+
+    def __init__(self, read: Callable[[int], Volume], indices: range) -> None:
+        self._read, self._indices = read, indices
+
+    def __len__(self) -> int:
+        return len(self._indices)
+
+    @overload
+    def __getitem__(self, index: int) -> Volume: ...
+    @overload
+    def __getitem__(self, index: slice) -> "FramesOnDemand": ...
+    def __getitem__(self, index: int | slice) -> "Volume | FramesOnDemand":
+        if isinstance(index, slice):
+            return FramesOnDemand(self._read, self._indices[index])
+        return self._read(self._indices[index])
 
 
 def check_size(sides: Sequence[int], frames: int, bytes_each: int) -> None:

@@ -57,19 +57,20 @@ def geometry(volume):
     return (each.round(6).tolist() for each in (origins, directions, spacing_mm[1:]))
 
 
-def write_series(folder, volume):
+def write_series(folder, volume, series="1.2.3", prefix="IM", **fields):
     """Without suffixes, and with names that do not sort by position."""
-    folder.mkdir()
+    folder.mkdir(exist_ok=True)
     origins, directions, spacing_mm = geometry(volume)
     for k, origin in enumerate(origins):
         save(
-            folder / f"IM{k}",
+            folder / f"{prefix}{k}",
             uid.MRImageStorage,
             volume.voxels[k],
-            SeriesInstanceUID="1.2.3",
+            SeriesInstanceUID=series,
             ImagePositionPatient=origin,
             ImageOrientationPatient=directions,
             PixelSpacing=spacing_mm,
+            **fields,
         )
 
 

@@ -2,6 +2,7 @@
 
 import sys
 from argparse import Namespace
+from collections.abc import Sequence
 from dataclasses import replace
 from hashlib import sha256
 from pathlib import Path
@@ -10,11 +11,13 @@ from textwrap import indent
 import numpy as np
 
 from ..errors import InputError, about
+from ..io.atomic import remove_abandoned_drafts
 from ..io.inputs import named_recordings
-from ..io.results import check_replaceable, is_finished, recorded_input, write_result
+from ..io.results import check_replaceable, is_finished, read_record, write_result
 from ..io.volumes import read_recording
 from ..progress import Progress, part_of
 from ..tracking import Tracker
+from ..volume import Volume
 from .console import (
     BAD_INPUT,
     progress_bar,
@@ -27,12 +30,16 @@ def run(arguments: Namespace) -> int:
     inputs, status = named_recordings(arguments.inputs), 0
     choices = ("model", "device", "max_instruments", "sensitivity")
     tracker = Tracker(arguments.method, **{name: getattr(arguments, name) for name in choices})
+    remove_abandoned_drafts(arguments.output)
     with progress_bar() as progress:
         for index, (name, path) in enumerate(inputs.items()):
             try:
                 _segment_file(path, name, tracker, arguments, part_of(progress, index, len(inputs)))
             except (InputError, OSError) as error:
                 report(error)
+                status = BAD_INPUT
+            except MemoryError:
+                report(InputError(f"{path} is too large for the free memory. Crop it."))
                 status = BAD_INPUT
     return status
 
@@ -43,30 +50,47 @@ def _segment_file(
     recording = read_recording(path, arguments.spacing)
     count = len(recording.frames)
     folder, names = _places(arguments.output, name, count)
-    digest = sha256(np.ascontiguousarray(recording.frames[0].voxels).data).hexdigest()
-    # Scanners reuse names, so results of this name may be another recording's.
-    if (
-        arguments.resume
-        and is_finished(folder, names[0])
-        and recorded_input(folder, names[0]) not in (None, digest)
-    ):
-        raise InputError(f"{folder} holds results of another '{name}'. Choose another folder.")
+    input_digest = _digest(recording.frames[0])
+    _check_same_input(folder, names, recording.frames, input_digest)
     if arguments.resume and all(is_finished(folder, each) for each in names):
         say(f"{name}\n  Already done.", sys.stdout)
         return
     for each in names:
         check_replaceable(folder, each)
 
+    if count > 1:
+        remove_abandoned_drafts(folder)
     tracker.reset()
     for index, (each, volume) in enumerate(zip(names, recording.frames, strict=True)):
         with about(path):
             result = tracker.update(volume, part_of(progress, index, count))
-        source: dict[str, object] = {"input_sha256": digest}
+        source: dict[str, object] = {"input_sha256": input_digest}
+        if count > 1:
+            source["frame_sha256"] = _digest(volume)
         if recording.times_s:
             source["time_s"] = recording.times_s[index]
         write_result(replace(result, provenance=result.provenance | source), folder, each)
         title = name if count == 1 else f"{name}/{each}"
         say(f"{title}\n{indent(result.summary(), '  ')}", sys.stdout)
+
+
+def _digest(volume: Volume) -> str:
+    return sha256(np.ascontiguousarray(volume.voxels).data).hexdigest()
+
+
+def _check_same_input(
+    folder: Path, names: list[str], frames: Sequence[Volume], input_digest: str
+) -> None:
+    """Scanners reuse names, so results of these names may be another recording's."""
+    for index, name in enumerate(names):
+        record = read_record(folder, name)
+        if record.get("input_sha256", input_digest) != input_digest or (
+            "frame_sha256" in record and record["frame_sha256"] != _digest(frames[index])
+        ):
+            raise InputError(
+                f"{folder} holds results of another '{name}'. "
+                "Choose another output folder, or delete them."
+            )
 
 
 def _places(output: Path, name: str, count: int) -> tuple[Path, list[str]]:

@@ -72,7 +72,7 @@ def faults_of_curves(path: Path, case: Case) -> Iterator[str]:
     if not case.centrelines_ras and b'"position"' in path.read_bytes():
         yield f"{path} holds points or lines but no curve. Trace the instrument as an open curve."
     for number, line_ras in enumerate(case.centrelines_ras or (), start=1):
-        if not np.isfinite(line_ras).all() or len(np.unique(line_ras, axis=0)) < 2:
+        if len(np.unique(line_ras, axis=0)) < 2:
             yield f"{path}: curve {number} needs at least two points."
         elif share_inside(resampled(line_ras, 1.0), case.volume) < 0.5:
             yield f"{path}: curve {number} lies mostly outside its image. Is LPS taken for RAS?"

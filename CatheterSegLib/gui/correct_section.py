@@ -4,7 +4,7 @@ import numpy as np
 import slicer
 from slicer.i18n import tr as _
 
-from ..scene.masks import segment_id
+from ..io.segmentations import segment_id
 from .section import Section
 
 

@@ -1,61 +1,77 @@
 """Bare arrays, as MATLAB and NumPy save them. They have no geometry."""
 
 import zlib
+from collections.abc import Callable
+from functools import partial
+from math import prod
 from pathlib import Path
 from tokenize import TokenError
 
 import numpy as np
 from numpy.lib.format import open_memmap
-from scipy.io import loadmat, whosmat
-from scipy.io.matlab import MatReadError
 
 from ..errors import InputError
-from ..recording import Recording, as_grey, check_size
+from ..recording import Source, as_grey, check_size
 from ..volume import check_is_3d
 from .coordinates import swap_lps_ras
 
 SUFFIXES = (".mat", ".npy")
+_DAMAGE = (
+    *(ArithmeticError, EOFError, IndexError, OSError, SyntaxError),
+    *(TokenError, TypeError, UnboundLocalError, ValueError, zlib.error),
+)
+_DAMAGED = "Cannot read it: it is damaged, or it is not a numeric array."
 
 
-def read_array_file(path: Path) -> Recording:
+def read_array_file(path: Path) -> Source:
     """With 1 mm voxels along the LPS axes, as a NRRD file without directions has."""
     try:
         is_numpy = path.suffix.lower() == ".npy"
         voxels = open_memmap(path, mode="r") if is_numpy else _matlab_array(path)
-    except NotImplementedError:
-        raise InputError("It is a MATLAB 7.3 file. Save it again with '-v7'.") from None
     except InputError:
         raise
-    except (
-        EOFError,
-        IndexError,
-        MatReadError,
-        OSError,
-        SyntaxError,
-        TokenError,
-        TypeError,
-        ValueError,
-        zlib.error,
-    ) as error:
-        raise InputError("Cannot read it: it is damaged, or it is not a numeric array.") from error
-    check_size(voxels.shape[-3:] or (1,), int(np.prod(voxels.shape[:-3])), voxels.itemsize)
+    except _DAMAGE as error:
+        raise InputError(_DAMAGED) from error
+    is_colour = voxels.ndim > 2 and voxels.shape[-1] in (3, 4)
+    shape = voxels.shape[:-1] if is_colour else voxels.shape
+    count = prod(shape[:-3])
+    check_size(shape[-3:] or (1,), count, voxels.itemsize)
     if voxels.dtype.kind not in "biuf":
         raise InputError("It does not hold real numbers. For IQ data, save the envelope in dB.")
-    if voxels.ndim > 2 and voxels.shape[-1] in (3, 4):
-        voxels = as_grey(voxels)
-    check_is_3d(voxels.shape[-3:])
-    if voxels.ndim > 4:
-        raise InputError(f"It has {voxels.ndim} axes. Give a volume, or frames of one.")
-    frames = np.array(voxels, voxels.dtype.newbyteorder("="), order="C", ndmin=4)
-    return Recording.of(frames, np.diag([*swap_lps_ras(np.ones(3)), 1]))
+    check_is_3d(shape[-3:])
+    if len(shape) > 4:
+        raise InputError(f"It has {len(shape)} axes. Give a volume, or frames of one.")
+
+    frame_shape = voxels.shape[len(shape) - 3 :]
+    frames: Callable[[], np.ndarray]
+    if is_numpy and voxels.flags.c_contiguous:
+        # Mapped anew for each frame: a map keeps the pages that were read through it.
+        frames = partial(open_memmap, path, mode="r")
+    else:
+        frames = np.ascontiguousarray(voxels).view
+
+    def read(index: int) -> np.ndarray:
+        frame = frames().reshape(count, *frame_shape)[index]
+        return np.array(as_grey(frame) if is_colour else frame, frame.dtype.newbyteorder("="))
+
+    return Source(count, read, np.diag([*swap_lps_ras(np.ones(3)), 1]), states_spacing=False)
 
 
 def _matlab_array(path: Path) -> np.ndarray:
     """MATLAB's first index runs fastest, so it is i, and frames come last."""
-    shapes = {name: shape for name, shape, _ in whosmat(path) if len(shape) > 2}
-    if len(shapes) != 1:
-        found = ", ".join(shapes) or "none"
-        raise InputError(f"It must hold one 3D or 4D array, and holds: {found}. Save one alone.")
-    ((name, shape),) = shapes.items()
-    check_size(shape[:3], int(np.prod(shape[3:], dtype=float)), 8)
-    return loadmat(path, variable_names=[name])[name].T
+    from scipy.io.matlab import MatReadError, loadmat, whosmat  # slow to import
+
+    try:
+        shapes = {name: shape for name, shape, _ in whosmat(path) if len(shape) > 2}
+        if len(shapes) != 1:
+            found = ", ".join(shapes) or "none"
+            raise InputError(
+                f"It must hold one 3D or 4D array, and holds: {found}. Save one alone."
+            )
+        ((name, shape),) = shapes.items()
+        check_size(shape[:3], prod(shape[3:]), 8)
+        return loadmat(path, variable_names=[name])[name].T
+    except NotImplementedError:
+        raise InputError("It is a MATLAB 7.3 file. Save it again with '-v7'.") from None
+    except MatReadError as error:
+        raise InputError(_DAMAGED) from error

@@ -12,16 +12,12 @@ def swap_lps_ras(points: ArrayLike) -> np.ndarray:
     return np.asarray(points, dtype=float) * [-1, -1, 1]
 
 
-def ijk_to_ras_of(image: sitk.Image) -> np.ndarray:
+def ijk_to_ras_of(image: sitk.Image | sitk.ImageFileReader) -> np.ndarray:
     """Of an image's first three axes."""
     axes_lps = np.reshape(image.GetDirection(), (image.GetDimension(), -1)) * image.GetSpacing()
     ijk_to_ras = np.eye(4)
     ijk_to_ras[:3] = swap_lps_ras([*axes_lps[:3, :3].T, image.GetOrigin()[:3]]).T
     return ijk_to_ras
-
-
-def volume_from_image(image: sitk.Image) -> Volume:
-    return Volume(sitk.GetArrayFromImage(image), ijk_to_ras_of(image))
 
 
 def image_from_volume(volume: Volume) -> sitk.Image:

@@ -1,100 +1,123 @@
 """NRRD, NIfTI and MetaImage files, of one frame or several."""
 
 import gzip
-import os
-import re
+import struct
 import zlib
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from math import prod
 from pathlib import Path
 
 import numpy as np
 import SimpleITK as sitk
 
 from ..errors import InputError
-from ..recording import Recording, as_grey, check_size
+from ..recording import Source, as_grey, check_size
 from ..volume import check_is_3d
 from .coordinates import ijk_to_ras_of
+from .headers import dtype_of, metaimage_header, nifti_header, nrrd_header, other_header
 
-READERS = {
-    ".nrrd": "NrrdImageIO",
-    ".nhdr": "NrrdImageIO",
-    ".nii": "NiftiImageIO",
-    ".nii.gz": "NiftiImageIO",
-    ".mha": "MetaImageIO",
-    ".mhd": "MetaImageIO",
+FORMATS = {
+    **dict.fromkeys((".nrrd", ".nhdr"), ("NrrdImageIO", nrrd_header)),
+    **dict.fromkeys((".nii", ".nii.gz"), ("NiftiImageIO", nifti_header)),
+    **dict.fromkeys((".mha", ".mhd"), ("MetaImageIO", metaimage_header)),
 }
-_HEADER_BYTES = 1_000_000
-_SECONDS = {"s": 1.0, "ms": 0.001}
+_DAMAGE = (
+    *(EOFError, KeyError, OverflowError, RuntimeError, ValueError),
+    *(gzip.BadGzipFile, struct.error, zlib.error),
+)
 
 
-def read_image_file(path: Path) -> tuple[Recording, bool]:
-    """The frames, and whether the file states their spacing. SimpleITK says 1 mm if it does not."""
-    image = read_image(path)
-    with path.open("rb") as file:
-        header = re.split(rb"\r?\n\r?\n|ElementDataFile", file.read(_HEADER_BYTES))[0].decode(
-            "latin-1"
-        )
-    check_is_3d(image.GetSize()[:3])
-    voxels = sitk.GetArrayFromImage(image)
-    if voxels.ndim > image.GetDimension():  # SimpleITK reads both colours and frames as a vector
-        is_list = re.search(r"^kinds:.*\b(list|time)\b", header, re.M) and image.GetDimension() == 3
-        is_colour = voxels.shape[-1] in (3, 4) and not is_list
-        voxels = as_grey(voxels) if is_colour else np.ascontiguousarray(np.moveaxis(voxels, -1, 0))
-    if voxels.ndim > 4 or np.iscomplexobj(voxels):
+class ImageFile:
+    """SimpleITK reads the geometry, but the voxels only if they are stored in an unusual way.
+
+    It holds all frames at once, and allocates whatever a header claims. In NIfTI it turns NaN
+    into 0, which is white in dB, and takes `a.nii` for `a.nii.gz`. It fills the rest of a damaged
+    NIfTI or MetaImage file with zeros.
+    """
+
+    def __init__(self, path: Path) -> None:
+        known = (each for end, each in FORMATS.items() if path.name.lower().endswith(end))
+        named_io, read_header = next(known, ("", other_header))
+        self._reader = reader = sitk.ImageFileReader()
+        reader.SetFileName(itk_name(path))
+        reader.SetImageIO(named_io)
+        if not named_io and reader.GetImageIOFromFileName(str(path)) == "GDCMImageIO":
+            # SimpleITK would take a clip for a volume, and drop slices and spacing, without a word.
+            raise InputError("It is DICOM without its file header. Load it in 3D Slicer.")
+        with _reporting_damage():
+            reader.ReadImageInformation()
+            size, self.components = reader.GetSize(), reader.GetNumberOfComponents()
+            self.shape: tuple[int, ...] = size[::-1]
+            check_size(size[:3], prod(size[3:]) * self.components, dtype_of(reader).itemsize)
+            self.header = read_header(path, reader)
+
+    @property
+    def ijk_to_ras(self) -> np.ndarray:
+        return np.diag([*[self.header.mm_per_unit] * 3, 1]) @ ijk_to_ras_of(self._reader)
+
+    @property
+    def fields(self) -> dict[str, str]:
+        keys = filter(str.isascii, self._reader.GetMetaDataKeys())  # it cannot look up all others
+        return {key: self._reader.GetMetaData(key) for key in keys}
+
+    def voxels(self) -> np.ndarray:
+        """In the file's `shape`, and then by component."""
+        if self.header.is_planar and self.header.stored:
+            return np.moveaxis(self.block((self.components, *self.shape)), 0, -1)
+        return self.block((*self.shape, self.components))
+
+    def block(self, shape: tuple[int, ...], index: int = 0) -> np.ndarray:
+        with _reporting_damage():
+            if not self.header.stored:
+                return sitk.GetArrayFromImage(self._reader.Execute()).reshape(shape)
+            voxels = self.header.stored.block(shape, index)
+        if not self.header.slope_and_intercept:
+            return voxels
+        slope, intercept = np.array(self.header.slope_and_intercept, np.float32)
+        return voxels * slope + intercept
+
+
+def read_image_file(path: Path) -> Source:
+    file = ImageFile(path)
+    header, shape = file.header, file.shape[-3:]
+    check_is_3d(shape)
+    if header.is_clip:
+        raise InputError("It is a clip of 2D images. CatheterSeg needs a 3D volume.")
+    is_colour = file.components in (3, 4) and not (header.is_list and len(file.shape) == 3)
+    frames_in_components = 1 if is_colour else file.components
+    if len(file.shape) + (frames_in_components > 1) > 4:
         raise InputError("It has several values for each voxel. Export the greyscale volume.")
-    voxels = voxels.reshape(-1, *voxels.shape[-3:])
-    recording = Recording.of(voxels, ijk_to_ras_of(image), _times_s(image, header, len(voxels)))
-    return recording, image.GetSpacing()[:3] != (1, 1, 1) or _states_spacing(image, header)
+    count = prod(file.shape[:-3]) * frames_in_components
+    read: Callable[[int], np.ndarray]
+    if header.stored and not is_colour and (file.components == 1 or header.is_planar):
+        read = partial(file.block, shape)
+    else:
+        voxels = as_grey(file.voxels()) if is_colour else np.moveaxis(file.voxels(), -1, 0)
+        read = np.ascontiguousarray(voxels).reshape(count, *shape).__getitem__
+    has_times = header.times_s is not None and len(header.times_s) == count
+    times_s = header.times_s if has_times else None
+    return Source(count, read, file.ijk_to_ras, times_s, header.states_spacing)
 
 
-def read_image(path: Path) -> sitk.Image:
-    reader = sitk.ImageFileReader()
-    reader.SetFileName(str(path))
-    named_io = next((io for end, io in READERS.items() if path.name.lower().endswith(end)), "")
-    if not named_io and reader.GetImageIOFromFileName(str(path)) == "GDCMImageIO":
-        # SimpleITK would take a clip for a volume, and drop slices and spacing, without a word.
-        raise InputError("It is DICOM without its file header. Load it in 3D Slicer.")
-    reader.SetImageIO(named_io)
+def itk_name(path: Path) -> str:
+    """SimpleITK ends the whole process if it is given a name that is not Unicode."""
     try:
-        reader.ReadImageInformation()
-        size, sample = reader.GetSize(), sitk.Image([1, 1], reader.GetPixelID())
-        frames = int(np.prod(size[3:], dtype=float)) * reader.GetNumberOfComponents()
-        check_size(size[:3], frames, sample.GetSizeOfPixelComponent())
-        if named_io == "NiftiImageIO":
-            _check_nifti_is_whole(path, reader)
-        return reader.Execute()
-    except (EOFError, RuntimeError, gzip.BadGzipFile, zlib.error) as error:
+        return str(path).encode().decode()
+    except UnicodeEncodeError:
+        raise InputError("Its path is not UTF-8 text. Rename the file or its folder.") from None
+
+
+@contextmanager
+def _reporting_damage() -> Iterator[None]:
+    """SimpleITK's own message may quote the header, and so the patient."""
+    try:
+        yield
+    except InputError:
+        raise
+    except _DAMAGE:
         raise InputError(
-            "Cannot read it: it is damaged, or it is not NRRD, NIfTI, MetaImage or DICOM."
-        ) from error
-
-
-def _check_nifti_is_whole(path: Path, reader: sitk.ImageFileReader) -> None:
-    """SimpleITK fills the missing part of a NIfTI file with zeros."""
-    voxel_bytes = np.prod(reader.GetSize()) * int(reader.GetMetaData("bitpix")) // 8
-    last_byte = int(float(reader.GetMetaData("vox_offset"))) + int(voxel_bytes) - 1
-    with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
-        file.seek(last_byte, os.SEEK_SET)
-        if not file.read(1):
-            raise EOFError(path)
-
-
-def _states_spacing(image: sitk.Image, header: str) -> bool:
-    if image.HasMetaDataKey("xyzt_units"):
-        return int(image.GetMetaData("xyzt_units")) % 8 > 0
-    return bool(
-        re.search(r"^(space directions|spacings|ElementSpacing|ElementSize)\b", header, re.M)
-    )
-
-
-def _times_s(image: sitk.Image, header: str, frames: int) -> np.ndarray | None:
-    if image.HasMetaDataKey("xyzt_units"):
-        has_unit = image.GetDimension() == 4 and int(image.GetMetaData("xyzt_units")) >= 8
-        return np.arange(frames) * image.GetSpacing()[3] if has_unit else None
-    # Slicer's sequences, whose index can also count frames or be text.
-    values = re.search(r"^axis \d index values:=([-+.\deE ]+)\r?$", header, re.M)
-    unit = re.search(r'^units:.*"(m?s)"', header, re.M)
-    if values and unit and len(times := values[1].split()) == frames:
-        with suppress(ValueError):
-            return np.array(times, float) * _SECONDS[unit[1]]
-    return None
+            "Cannot read it: it is damaged or incomplete, "
+            "or it is not NRRD, NIfTI, MetaImage or DICOM."
+        ) from None

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from ..errors import InputError
 from .cases import case_name, is_mask_file, volumes_in
+from .signatures import is_dicom
 from .volumes import has_known_suffix, recordings_among
 
 
@@ -27,8 +28,6 @@ def _recordings(inputs: Sequence[Path]) -> Iterator[Path]:
     unnamed = [path for path in inputs if path.is_file() and not has_known_suffix(path)]
     later_slices: set[Path] = set()
     if len(unnamed) > 1:
-        from .dicom import is_dicom
-
         later_slices = set(filter(is_dicom, unnamed)) - set(recordings_among(unnamed))
     for given in inputs:
         paths = _recordings_in(given) if given.is_dir() else [given]

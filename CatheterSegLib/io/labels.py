@@ -7,13 +7,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-import SimpleITK as sitk
 
 from ..errors import InputError, about
 from ..result import instrument_name
 from ..volume import Volume
-from .coordinates import volume_from_image
-from .images import read_image
+from .images import ImageFile
 
 MOST_LABELS = 32
 _OUR_NAME = re.compile(r"Instrument \d+")
@@ -62,10 +60,10 @@ class Legend:
 class LabelFile:
     def __init__(self, path: Path, legend: Legend) -> None:
         with about(path):
-            if (image := read_image(path)).GetDimension() != 3:
+            if len((file := ImageFile(path)).shape) != 3:
                 raise InputError("It is not a 3D label map.")
-            self._path, self._shape, self._layers = path, image.GetSize()[::-1], _layers(image)
-            self.segments = _named_segments(image) or self._segments_by_value(legend)
+            self._path, self._shape, self._layers = path, file.shape, _layers(file)
+            self.segments = _named_segments(file.fields) or self._segments_by_value(legend)
             self.instruments = legend.instruments_among(self.segments)
             if any(segment.layer >= len(self._layers) for segment in self.instruments):
                 raise InputError("It names a layer that it does not hold. Save it again.")
@@ -110,17 +108,15 @@ def share_inside(points_ras: np.ndarray, volume: Volume) -> float:
     return float(((points_kji >= 0) & (points_kji <= volume.voxels.shape)).all(axis=1).mean())
 
 
-def _layers(image: sitk.Image) -> list[Volume]:
+def _layers(file: ImageFile) -> list[Volume]:
     """Padded, because Slicer crops a segmentation to its extent: even to one slice, or voxel."""
-    layers = [image]
-    if "vector" in image.GetPixelIDTypeAsString():
-        indices = range(image.GetNumberOfComponentsPerPixel())
-        layers = [sitk.VectorIndexSelectionCast(image, index) for index in indices]
-    return [volume_from_image(sitk.ConstantPad(layer, (1, 1, 1), (1, 1, 1))) for layer in layers]
+    ijk_to_ras = file.ijk_to_ras
+    ijk_to_ras[:, 3] = ijk_to_ras @ [-1, -1, -1, 1]
+    layers = np.moveaxis(np.nan_to_num(file.voxels(), copy=False), -1, 0)
+    return [Volume(np.pad(layer, 1), ijk_to_ras) for layer in layers]
 
 
-def _named_segments(image: sitk.Image) -> list[Segment]:
-    fields = {key: image.GetMetaData(key) for key in image.GetMetaDataKeys()}
+def _named_segments(fields: dict[str, str]) -> list[Segment]:
     try:
         # Before Slicer 4.11 each segment had a layer to itself, and the header did not say so.
         return [

@@ -17,6 +17,9 @@ _SCHEMA = (
     "https://raw.githubusercontent.com/slicer/slicer/master/Modules/Loadable/Markups/"
     "Resources/Schema/markups-schema-v1.0.3.json#"
 )
+_MILLIMETRES = {"mm": 1.0, "um": 0.001}
+_FARTHEST_MM = 10_000
+_DAMAGE = (AttributeError, LookupError, OverflowError, RecursionError, TypeError, ValueError)
 
 
 def write_curves(
@@ -31,14 +34,26 @@ def read_curves(path: Path) -> tuple[np.ndarray, ...]:
     """The control points of each curve, in RAS."""
     try:
         markups = json.loads(path.read_bytes())["markups"]
-        return tuple(_points_ras(markup) for markup in markups if markup["type"] == "Curve")
-    except (KeyError, TypeError, ValueError) as error:
+        curves = tuple(_points_ras(markup) for markup in markups if markup["type"] == "Curve")
+    except _DAMAGE as error:
         raise InputError(f"{path} is not a Slicer markups file, or it is damaged.") from error
+    for number, points in enumerate(curves, start=1):
+        if not (np.abs(points) < _FARTHEST_MM).all():
+            raise InputError(f"{path}: a point of curve {number} is not within 10 m of the origin.")
+    return curves
 
 
 def _points_ras(markup: dict[str, Any]) -> np.ndarray:
-    points = np.array([point["position"] for point in markup["controlPoints"]], dtype=float)
-    return points if markup.get("coordinateSystem") == "RAS" else swap_lps_ras(points)
+    """Slicer also saves the points that were named, but never placed."""
+    placed = [
+        point["position"]
+        for point in markup.get("controlPoints", ())
+        if point.get("positionStatus", "defined") == "defined"
+    ]
+    units = markup.get("coordinateUnits", "mm")  # or a code: value, scheme and meaning
+    mm_per_unit = _MILLIMETRES[units if isinstance(units, str) else units[0]]
+    points = mm_per_unit * np.array(placed, float).reshape(len(placed), 3)
+    return {"RAS": points, "LPS": swap_lps_ras(points)}[markup.get("coordinateSystem", "LPS")]
 
 
 def _curve(label: int, centreline_ras: np.ndarray) -> dict[str, Any]:

@@ -5,6 +5,7 @@ import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from tokenize import TokenError
 from typing import Any
 from zipfile import BadZipFile, ZipFile
 
@@ -16,7 +17,10 @@ from .atomic import atomically
 FORMAT_VERSION = 2
 MOST_BYTES = 2_000_000_000
 _METADATA = "metadata.json"
-_ZIP_DAMAGE = (BadZipFile, EOFError, NotImplementedError, RuntimeError, zlib.error)
+_DAMAGE = (
+    *(AttributeError, BadZipFile, EOFError, KeyError, OverflowError, RuntimeError),
+    *(SyntaxError, TokenError, TypeError, ValueError, zlib.error),
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,6 +68,6 @@ def read_model(path: Path) -> Model:
         raise ModelError(f"{path} claims more than {MOST_BYTES // 10**9} GB of weights.") from None
     except OSError as error:
         raise ModelError(f"Cannot read the model {path}: {error.strerror}.") from error
-    except (*_ZIP_DAMAGE, AttributeError, KeyError, TypeError, ValueError) as error:
+    except _DAMAGE as error:
         raise ModelError(f"{path} is not a CatheterSeg model, or it is damaged.") from error
     raise ModelError(f"{path} is a model of format {version}. Update CatheterSeg to use it.")

@@ -4,6 +4,7 @@ import json
 from contextlib import ExitStack
 from hashlib import sha256
 from pathlib import Path
+from typing import Any
 
 from ..errors import InputError
 from ..result import Instrument, Result
@@ -20,10 +21,9 @@ FORMAT_VERSION = 1
 def write_result(result: Result, folder: str | Path, name: str) -> None:
     """Write `NAME.seg.nrrd`, `NAME.mrk.json` and `NAME.json`, replacing only an unedited result."""
     check_replaceable(Path(folder), name)
+    paths = _paths(Path(folder), name)
     with ExitStack() as stack:
-        mask, curves, record = (
-            stack.enter_context(atomically(p)) for p in _paths(Path(folder), name)
-        )
+        mask, curves, record = (stack.enter_context(atomically(path)) for path in paths)
         labels = [instrument.label for instrument in result.instruments]
         write_segmentation(Volume(result.mask, result.ijk_to_ras), labels, mask)
         write_curves([each.centreline_ras for each in result.instruments], curves, labels)
@@ -34,6 +34,10 @@ def write_result(result: Result, folder: str | Path, name: str) -> None:
             "sha256": {"mask": _digest(mask), "curves": _digest(curves)},
         }
         write_json(content, record)
+        # The record is put in place first. If the run ended just then, an old mask beside it
+        # would pass for a user's correction.
+        for path in paths[:2]:
+            path.unlink(missing_ok=True)
 
 
 def check_replaceable(folder: Path, name: str) -> None:
@@ -52,18 +56,20 @@ def is_finished(folder: Path, name: str) -> bool:
     return paths[-1] in _unedited(folder, name) and all(path.exists() for path in paths)
 
 
-def recorded_input(folder: Path, name: str) -> str | None:
-    """The hash of the voxels that a finished result was made from, if it says."""
-    return json.loads(_paths(folder, name)[-1].read_bytes()).get("input_sha256")
+def read_record(folder: Path, name: str) -> dict[str, Any]:
+    """`NAME.json`, or nothing if there is no such result."""
+    try:
+        record = json.loads(_paths(folder, name)[-1].read_bytes())
+        return record if {"mask", "curves"} <= record["sha256"].keys() else {}
+    except (AttributeError, FileNotFoundError, KeyError, TypeError, ValueError):
+        return {}
 
 
 def _unedited(folder: Path, name: str) -> set[Path]:
     mask, curves, record = _paths(folder, name)
-    try:
-        digests = json.loads(record.read_bytes())["sha256"]
-        ours = {mask: digests["mask"], curves: digests["curves"]}
-    except (FileNotFoundError, KeyError, TypeError, ValueError):
+    if not (digests := read_record(folder, name).get("sha256")):
         return set()
+    ours = {mask: digests["mask"], curves: digests["curves"]}
     return {record, *(p for p, digest in ours.items() if p.exists() and _digest(p) == digest)}
 
 

@@ -9,6 +9,11 @@ from .coordinates import image_from_volume
 from .volumes import write_image
 
 
+def segment_id(label: int) -> str:
+    """The same in a file and in a scene."""
+    return f"Instrument_{label}"
+
+
 def write_segmentation(mask: Volume, labels: Iterable[int], path: Path) -> None:
     """Write one segment for each of the labels."""
     fields = {
@@ -18,7 +23,7 @@ def write_segmentation(mask: Volume, labels: Iterable[int], path: Path) -> None:
     }
     for index, label in enumerate(labels):
         segment = {
-            "ID": f"Instrument_{label}",
+            "ID": segment_id(label),
             "Name": instrument_name(label),
             "Color": " ".join(map(str, instrument_colour(label))),
             "LabelValue": str(label),

@@ -1,20 +1,22 @@
 """Reading any supported file as a recording or a volume, and writing volumes."""
 
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
 import SimpleITK as sitk
 
 from ..errors import InputError, NoSpacingError, about
-from ..recording import Recording
+from ..recording import FramesOnDemand, Recording, Source
 from ..volume import Volume
 from . import arrays, images
 from .atomic import atomically
 from .coordinates import image_from_volume
+from .signatures import is_dicom
 
-VOLUME_SUFFIXES = tuple(images.READERS)
+VOLUME_SUFFIXES = tuple(images.FORMATS)
 """The formats that carry their own geometry and are known by their names."""
 _GE_SUFFIXES = (".vol", ".v00", ".4dv", ".mvl")
 
@@ -31,7 +33,7 @@ def read_volume(path: str | Path, spacing_mm: Sequence[float] | None = None) -> 
 
 
 def read_recording(path: str | Path, spacing_mm: Sequence[float] | None = None) -> Recording:
-    """Read all the frames of a file, or of a folder that holds one DICOM series."""
+    """Open a file, or a folder that holds one DICOM series. Frames are read as they are used."""
     if spacing_mm is not None and not (
         len(spacing_mm) == 3 and all(0 < s < np.inf for s in spacing_mm)
     ):
@@ -39,27 +41,37 @@ def read_recording(path: str | Path, spacing_mm: Sequence[float] | None = None) 
     path = Path(path)
     if not path.exists():
         raise InputError(f"There is no file {path}.")
-    try:
-        with about(path):
-            recording, states_spacing = _read(_only_recording_in(path) if path.is_dir() else path)
-    except MemoryError:
-        raise InputError(f"{path} does not fit in memory. Crop it, or split it.") from None
-    if spacing_mm is not None:
-        scales = [*np.divide(spacing_mm, recording.frames[0].spacing_kji_mm[::-1]), 1]
-        frames = (Volume(each.voxels, each.ijk_to_ras * scales) for each in recording.frames)
-        return replace(recording, frames=tuple(frames))
-    if not states_spacing:
+    with _reading(path):
+        file = (_only_recording_in(path) if path.is_dir() else path).absolute()
+        stamp, source = _stamp(file), _source(file)
+
+    @lru_cache(maxsize=1)
+    def frame(index: int) -> Volume:
+        with _reading(path):
+            if _stamp(file) != stamp:
+                raise InputError("It has changed since it was opened. Read it again.")
+            if np.iscomplexobj(voxels := source.read(index)):
+                raise InputError("It holds complex numbers. For IQ data, save the envelope in dB.")
+            return _with_spacing(Volume(voxels, source.ijk_to_ras), spacing_mm)
+
+    # Reading the last frame finds a file that is cut short, or whose checksum is wrong.
+    last = frame(source.frame_count - 1)
+    if spacing_mm is None and not source.states_spacing:
         raise NoSpacingError(f"{path} does not state its voxel size. Give it in mm with --spacing.")
-    return recording
+    frames = FramesOnDemand(frame, range(source.frame_count))
+    times_s = None if source.times_s is None else tuple(map(float, source.times_s))
+    return Recording(frames if len(frames) > 1 else (last,), times_s)
 
 
 def recordings_among(paths: Sequence[Path]) -> list[Path]:
     """The files that hold recordings. A DICOM series is named by its first file."""
-    from .dicom import dicom_recordings_in, is_dicom
-
     files = [path for path in sorted(paths) if path.is_file() and not path.name.startswith(".")]
-    named = [path for path in files if has_known_suffix(path)]
-    return sorted(named + dicom_recordings_in([p for p in files if p not in named and is_dicom(p)]))
+    found = [path for path in files if has_known_suffix(path)]
+    if dicom_files := [path for path in files if not has_known_suffix(path) and is_dicom(path)]:
+        from .dicom import dicom_recordings_in
+
+        found += dicom_recordings_in(dicom_files)
+    return sorted(found)
 
 
 def has_known_suffix(path: Path) -> bool:
@@ -68,32 +80,58 @@ def has_known_suffix(path: Path) -> bool:
 
 def write_image(image: sitk.Image, path: Path) -> None:
     with atomically(path) as draft:
+        with about(path.parent):
+            name = images.itk_name(draft)
         try:
-            sitk.WriteImage(image, str(draft), useCompression=True, compressionLevel=1)
-        except RuntimeError as error:
-            raise InputError(f"Cannot write {path}. Check that its disk has room.") from error
+            sitk.WriteImage(image, name, useCompression=True, compressionLevel=1)
+            images.ImageFile(draft).voxels()  # SimpleITK misses a disk that fills near the end
+        except (InputError, RuntimeError) as error:
+            raise InputError(f"Cannot write {path.name}. Check that its disk has room.") from error
 
 
 def write_volume(volume: Volume, path: Path) -> None:
     write_image(image_from_volume(volume), path)
 
 
-def _read(path: Path) -> tuple[Recording, bool]:
-    """The recording, and whether the file states its spacing."""
+@contextmanager
+def _reading(path: Path) -> Iterator[None]:
+    try:
+        with about(path):
+            yield
+    except MemoryError:
+        raise InputError(f"{path} does not fit in memory. Crop it, or split it.") from None
+
+
+def _with_spacing(volume: Volume, spacing_mm: Sequence[float] | None) -> Volume:
+    if spacing_mm is None:
+        return volume
+    scales = [*np.divide(spacing_mm, volume.spacing_kji_mm[::-1]), 1]
+    return Volume(volume.voxels, volume.ijk_to_ras * scales)
+
+
+def _stamp(path: Path) -> tuple[int, int]:
+    status = path.stat()
+    return status.st_size, status.st_mtime_ns
+
+
+def _source(path: Path) -> Source:
     if path.suffix.lower() in arrays.SUFFIXES:
-        return arrays.read_array_file(path), False
+        return arrays.read_array_file(path)
     if path.suffix.lower() in _GE_SUFFIXES:
         raise InputError("It is a native GE file. Load it in 3D Slicer with SlicerHeart.")
-    if not has_known_suffix(path):
-        from .dicom import is_dicom, read_dicom  # here, because pydicom is slow to import
+    if not has_known_suffix(path) and is_dicom(path):
+        from .dicom import read_dicom  # here, because pydicom is slow to import
 
-        if is_dicom(path):
-            return read_dicom(path), True
+        return read_dicom(path)
     return images.read_image_file(path)
 
 
 def _only_recording_in(folder: Path) -> Path:
     paths = recordings_among(list(folder.iterdir()))
-    if len(paths) != 1:
-        raise InputError(f"It holds {len(paths)} recordings. Give one file, or one series' folder.")
-    return paths[0]
+    if len(paths) == 1:
+        return paths[0]
+    for path in filter(is_dicom, paths):
+        from .dicom import check_header
+
+        check_header(path)  # a damaged slice is listed as a recording of its own
+    raise InputError(f"It holds {len(paths)} recordings. Give one file, or one series' folder.")

@@ -9,6 +9,7 @@ from vtk.util.numpy_support import numpy_to_vtk, vtk_to_numpy
 
 from ..correction.draft import NO_VOXELS, Trace, is_same
 from ..errors import InputError
+from ..io.segmentations import segment_id
 from ..result import instrument_colour, instrument_name
 from ..volume import Volume, marked_kji
 from .inputs import has_image, ijk_to_ras_of
@@ -33,10 +34,6 @@ def add_mask(output: str, volume_node: Node, name: str = "instruments") -> Node:
         node.GetDisplayNode().SetOpacity2DFill(0.15)
         node.GetDisplayNode().SetOpacity3D(0.6)
     return node
-
-
-def segment_id(label: int) -> str:
-    return f"Instrument_{label}"
 
 
 class SegmentationMask:

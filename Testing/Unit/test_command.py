@@ -81,9 +81,18 @@ def test_a_resumed_batch_keeps_what_was_done_and_corrected(an_echo_file, tmp_pat
     assert "Already done" in capsys.readouterr().out
     assert (tmp_path / "out/echo.v2.mrk.json").read_text() == "corrected"
     assert (tmp_path / "out/later.json").exists()
-    write_volume(Volume(np.ones((30, 30, 30), np.uint8), np.eye(4)), tmp_path / "later.nii.gz")
-    assert main(["segment", "later.nii.gz", "-o", "out", "--resume"]) == 2
-    assert "another 'later'" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("options", [[], ["--resume"]])
+def test_a_result_is_not_replaced_by_that_of_a_namesake(tmp_path, capsys, options):
+    for grey, name in enumerate(("a/echo.nrrd", "b/echo.mha")):
+        write_volume(Volume(np.full((9, 9, 9), grey, np.uint8), np.eye(4)), tmp_path / name)
+    assert main(["segment", "a", "-o", "out"]) == 0
+    assert main(["segment", "a", "-o", "out", "--spacing", "1", "1", "2"]) == 0
+    before = (tmp_path / "out/echo.json").read_text()
+    assert main(["segment", "b", "-o", "out", *options]) == 2
+    assert "another 'echo'" in capsys.readouterr().err
+    assert (tmp_path / "out/echo.json").read_text() == before
 
 
 def test_two_inputs_of_one_name_are_refused(capsys):

@@ -1,19 +1,15 @@
-import gzip
 import json
-from contextlib import suppress
 
 import numpy as np
 import pytest
 import SimpleITK as sitk
 from dicom_files import PATIENT, save, write_enhanced, write_philips, write_series
-from hypothesis import HealthCheck, given, settings
-from hypothesis import strategies as st
+from image_files import patch, write_4d, write_sequence
 from pydicom import Dataset, dcmread, dcmwrite, uid
 from scipy.io import savemat
 from scipy.spatial.transform import Rotation
 
 from CatheterSegLib import (
-    CatheterSegError,
     InputError,
     Volume,
     read_recording,
@@ -23,10 +19,7 @@ from CatheterSegLib import (
 from CatheterSegLib.cli import main
 from CatheterSegLib.io.coordinates import image_from_volume
 from CatheterSegLib.io.inputs import named_recordings
-from CatheterSegLib.io.markups import read_curves, write_curves
-from CatheterSegLib.io.models import read_model
 from CatheterSegLib.io.volumes import write_volume
-from CatheterSegLib.methods import find_method
 
 FRAMES = np.random.default_rng(0).integers(0, 255, (3, 12, 7, 5), np.uint8)
 SPACING_MM = (0.4, 0.5, 0.6)
@@ -66,29 +59,15 @@ def test_a_file_converted_from_nifti_is_not_taken_for_one_cut_short(tmp_path, na
 
 
 def test_a_4d_nifti_is_a_sequence(tmp_path):
-    images = [image_from_volume(VOLUME.with_voxels(frame)) for frame in FRAMES]
-    sitk.WriteImage(sitk.JoinSeries(images, 0, 0.04), tmp_path / "a.nii.gz")
+    write_4d(tmp_path / "a.nii.gz", VOLUME, FRAMES)
     assert_is_the_sequence(read_recording(tmp_path / "a.nii.gz"))
     with pytest.raises(InputError, match="several frames"):
         read_volume(tmp_path / "a.nii.gz")
 
 
-@pytest.mark.parametrize("axis", [0, 3])
+@pytest.mark.parametrize("axis", [0, 1, 3])
 def test_three_frames_of_a_slicer_sequence_are_not_rgb(tmp_path, axis):
-    def per_axis(of_frames, *of_space):
-        return " ".join([*of_space[:axis], of_frames, *of_space[axis:]])
-
-    steps = [str(tuple(step)).replace(" ", "") for step in VOLUME.steps_ras[::-1].tolist()]
-    lines = [
-        "NRRD0005\ntype: uchar\ndimension: 4\nspace: RAS\nencoding: raw\nspace origin: (12,-30,7)",
-        "sizes: " + per_axis("3", "5", "7", "12"),
-        "kinds: " + per_axis("list", *["domain"] * 3),
-        "space directions: " + per_axis("none", *steps),
-        "units: " + per_axis('"ms"', *['""'] * 3),
-        f"axis {axis} index values:=0 40 80\n\n",
-    ]
-    voxels = np.moveaxis(FRAMES, 0, 3 - axis).tobytes()
-    (tmp_path / "a.seq.nrrd").write_bytes("\n".join(lines).encode() + voxels)
+    write_sequence(tmp_path / "a.seq.nrrd", VOLUME, FRAMES, axis)
     assert_is_the_sequence(read_recording(path := tmp_path / "a.seq.nrrd"))
     path.write_bytes(path.read_bytes().replace(b"0 40 80", b"1.1.0 1.2.0 1.3.0"))
     assert read_recording(path).times_s is None
@@ -136,6 +115,33 @@ def test_a_series_is_read_from_its_folder_or_any_slice(tmp_path):
         read_volume(tmp_path / "series")
 
 
+@pytest.mark.parametrize("kept_bytes", [140, 400, 700, -10])
+def test_a_damaged_slice_is_named_and_spoils_no_other_series(tmp_path, kept_bytes):
+    write_series(tmp_path / "a", VOLUME)
+    write_series(tmp_path / "b", VOLUME, series="1.2.4")
+    cut = (tmp_path / "a/IM5").read_bytes()[:kept_bytes]
+    for path in (tmp_path / "a/IM5", tmp_path / "b/stray"):
+        path.write_bytes(cut)
+    for path in (tmp_path / "a", tmp_path / "a/IM0"):
+        with pytest.raises(InputError, match="IM5 is damaged"):
+            read_volume(path)
+    assert_same_in_space(read_volume(tmp_path / "b/IM0"), VOLUME)
+
+
+def test_the_scale_and_the_compression_of_slices_are_applied(tmp_path):
+    voxels = np.tile(FRAMES[0], (1, 2, 2)).astype(np.uint16)
+    write_series(tmp_path / "a", VOLUME.with_voxels(voxels * 16))
+    for index, path in enumerate((tmp_path / "a").iterdir()):
+        dataset = dcmread(path)
+        dataset.update(
+            {"BitsStored": 12, "HighBit": 11, "RescaleSlope": 0.5, "RescaleIntercept": -9}
+        )
+        if index % 2:
+            dataset.compress(uid.RLELossless, encoding_plugin="pydicom")
+        dataset.save_as(path)
+    assert_same_in_space(read_volume(tmp_path / "a"), VOLUME.with_voxels(voxels * 8.0 - 9))
+
+
 def test_an_enhanced_volume_gives_its_tissue_frames(tmp_path):
     write_enhanced(tmp_path / "a.dcm", VOLUME, FRAMES, ("FLOW_VELOCITY", "TISSUE_INTENSITY"))
     assert_is_the_sequence(read_recording(tmp_path / "a.dcm"))
@@ -178,7 +184,7 @@ def test_an_archive_or_a_broken_header_is_not_an_array(tmp_path):
 
 def test_a_nifti_without_units_has_no_spacing(tmp_path):
     sitk.WriteImage(sitk.GetImageFromArray(FRAMES[0]), path := tmp_path / "a.nii")
-    path.write_bytes(path.read_bytes()[:123] + b"\0" + path.read_bytes()[124:])
+    patch(path, 123, b"\0")
     with pytest.raises(InputError, match="--spacing"):
         read_volume(path)
 
@@ -187,13 +193,6 @@ def test_a_nifti_without_units_has_no_spacing(tmp_path):
 def test_an_implausible_spacing_is_named(spacing_mm, message):
     with pytest.raises(InputError, match=message):
         segment(Volume(np.ones((190,) * 3, np.uint8), np.diag([*[spacing_mm] * 3, 1])))
-
-
-def test_a_huge_claim_is_refused_before_it_is_read(tmp_path):
-    header = b"NRRD0004\ntype: uchar\ndimension: 3\nsizes: 4000 4000 4000\nencoding: gzip\n\n"
-    (tmp_path / "a.nrrd").write_bytes(header + gzip.compress(bytes(1000)))
-    with pytest.raises(InputError, match="The limits are"):
-        read_volume(tmp_path / "a.nrrd")
 
 
 def test_the_command_tracks_a_dicom_sequence_and_copies_no_name(an_oblique_volume, tmp_path, capfd):
@@ -241,27 +240,6 @@ def test_the_frames_of_two_recordings_are_not_mixed(tmp_path, capsys):
         write_philips(tmp_path / "a.dcm", FRAMES[:count], (2, 2, 2))
         assert main(command) == status
     assert "longer recording" in capsys.readouterr().err
-
-
-WRITERS_AND_READERS = {
-    "a.dcm": (lambda path: write_philips(path, FRAMES, SPACING_MM), read_recording),
-    "a.mrk.json": (lambda path: write_curves([np.eye(3) * 5], path), read_curves),
-    "a.npz": (
-        lambda p: p.write_bytes(find_method("classic").shipped_model.read_bytes()),
-        read_model,
-    ),
-}
-
-
-@pytest.mark.parametrize("name", WRITERS_AND_READERS)
-@settings(max_examples=60, suppress_health_check=[HealthCheck.function_scoped_fixture])
-@given(st.lists(st.tuples(st.floats(0, 0.999), st.integers(0, 255)), min_size=1, max_size=4))
-def test_damage_never_escapes_as_a_traceback(tmp_path, name, changes):
-    write, read = WRITERS_AND_READERS[name]
-    write(path := tmp_path / name)
-    content = bytearray(path.read_bytes())
-    for place, byte in changes:
-        content[int(place * len(content))] = byte
-    path.write_bytes(content)
-    with suppress(CatheterSegError):
-        assert read(path) is not None
+    write_philips(tmp_path / "a.dcm", FRAMES[[0, 2, 1]], (2, 2, 2))
+    assert main(command) == 2
+    assert "another 'frame_0001'" in capsys.readouterr().err

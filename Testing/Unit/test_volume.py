@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 
 from CatheterSegLib import InputError, Volume
-from CatheterSegLib.io.coordinates import image_from_volume, volume_from_image
+from CatheterSegLib.io.coordinates import ijk_to_ras_of, image_from_volume
 
 flips = st.tuples(*[st.booleans()] * 3)
 
@@ -36,7 +36,7 @@ def test_simpleitk_sees_the_same_geometry_in_lps(volume):
     assert np.allclose(
         image.TransformIndexToPhysicalPoint((3, 2, 1)), volume.to_ras([1, 2, 3]) * [-1, -1, 1]
     )
-    assert np.allclose(volume_from_image(image).ijk_to_ras, volume.ijk_to_ras)
+    assert np.allclose(ijk_to_ras_of(image), volume.ijk_to_ras)
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,110 @@
+"""One DICOM file: its header, and its pixels. No message or log repeats a value from a header."""
+
+import struct
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import chain
+from math import prod
+from pathlib import Path
+from warnings import catch_warnings, simplefilter
+
+import numpy as np
+import SimpleITK as sitk
+from pydicom import Dataset, config, dcmread, uid
+from pydicom.errors import BytesLengthException, InvalidDicomError
+from pydicom.filereader import read_file_meta_info
+
+from ..errors import InputError
+from ..recording import as_grey
+from .images import itk_name
+from .stored import StoredVoxels
+
+_PIXEL_DATA_TAG = struct.pack("<2H", 0x7FE0, 0x0010)
+_PIXEL_DATA_HEADER_BYTES = {uid.ExplicitVRLittleEndian: 12, uid.ImplicitVRLittleEndian: 8}
+_DAMAGE = (
+    *(AttributeError, BytesLengthException, EOFError, InvalidDicomError, LookupError, OSError),
+    *(NotImplementedError, OverflowError, RuntimeError, TypeError, ValueError, struct.error),
+)
+
+
+class DicomFile:
+    """Use it inside `reading_quietly`: pydicom parses a value only when it is asked for."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        syntax = read_file_meta_info(path).TransferSyntaxUID
+        if syntax == uid.DeflatedExplicitVRLittleEndian:
+            # pydicom would unpack all of it before any size could be checked.
+            raise InputError(f"{path.name} is deflated DICOM. Load it in 3D Slicer.")
+        with path.open("rb") as file:
+            self.header = dcmread(file, stop_before_pixels=True)
+            start, tag = file.tell(), file.read(4)
+        self.has_pixels = bool(tag)
+        is_plain = tag == _PIXEL_DATA_TAG and syntax in _PIXEL_DATA_HEADER_BYTES
+        self.plain_start = start + _PIXEL_DATA_HEADER_BYTES[syntax] if is_plain else None
+        """Where its pixels start, unless they are compressed."""
+
+
+class Pixels:
+    """The planes of a file. Unless they are plain grey, all are decoded with the first."""
+
+    def __init__(self, file: DicomFile) -> None:
+        header, self._path = file.header, file.path
+        self.count = int(header.get("NumberOfFrames") or 1)
+        self.shape = int(header.Rows), int(header.Columns)
+        self._decoded: np.ndarray | None = None
+        self._stored = None
+        if file.plain_start is not None:
+            dtype = f"<{'ui'[header.PixelRepresentation]}{header.BitsAllocated // 8}"
+            stored = StoredVoxels(file.path, file.plain_start, dtype, self.count * prod(self.shape))
+            self._stored = stored if _is_plain_grey(header) else None
+
+    def plane(self, index: int) -> np.ndarray:
+        with reading_quietly(self._path):
+            if self._stored:
+                return self._stored.block(self.shape, index)
+            planes = self._decode() if self._decoded is None else self._decoded
+        self._decoded = planes if self.count > 1 else None
+        return planes[index]
+
+    def _decode(self) -> np.ndarray:
+        """SimpleITK knows more kinds of compression than pydicom."""
+        image = sitk.ReadImage(itk_name(self._path), imageIO="GDCMImageIO")
+        pixels = sitk.GetArrayFromImage(image)
+        return (as_grey(pixels) if pixels.ndim == 4 else pixels).reshape(self.count, *self.shape)
+
+
+@contextmanager
+def reading_quietly(path: Path) -> Iterator[None]:
+    """pydicom's warnings, log and errors quote header values, which may name the patient."""
+    was_disabled, config.logger.disabled = config.logger.disabled, True
+    try:
+        with catch_warnings():
+            simplefilter("ignore")
+            yield
+    except InputError:
+        raise
+    except _DAMAGE:
+        raise InputError(
+            f"{path.name} is damaged DICOM, or it lacks its voxel size or position. "
+            "Export it again."
+        ) from None
+    finally:
+        config.logger.disabled = was_disabled
+
+
+def _is_plain_grey(header: Dataset) -> bool:
+    """Whether the stored numbers are the grey levels, with no table, scale or spare bits."""
+    transformations = (
+        group.get("PixelValueTransformationSequence", ())
+        for name in ("SharedFunctionalGroupsSequence", "PerFrameFunctionalGroupsSequence")
+        for group in header.get(name, ())
+    )
+    return (
+        (header.PhotometricInterpretation, header.SamplesPerPixel) == ("MONOCHROME2", 1)
+        and header.BitsStored == header.BitsAllocated
+        and all(
+            (each.get("RescaleSlope", 1), each.get("RescaleIntercept", 0)) == (1, 0)
+            for each in chain([header], *transformations)
+        )
+    )

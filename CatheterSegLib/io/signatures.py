@@ -1,0 +1,8 @@
+"""Telling a format by its first bytes, without importing the library that reads it."""
+
+from pathlib import Path
+
+
+def is_dicom(path: Path) -> bool:
+    with path.open("rb") as file:
+        return file.read(132)[128:] == b"DICM"

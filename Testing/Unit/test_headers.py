@@ -1,0 +1,138 @@
+"""NRRD, NIfTI and MetaImage as other programs write them."""
+
+import gzip
+import os
+import struct
+import sys
+
+import numpy as np
+import pytest
+import SimpleITK as sitk
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+from image_files import patch, write_4d, write_sequence
+
+from CatheterSegLib import InputError, Volume, read_recording, read_volume
+from CatheterSegLib.io.volumes import write_volume
+
+FRAMES = np.arange(3 * 24, dtype=np.uint8).reshape(3, 4, 3, 2)
+VOLUME = Volume(FRAMES[0], np.diag([0.4, 0.5, 0.6, 1]))
+NIFTI_STEPS, NIFTI_UNITS = 80, 123
+NRRD = "NRRD0004\ntype: uchar\ndimension: 3\nsizes: 2 3 4\nencoding: raw\n{}\n\n"
+METAIMAGE = "NDims = 3\nDimSize = 2 3 4\n{}\nElementType = MET_UCHAR\nElementDataFile = LOCAL\n"
+
+
+def written(path, header):
+    path.write_bytes(header.encode() + FRAMES[0].tobytes())
+    return path
+
+
+@settings(max_examples=60, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(
+    st.sampled_from(["a.nrrd", "a.nhdr", "a.nii", "a.nii.gz", "a.mha", "a.mhd"]),
+    st.sampled_from(["u1", "i1", "u2", "i2", "u4", "i4", "u8", "i8", "f4", "f8"]),
+    st.tuples(st.integers(2, 5), *[st.integers(2, 6)] * 3),
+    st.booleans(),
+)
+def test_frames_read_back_in_any_order(tmp_path, name, dtype, shape, compressed):
+    rng = np.random.default_rng(shape)
+    frames = rng.integers(-100, 100, shape).astype(dtype)
+    write_4d(tmp_path / name, VOLUME, frames, compressed=compressed)
+    recording = read_recording(tmp_path / name)
+    for index in rng.permutation(len(frames)):
+        frame = recording.frames[index]
+        assert frame.voxels.dtype == dtype
+        assert np.array_equal(frame.voxels, frames[index])
+        assert np.allclose(frame.ijk_to_ras, VOLUME.ijk_to_ras)
+
+
+@pytest.mark.parametrize("name", ["a.nrrd", "a.nii", "a.nii.gz", "a.mha"])
+def test_what_is_no_number_does_not_become_0_db(tmp_path, name):
+    decibels = np.resize(np.float32([-30, np.nan, -np.inf]), (4, 3, 2))
+    write_volume(VOLUME.with_voxels(decibels), tmp_path / name)
+    assert np.array_equal(read_volume(tmp_path / name).voxels, decibels, equal_nan=True)
+
+
+def test_a_zipped_nifti_is_not_taken_for_its_neighbour(tmp_path):
+    for name, voxels in zip(("a.nii", "a.nii.gz"), FRAMES, strict=False):
+        write_volume(VOLUME.with_voxels(voxels), tmp_path / name)
+    assert np.array_equal(read_volume(tmp_path / "a.nii.gz").voxels, FRAMES[1])
+
+
+def test_a_big_endian_nifti_with_a_scale(tmp_path):
+    (path := tmp_path / "a.nii").write_bytes(bytes(352) + FRAMES[0].astype(">i2").tobytes())
+    patch(path, 0, struct.pack(">i36x8h14x2h", 348, 3, 2, 3, 4, 1, 1, 1, 1, 4, 16))
+    patch(path, NIFTI_STEPS, struct.pack(">3f16x3f", 0.4, 0.5, 0.6, 352, 0.5, -60))
+    patch(path, 344, b"n+1")
+    assert np.array_equal(read_volume(path).voxels, FRAMES[0] * 0.5 - 60)
+
+
+@pytest.mark.parametrize(
+    ("name", "header"),
+    [
+        ("a.nrrd", NRRD.format("spacings: 1 1 1\nendian: big").replace("uchar", "short")),
+        ("a.mha", METAIMAGE.format("ElementSize = 1 1 1\nElementByteOrderMSB = True")),
+    ],
+)
+def test_big_endian_voxels_under_a_header_from_windows(tmp_path, name, header):
+    text = header.replace("UCHAR", "SHORT").replace("\n", "\r\n")
+    (tmp_path / name).write_bytes(text.encode() + FRAMES[0].astype(">i2").tobytes())
+    assert np.array_equal(read_volume(tmp_path / name).voxels, FRAMES[0])
+
+
+def test_voxels_as_text_and_in_several_gzip_streams(tmp_path):
+    text = NRRD.format("spacings: 1 1 1").replace("raw", "ascii") + " ".join(map(str, range(24)))
+    (path := tmp_path / "a.nrrd").write_text(text)
+    assert np.array_equal(read_volume(path).voxels, FRAMES[0])
+    write_sequence(
+        path, VOLUME, FRAMES, pack=lambda b: gzip.compress(b[:30]) + gzip.compress(b[30:])
+    )
+    assert np.array_equal([each.voxels for each in read_recording(path).frames], FRAMES)
+
+
+@pytest.mark.parametrize(("unit", "step_s"), [(8, 0.04), (16, 4e-5), (0, None), (32, None)])
+def test_a_niftis_fourth_axis_is_time_only_in_a_unit_of_time(tmp_path, unit, step_s):
+    write_4d(path := tmp_path / "a.nii", VOLUME, FRAMES)
+    patch(path, NIFTI_UNITS, bytes([2 + unit]))
+    times_s = read_recording(path).times_s
+    assert (times_s and times_s[1]) == pytest.approx(step_s)
+
+
+def test_a_nrrd_that_says_it_is_in_cm_is_converted(tmp_path):
+    place = 'space: RAS\nspace units: "cm" "cm" "cm"\nspace origin: (1,2,3)\n'
+    header = NRRD.format(place + "space directions: (0.04,0,0) (0,0.05,0) (0,0,0.06)")
+    volume = read_volume(written(tmp_path / "a.nrrd", header))
+    assert np.allclose(volume.to_ras([1, 1, 1]), [10.4, 20.5, 30.6])
+
+
+def test_one_unknown_side_of_a_voxel_is_not_taken_for_1_mm(tmp_path):
+    written(tmp_path / "a.nrrd", NRRD.format("spacings: 0.5 0.5 nan"))
+    write_volume(VOLUME, tmp_path / "a.nii")
+    patch(tmp_path / "a.nii", NIFTI_STEPS + 8, bytes(4))
+    stack = sitk.GetImageFromArray(FRAMES[0], isVector=False)
+    stack.SetSpacing((0.5, 0.5, 0.5))
+    sitk.WriteImage(stack, tmp_path / "a.tif")
+    for name in ("a.nrrd", "a.nii", "a.tif"):
+        with pytest.raises(InputError, match="--spacing"):
+            read_volume(tmp_path / name)
+
+
+@pytest.mark.parametrize(
+    ("name", "header"),
+    [
+        ("a.nrrd", NRRD.format("spacings: 0.5 0.5 0.2\nkinds: domain domain time")),
+        ("a.mha", METAIMAGE.format("ElementSpacing = 1 1 1\nKinds = domain domain list")),
+    ],
+)
+def test_a_clip_is_not_taken_for_a_volume(tmp_path, name, header):
+    with pytest.raises(InputError, match="clip of 2D images"):
+        read_volume(written(tmp_path / name, header))
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="elsewhere, every name is Unicode")
+def test_a_name_in_another_encoding_does_not_end_the_process(tmp_path):
+    name = os.fsdecode("écho".encode("latin-1"))
+    with pytest.raises(InputError, match="Rename"):
+        read_volume(written(tmp_path / f"{name}.nrrd", NRRD.format("spacings: 1 1 1")))
+    with pytest.raises(InputError, match="Rename"):
+        write_volume(VOLUME, tmp_path / name / "a.nrrd")

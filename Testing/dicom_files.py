@@ -1,7 +1,8 @@
 """Writes frames, indexed `[frame, k, j, i]`, as the three kinds of DICOM volume."""
 
 import numpy as np
-from pydicom import Dataset, FileMetaDataset, dcmwrite, uid
+from pydicom import Dataset, dcmwrite, uid
+from pydicom.dataset import FileMetaDataset, validate_file_meta
 
 PATIENT = "Secret^Name"
 
@@ -31,8 +32,16 @@ def save(path, sop_class, pixels, syntax=uid.ExplicitVRLittleEndian, private=(),
     )
     for element in private:
         dataset.add_new(*element)
-    dataset.file_meta = FileMetaDataset(item(TransferSyntaxUID=syntax))
-    dcmwrite(path, dataset, enforce_file_format=True)
+    # Filled in by hand, because pydicom 2 and 3 have different options for that.
+    meta = item(
+        FileMetaInformationGroupLength=0,
+        MediaStorageSOPClassUID=sop_class,
+        MediaStorageSOPInstanceUID=dataset.SOPInstanceUID,
+        TransferSyntaxUID=syntax,
+    )
+    dataset.preamble, dataset.file_meta = bytes(128), FileMetaDataset(meta)
+    validate_file_meta(dataset.file_meta)
+    dcmwrite(path, dataset)
 
 
 def write_philips(path, frames, spacing_mm, frame_ms=40, syntax=uid.ExplicitVRLittleEndian):

@@ -6,6 +6,7 @@ import vtk
 
 from ..correction.edits import check_inside
 from ..errors import InputError
+from ..recording import as_grey
 from ..region import Region
 from ..volume import Volume
 from .nodes import Node, from_world, placed_points, to_world
@@ -25,7 +26,9 @@ def view_of_node(node: Node | None) -> Volume:
         raise InputError(f"'{node.GetName()}' is a label map. Choose the ultrasound volume.")
     if not has_image(node):
         raise InputError(f"'{node.GetName()}' holds no image.")
-    return Volume(slicer.util.arrayFromVolume(node), ijk_to_ras_of(node))
+    voxels = slicer.util.arrayFromVolume(node)
+    is_colour = voxels.ndim == 4 and voxels.shape[-1] in (3, 4)
+    return Volume(as_grey(voxels) if is_colour else voxels, ijk_to_ras_of(node))
 
 
 def has_image(node: Node) -> bool:

@@ -5,7 +5,7 @@ import pytest
 import SimpleITK as sitk
 from dicom_files import PATIENT, save, write_enhanced, write_philips, write_series
 from image_files import patch, write_4d, write_sequence
-from pydicom import Dataset, dcmread, dcmwrite, uid
+from pydicom import dcmread, uid
 from scipy.io import savemat
 from scipy.spatial.transform import Rotation
 
@@ -98,10 +98,10 @@ def test_a_philips_file_that_is_cut_short_says_so(tmp_path):
 
 
 def test_dicom_without_its_file_header_is_not_left_to_simpleitk(tmp_path):
-    write_philips(path := tmp_path / "a.dcm", FRAMES, SPACING_MM)
-    bare = Dataset(dcmread(path))
-    bare.SOPClassUID = uid.UltrasoundMultiFrameImageStorage
-    dcmwrite(path, bare, implicit_vr=True)
+    clip = uid.UltrasoundMultiFrameImageStorage
+    save(path := tmp_path / "a.dcm", clip, FRAMES[0], uid.ImplicitVRLittleEndian, NumberOfFrames=12)
+    header_bytes = 144 + dcmread(path).file_meta.FileMetaInformationGroupLength
+    path.write_bytes(path.read_bytes()[header_bytes:])
     with pytest.raises(InputError, match="without its file header"):
         read_volume(path, SPACING_MM)
 

@@ -1,5 +1,7 @@
 """The `catheterseg` command. Each subcommand has a parser in `syntax`, and a module with `run`."""
 
+import atexit
+import gc
 from collections.abc import Sequence
 from importlib import import_module
 
@@ -11,6 +13,7 @@ _INTERRUPTED = 130
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    atexit.register(gc.freeze)  # or Python spends 0.4 s collecting torch's objects as it ends
     arguments = command_parser().parse_args(argv)
     try:
         return import_module(f".{arguments.command}", __name__).run(arguments)

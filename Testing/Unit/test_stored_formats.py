@@ -1,17 +1,18 @@
-"""Files that were written by the first release. They must never be regenerated."""
+"""Files that were written by earlier releases. They must never be regenerated."""
 
 import shutil
-from pathlib import Path
 
 import numpy as np
+import pytest
+from stored_files import FORMAT_1, RELEASE_0_2, as_it_was, contents
 
 from CatheterSegLib import Volume, read_volume, write_result
 from CatheterSegLib.deep.fusenet.inference import PoiFuseNetScorer
 from CatheterSegLib.grid import Grid
 from CatheterSegLib.io.markups import read_curves
 from CatheterSegLib.io.models import read_model
-
-FORMAT_1 = Path(__file__).parent / "format_1"
+from CatheterSegLib.loading import load_method
+from CatheterSegLib.review.folder import ReviewFolder
 
 
 def test_a_model_of_format_1_scores_as_it_did():
@@ -25,3 +26,30 @@ def test_a_result_of_format_1_opens_and_is_known_as_ours(a_result, tmp_path):
     assert read_volume(FORMAT_1 / "result.seg.nrrd").voxels.sum() == 80
     assert read_curves(FORMAT_1 / "result.mrk.json")[0][0].tolist() == [1, 1.75, 1.75]
     write_result(a_result, shutil.copytree(FORMAT_1, tmp_path / "copy"), "result")
+
+
+@pytest.mark.parametrize(
+    ("method", "confidence"),
+    [("scout", [-7.176, 2.308, 4.319, -2.08]), ("classic", [-2.746, 0.339, 4.081, 0])],
+)
+def test_a_model_of_format_2_scores_as_it_did(method, confidence):
+    loaded = load_method(None, RELEASE_0_2 / f"{method}.npz", "cpu")
+    assert (loaded.method.name, list(loaded.model.confidence)) == (method, confidence)
+    then = np.load(RELEASE_0_2 / "scores.npz")
+    grid = Grid.of(Volume(then["image"].astype(np.float32), np.diag([0.8, 0.8, 0.8, 1])))
+    assert np.allclose(loaded.scorer.score(grid).echo, then[method], atol=1e-3)
+
+
+def test_a_review_of_format_1_opens_whole(tmp_path):
+    folder = ReviewFolder(shutil.copytree(RELEASE_0_2 / "reviewed", tmp_path / "copy"))
+    assert folder.current == "edited"
+    verdicts = ("accepted", "corrected", "empty", "skipped")  # each is also its case's name
+    assert folder.settled() == dict(zip(verdicts, verdicts, strict=True))
+    volumes = {name: read_volume(path) for name, path in folder.volume_paths.items()}
+    latest = {name: contents(folder.latest(name, volume)) for name, volume in volumes.items()}
+    for name in ("corrected", "edited", "empty", "skipped"):
+        assert latest[name] == as_it_was(name)
+    for part in ("mask", "points_ras"):
+        assert latest["accepted"][part] == as_it_was("accepted")[part]
+    prediction = folder.read_prediction("corrected", volumes["corrected"])
+    assert contents(prediction) == as_it_was("prediction")

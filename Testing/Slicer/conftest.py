@@ -1,6 +1,7 @@
 import sys
 from importlib.util import find_spec
 from pathlib import Path
+from unittest.mock import Mock
 
 TESTING = Path(__file__).parents[1]
 sys.path += [str(TESTING), str(TESTING.parent / "CatheterSeg")]
@@ -116,3 +117,9 @@ def panel(worker, bare_panel, a_tube):
 def done(panel):
     panel.press("apply")
     return panel
+
+
+@pytest.fixture
+def confirm(monkeypatch):
+    monkeypatch.setattr(slicer.util, "confirmOkCancelDisplay", dialog := Mock(return_value=False))
+    return dialog

@@ -3,8 +3,8 @@
 import numpy as np
 import SimpleITK as sitk
 
-# So many planes of a volume stay in the processor's cache between the three passes.
-_PLANES_AT_ONCE = 8
+# So many voxels stay in the processor's cache between the three passes.
+_VOXELS_AT_ONCE = 200_000
 _SAME_AXIS_SLOPE = 1e-5
 
 
@@ -34,8 +34,9 @@ def resampled(
 def _fill_axis_by_axis(
     target: np.ndarray, voxels: np.ndarray, places: list[np.ndarray], outside: float
 ) -> None:
-    for first in range(0, len(target), _PLANES_AT_ONCE):
-        planes = slice(first, first + _PLANES_AT_ONCE)
+    step = 1 + _VOXELS_AT_ONCE // max(voxels[0].size, target[0].size)
+    for first in range(0, len(target), step):
+        planes = slice(first, first + step)
         slab = _along(0, voxels, places[0][planes])
         target[planes] = _along(2, _along(1, slab, places[1]), places[2])
     for axis, (index, count) in enumerate(zip(places, voxels.shape, strict=True)):

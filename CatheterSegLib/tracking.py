@@ -18,6 +18,8 @@ from .volume import Volume
 
 # How far around its last pose an instrument is sought: its move, and context for the scorer.
 REACH_MM = 12.0
+# A curve that comes this near the side of that box may run on beyond it.
+EDGE_MM = 2.5
 # The whole volume is searched at least this often, to notice an instrument that has just entered.
 FRAMES_BETWEEN_SEARCHES = 12
 # Frames that correlate less than this are not the same view.
@@ -106,7 +108,13 @@ class Tracker:
             return None
         grid = self._plan.grid_of(volume, points_ras, REACH_MM)
         sight = self._steps.look(grid, progress)
-        if not self._tracks.are_all_among(sight.candidates):
+        if (found_ras := self._tracks.found_among(sight.candidates)) is None:
+            return None
+        before, now = grid.to_kji(points_ras), grid.to_kji(found_ras)
+        growth = np.maximum(
+            now.max(axis=0) - before.max(axis=0), before.min(axis=0) - now.min(axis=0)
+        )
+        if growth.max() * grid.voxel_mm > REACH_MM - EDGE_MM:
             return None
         self._frames_since_search += 1
         return sight

@@ -6,6 +6,8 @@ from itertools import pairwise, product
 import numpy as np
 from scipy.special import entr
 
+from ..extremes import box_extremes
+
 GREY_BINS = 16
 LARGEST_SIDE = 40
 """Its voxels can still be counted in 16 bits."""
@@ -28,10 +30,10 @@ class Cubes:
         return np.sqrt((mean_square - self.mean(side, index_kji) ** 2).clip(0))
 
     def maximum(self, side: int, index_kji: np.ndarray) -> np.ndarray:
-        return self._extremes(np.maximum, side)[tuple(index_kji.T)]
+        return box_extremes(np.maximum, self._voxels, side)[tuple(index_kji.T)]
 
     def minimum(self, side: int, index_kji: np.ndarray) -> np.ndarray:
-        return self._extremes(np.minimum, side)[tuple(index_kji.T)]
+        return box_extremes(np.minimum, self._voxels, side)[tuple(index_kji.T)]
 
     def entropy(self, side: int, index_kji: np.ndarray) -> np.ndarray:
         """In bits, over even bins from black to white."""
@@ -64,16 +66,6 @@ class Cubes:
             combine = np.subtract if number.bit_count() % 2 else np.add
             combine(total, rows.take(sum(corner), axis=0), out=total)
         return total.T / (stop - start).prod(axis=0).astype(np.float32)
-
-    def _extremes(self, pick: np.ufunc, side: int) -> np.ndarray:
-        """Each pass doubles the run that a value stands for."""
-        values = np.pad(self._voxels, (side // 2, (side - 1) // 2), mode="edge")
-        for axis in range(3):
-            values, run = values.swapaxes(0, axis), 1
-            while shift := min(run, side - run):
-                values, run = pick(values[:-shift], values[shift:]), run + shift
-            values = values.swapaxes(0, axis)
-        return values
 
 
 def _summed(table: np.ndarray) -> np.ndarray:

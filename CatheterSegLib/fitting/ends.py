@@ -12,6 +12,8 @@ from .refinement import Fit
 TIP_REACH_MM = 4.0
 FAINT_TIP = 0.08
 SURE_TIP = 0.4
+# One mark this strong needs no second opinion.
+PLAIN_TIP = 0.6
 # A method's centreline scores fade out this far past the true ends.
 AXIS_OVERSHOOT_MM = 1.0
 # How far in front of a reflector its echo is half as bright.
@@ -31,14 +33,23 @@ def up_to_marked_tip(fit: Fit, tip_scores: np.ndarray, voxel_mm: float) -> np.nd
 def at_marked_tip(
     curve_mm: np.ndarray, tip_scores: np.ndarray, image: Volume, outline: Outline
 ) -> np.ndarray:
-    """The curve from the tip that a method marked. If it marked none, the image decides."""
-    peaks = [_peak(image.with_voxels(tip_scores), end_mm) for end_mm in curve_mm[[0, -1]]]
-    (strength, tip_mm), way = max(zip(peaks, (1, -1), strict=True), key=lambda pair: pair[0][0])
+    """The curve from the end that a method's marks and the image's cues favour."""
+    marks = {way: _peak(image.with_voxels(tip_scores), curve_mm[::way][0]) for way in (1, -1)}
+
+    def log_odds(way: int) -> float:
+        """The weights are rounded from a logistic regression on simulated instruments."""
+        cues = _tip_evidence(curve_mm[::way], image, outline)
+        depth_mm = min(outline.depth_mm(curve_mm[::way][:1])[0], 10)
+        return 0.75 * np.log(marks[way][0] + 0.01) + 0.45 * cues + 0.1 * depth_mm
+
+    way, other = sorted(marks, key=lambda way: -marks[way][0])
+    if marks[way][0] < PLAIN_TIP or marks[other][0] > FAINT_TIP:
+        way = max(marks, key=log_odds)
+    curve_mm, (strength, tip_mm) = curve_mm[::way], marks[way]
     whole_mm = length_mm(curve_mm)
     cut_mm = min(AXIS_OVERSHOOT_MM, whole_mm / 8)
     if strength < FAINT_TIP:
-        return between(tip_first(curve_mm, image, outline), cut_mm, whole_mm - cut_mm)
-    curve_mm = curve_mm[::way]
+        return between(curve_mm, cut_mm, whole_mm - cut_mm)
     start_mm = min((curve_mm[0] - tip_mm) @ heading(curve_mm) + 2.5, whole_mm / 2)
     shaft_mm = between(curve_mm, max(start_mm, 0), whole_mm - cut_mm)
     joined_mm = np.concatenate([[tip_mm], shaft_mm])

@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.ndimage import maximum_filter
 
 from ..case import OUTLINE_SHARE
 from ..curves import nearest_curve
+from ..extremes import box_extremes
 from ..result import Instrument
-from ..volume import Volume
+from ..volume import Volume, marked_kji
 from .sparse import FAINT_SCORE
 
 # An echo is at most about this wide on either side of the centreline.
@@ -31,25 +31,25 @@ def label_instruments(
         return mask
     centrelines_ras = [instrument.centreline_ras for instrument in instruments]
     nearby = scores.around(np.concatenate(centrelines_ras), REACH_MM)
-    heard_ras = nearby.to_ras(np.argwhere(nearby.voxels > _UNHEARD_SCORE))
+    heard_ras = nearby.to_ras(marked_kji(nearby.voxels > _UNHEARD_SCORE))
     start_kji, stop_kji = image.box_around(np.concatenate([heard_ras, *centrelines_ras]), 0)
     box = image.cropped(start_kji, stop_kji)
 
     # Interpolating the scores, rather than a mask, keeps the outline finer than the working grid.
-    marked_kji = start_kji + np.argwhere(_inside(nearby.resampled_like(box).voxels, box, black))
-    nearest, away_mm = nearest_curve(image.to_ras(marked_kji), centrelines_ras)
+    inside_kji = start_kji + marked_kji(_inside(nearby.resampled_like(box).voxels, box, black))
+    nearest, away_mm = nearest_curve(image.to_ras(inside_kji), centrelines_ras)
     labels = np.array([instrument.label for instrument in instruments])
-    mask[tuple(marked_kji.T)] = np.where(away_mm <= REACH_MM, labels[nearest], 0)
+    mask[tuple(inside_kji.T)] = np.where(away_mm <= REACH_MM, labels[nearest], 0)
     return mask
 
 
 def _inside(scores: np.ndarray, image: Volume, black: float | None) -> np.ndarray:
     """Where an instrument scores faintly, its outline is drawn relative to its own ridge."""
     window = 2 * image.voxels_within(RIDGE_MM) + 1
-    ridge = maximum_filter(scores, window)
+    ridge = box_extremes(np.maximum, scores, window)
     margins = scores - (0.55 * ridge).clip(FAINT_SCORE, 0.5)
     if black is not None:
-        grey = np.nan_to_num(image.voxels - np.float32(black), neginf=0).astype(np.float32)
-        ridge_grey = np.maximum(maximum_filter(grey * (margins > 0), window), 1e-30)
-        margins += GREY_VOTE * ridge * (grey.clip(0, ridge_grey) / ridge_grey - OUTLINE_SHARE)
+        grey = np.nan_to_num(image.voxels - np.float32(black), posinf=0).clip(0).astype(np.float32)
+        ridge_grey = np.maximum(box_extremes(np.maximum, grey * (margins > 0), window), 1e-30)
+        margins += GREY_VOTE * ridge * (np.minimum(grey, ridge_grey) / ridge_grey - OUTLINE_SHARE)
     return (margins > 0) & (scores > _UNHEARD_SCORE)

@@ -7,6 +7,7 @@ from scipy import ndimage
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
 
+from ..extremes import box_extremes
 from ..volume import marked_kji
 
 # A dim shaft scores below 0.5 voxel by voxel, yet is plain to see as a long line.
@@ -43,7 +44,7 @@ def ridges(cloud: Cloud, voxel_mm: float) -> Cloud:
     local_kji = tuple(((cloud.points_mm - cloud.points_mm.min(0)) / voxel_mm).round().astype(int).T)
     box = np.zeros(np.max(local_kji, axis=1) + 1, np.float32)
     box[local_kji] = cloud.weights
-    return cloud[cloud.weights >= _RIDGE_SHARE * ndimage.maximum_filter(box, 3)[local_kji]]
+    return cloud[cloud.weights >= _RIDGE_SHARE * box_extremes(np.maximum, box, 3)[local_kji]]
 
 
 def dense_and_sparse(scores: np.ndarray, voxel_mm: float) -> tuple[Cloud, Cloud]:
@@ -75,9 +76,11 @@ def sparse_cloud(dense: Cloud, voxel_mm: float) -> Cloud:
 def heaviest_thread(dense: Cloud, sparse: Cloud) -> tuple[Cloud, Cloud]:
     """The part of both clouds along the heaviest unbroken chain of centres."""
     centres = KDTree(sparse.points_mm)
-    threads = connected_components(centres.sparse_distance_matrix(centres, _LINK_MM))[1]
+    links = centres.sparse_distance_matrix(centres, _LINK_MM, output_type="coo_matrix")
+    threads = connected_components(links)[1]
     thread = sparse[threads == np.bincount(threads, sparse.weights).argmax()]
-    return dense[KDTree(thread.points_mm).query(dense.points_mm)[0] < _LINK_MM], thread
+    away_mm = KDTree(thread.points_mm).query(dense.points_mm, distance_upper_bound=_LINK_MM)[0]
+    return dense[np.isfinite(away_mm)], thread
 
 
 def _components(index_kji: np.ndarray, neighbours: np.ndarray) -> np.ndarray:

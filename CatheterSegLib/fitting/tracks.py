@@ -56,9 +56,12 @@ class Tracks:
         lines_ras = (track.instrument.centreline_ras for track in self._tracks)
         return np.concatenate([np.empty((0, 3)), *lines_ras])
 
-    def are_all_among(self, candidates: Sequence[Instrument]) -> bool:
-        sure = [each for each in candidates if each.confidence >= 0.5]
-        return len(self._matches(sure)) == len(self._tracks)
+    def found_among(self, candidates: Sequence[Instrument]) -> np.ndarray | None:
+        """The tracks' new points, if each has a sure candidate."""
+        matches = self._matches([each for each in candidates if each.confidence >= 0.5])
+        if len(matches) < len(self._tracks):
+            return None
+        return np.concatenate([each.centreline_ras for each in matches.values()])
 
     def advance(
         self, candidates: Sequence[Instrument], search: Search, *, may_bridge: bool

@@ -38,7 +38,7 @@ def test_tracing_scattered_cells_is_the_tracer_that_was_trained():
 
 def test_only_regions_with_a_promising_cell_are_traced():
     interest = np.zeros((9, 9, 20))
-    interest[4, 4, 2:5], interest[4, 4, 15] = (0.9, 0.1, 0.1), 0.1
+    interest[4, 4, 2:5], interest[4, 4, 15] = (0.9, 0.15, 0.15), 0.15
     cells_kji = promising_cells(interest)
     assert (cells_kji.min(axis=0).tolist(), cells_kji.max(axis=0).tolist()) == (
         [3, 3, 1],

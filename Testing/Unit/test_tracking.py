@@ -94,6 +94,15 @@ def test_a_moving_catheter_is_followed_in_small_boxes(frames, searched_voxels, m
     assert [size < whole / 2 for size in searched_voxels] == [False, True, True, False]
 
 
+def test_an_instrument_that_outruns_its_box_is_found_whole(frames):
+    tracker, volume = Tracker(), frames[0].volume
+    (whole,) = tracker.update(volume).instruments
+    tracker.correct([replace(whole, centreline_ras=whole.centreline_ras[-12:])])
+    (found,) = tracker.update(volume).instruments
+    assert whole.length_mm > 12 + 1.5 * tracking.REACH_MM
+    assert np.linalg.norm(found.tip_ras - whole.tip_ras) < 1
+
+
 def test_a_bridged_instrument_keeps_its_mask(frames):
     tracker, case = Tracker(), frames[0]
     before = tracker.update(case.volume)

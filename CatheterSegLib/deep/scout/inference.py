@@ -19,7 +19,7 @@ from .network import CELL_VOXELS, CORNERS, OUTPUTS, ScoutNet, Survey, beam_direc
 
 # A region is traced if one of its cells reaches the first, and extends as far as the second.
 PROMISING = 0.2
-POSSIBLE = 0.04
+POSSIBLE = 0.1
 
 
 class ScoutScorer(NetworkScorer[ScoutNet]):
@@ -49,7 +49,7 @@ class ScoutScorer(NetworkScorer[ScoutNet]):
 
 def promising_cells(interest: np.ndarray) -> np.ndarray:
     """The regions of interest, with a margin of one cell."""
-    regions = ndimage.label(ndimage.maximum_filter(interest > POSSIBLE, 3))[0]
+    regions = ndimage.label(ndimage.binary_dilation(interest > POSSIBLE), np.ones((3, 3, 3)))[0]
     return marked_kji(np.isin(regions, regions[interest > PROMISING], kind="table"))
 
 

@@ -28,3 +28,5 @@ def about(path: Path) -> Iterator[None]:
         yield
     except InputError as error:
         raise InputError(f"{path}: {error}") from error.__cause__
+    except MemoryError:
+        raise InputError(f"{path} needs more memory than is free. Crop it, or split it.") from None

@@ -2,9 +2,11 @@
 
 import sys
 from argparse import Namespace
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
 from hashlib import sha256
+from itertools import chain, pairwise
 from pathlib import Path
 from textwrap import indent
 
@@ -16,14 +18,10 @@ from ..io.inputs import named_recordings
 from ..io.results import check_replaceable, is_finished, read_record, write_result
 from ..io.volumes import read_recording
 from ..progress import Progress, part_of
+from ..recording import Recording
 from ..tracking import Tracker
 from ..volume import Volume
-from .console import (
-    BAD_INPUT,
-    progress_bar,
-    report,
-    say,
-)
+from .console import BAD_INPUT, progress_bar, report, say
 
 
 def run(arguments: Namespace) -> int:
@@ -31,23 +29,33 @@ def run(arguments: Namespace) -> int:
     choices = ("model", "device", "max_instruments", "sensitivity")
     tracker = Tracker(arguments.method, **{name: getattr(arguments, name) for name in choices})
     remove_abandoned_drafts(arguments.output)
-    with progress_bar() as progress:
-        for index, (name, path) in enumerate(inputs.items()):
+    with progress_bar() as progress, ThreadPoolExecutor(1) as reader:
+        readings = (reader.submit(read_recording, p, arguments.spacing) for p in inputs.values())
+        for index, ((name, path), reading) in enumerate(
+            zip(inputs.items(), _one_ahead(readings), strict=True)
+        ):
+            part = part_of(progress, index, len(inputs))
             try:
-                _segment_file(path, name, tracker, arguments, part_of(progress, index, len(inputs)))
+                _segment(reading.result(), path, name, tracker, arguments, part)
             except (InputError, OSError) as error:
                 report(error)
-                status = BAD_INPUT
-            except MemoryError:
-                report(InputError(f"{path} is too large for the free memory. Crop it."))
                 status = BAD_INPUT
     return status
 
 
-def _segment_file(
-    path: Path, name: str, tracker: Tracker, arguments: Namespace, progress: Progress
+def _one_ahead(readings: Iterable[Future[Recording]]) -> Iterator[Future[Recording]]:
+    """Starts to read the next file while this one is segmented."""
+    return (current for current, _ in pairwise(chain(readings, [Future()])))
+
+
+def _segment(
+    recording: Recording,
+    path: Path,
+    name: str,
+    tracker: Tracker,
+    arguments: Namespace,
+    progress: Progress,
 ) -> None:
-    recording = read_recording(path, arguments.spacing)
     count = len(recording.frames)
     folder, names = _places(arguments.output, name, count)
     input_digest = _digest(recording.frames[0])

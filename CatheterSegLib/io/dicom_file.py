@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from itertools import chain
 from math import prod
 from pathlib import Path
+from threading import RLock
 from warnings import catch_warnings, simplefilter
 
 import numpy as np
@@ -21,6 +22,8 @@ from .stored import StoredVoxels
 
 _PIXEL_DATA_TAG = struct.pack("<2H", 0x7FE0, 0x0010)
 _PIXEL_DATA_HEADER_BYTES = {uid.ExplicitVRLittleEndian: 12, uid.ImplicitVRLittleEndian: 8}
+# Warnings and logs are switched for the whole process.
+_QUIET_LOCK = RLock()
 _DAMAGE = (
     *(AttributeError, BytesLengthException, EOFError, InvalidDicomError, LookupError, OSError),
     *(NotImplementedError, OverflowError, RuntimeError, TypeError, ValueError, struct.error),
@@ -77,20 +80,20 @@ class Pixels:
 @contextmanager
 def reading_quietly(path: Path) -> Iterator[None]:
     """pydicom's warnings, log and errors quote header values, which may name the patient."""
-    was_disabled, config.logger.disabled = config.logger.disabled, True
-    try:
-        with catch_warnings():
-            simplefilter("ignore")
+    with _QUIET_LOCK, catch_warnings():
+        simplefilter("ignore")
+        was_disabled, config.logger.disabled = config.logger.disabled, True
+        try:
             yield
-    except InputError:
-        raise
-    except _DAMAGE:
-        raise InputError(
-            f"{path.name} is damaged DICOM, or it lacks its voxel size or position. "
-            "Export it again."
-        ) from None
-    finally:
-        config.logger.disabled = was_disabled
+        except InputError:
+            raise
+        except _DAMAGE:
+            raise InputError(
+                f"{path.name} is damaged DICOM, or it lacks its voxel size or position. "
+                "Export it again."
+            ) from None
+        finally:
+            config.logger.disabled = was_disabled
 
 
 def _is_plain_grey(header: Dataset) -> bool:

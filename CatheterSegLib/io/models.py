@@ -16,6 +16,7 @@ from .atomic import atomically
 
 FORMAT_VERSION = 2
 MOST_BYTES = 2_000_000_000
+_COARSEST_VOXEL_MM = 5.0
 _METADATA = "metadata.json"
 _DAMAGE = (
     *(AttributeError, BadZipFile, EOFError, KeyError, OverflowError, RuntimeError),
@@ -42,8 +43,10 @@ class Model:
         numbers = np.array(
             [self.voxel_mm, self.threshold, self.sharpness, *(self.confidence or ())]
         )
-        if len(numbers) not in (3, 7) or not np.isfinite(numbers).all() or self.voxel_mm <= 0:
+        if len(numbers) not in (3, 7) or not np.isfinite(numbers).all():
             raise ValueError("A model's settings must be finite numbers.")
+        if not 0 < self.voxel_mm <= _COARSEST_VOXEL_MM:
+            raise ValueError("A model's voxels must be small enough to show a catheter.")
 
 
 def write_model(model: Model, path: Path) -> None:
@@ -63,6 +66,8 @@ def read_model(path: Path) -> Model:
             arrays = dict(file)
         metadata = json.loads(arrays.pop(_METADATA).item())
         if (version := metadata.pop("format_version")) <= FORMAT_VERSION:
+            if any(np.isnan(each).any() for each in arrays.values() if each.dtype.kind == "f"):
+                raise ValueError("Weights that are not numbers would find nothing, silently.")
             return Model(**metadata, arrays=arrays)
     except MemoryError:
         raise ModelError(f"{path} claims more than {MOST_BYTES // 10**9} GB of weights.") from None

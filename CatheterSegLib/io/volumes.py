@@ -1,7 +1,6 @@
 """Reading any supported file as a recording or a volume, and writing volumes."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from functools import lru_cache
 from pathlib import Path
 
@@ -41,13 +40,13 @@ def read_recording(path: str | Path, spacing_mm: Sequence[float] | None = None) 
     path = Path(path)
     if not path.exists():
         raise InputError(f"There is no file {path}.")
-    with _reading(path):
+    with about(path):
         file = (_only_recording_in(path) if path.is_dir() else path).absolute()
         stamp, source = _stamp(file), _source(file)
 
     @lru_cache(maxsize=1)
     def frame(index: int) -> Volume:
-        with _reading(path):
+        with about(path):
             if _stamp(file) != stamp:
                 raise InputError("It has changed since it was opened. Read it again.")
             if np.iscomplexobj(voxels := source.read(index)):
@@ -91,15 +90,6 @@ def write_image(image: sitk.Image, path: Path) -> None:
 
 def write_volume(volume: Volume, path: Path) -> None:
     write_image(image_from_volume(volume), path)
-
-
-@contextmanager
-def _reading(path: Path) -> Iterator[None]:
-    try:
-        with about(path):
-            yield
-    except MemoryError:
-        raise InputError(f"{path} does not fit in memory. Crop it, or split it.") from None
 
 
 def _with_spacing(volume: Volume, spacing_mm: Sequence[float] | None) -> Volume:

@@ -5,6 +5,7 @@ import json
 import struct
 import tracemalloc
 from contextlib import suppress
+from types import SimpleNamespace
 from zipfile import ZIP_DEFLATED, ZipFile
 
 import numpy as np
@@ -21,6 +22,7 @@ from CatheterSegLib.io import models
 from CatheterSegLib.io.labels import LabelFile, Legend
 from CatheterSegLib.io.markups import read_curves, write_curves
 from CatheterSegLib.io.segmentations import write_segmentation
+from CatheterSegLib.io.stored import StoredVoxels
 from CatheterSegLib.methods import find_method
 
 FRAMES = np.random.default_rng(0).integers(0, 16, (3, 12, 7, 5), np.uint8)
@@ -133,6 +135,22 @@ def test_a_model_whose_array_header_is_cut_off_is_damaged(tmp_path):
         archive.writestr("weights.npy", b"\x93NUMPY\1\0\x0b\0{'shape': (")
     with pytest.raises(ModelError, match="damaged"):
         models.read_model(tmp_path / "a.npz")
+
+
+@pytest.mark.parametrize("change", [{"arrays": {"a": np.full(3, np.nan)}}, {"voxel_mm": 1000.0}])
+def test_a_model_with_senseless_numbers_is_damaged(tmp_path, change):
+    fields = vars(models.read_model(CLASSIC_MODEL)) | change
+    models.write_model(SimpleNamespace(**fields), tmp_path / "a.npz")
+    with pytest.raises(ModelError, match="damaged"):
+        models.read_model(tmp_path / "a.npz")
+
+
+def test_running_out_of_memory_names_the_file(tmp_path, monkeypatch):
+    write_segmentation(VOLUME, [1], path := tmp_path / "a.seg.nrrd")
+    monkeypatch.setattr(StoredVoxels, "block", lambda *_: bytearray(2**62))
+    for read in (all_voxels, lambda path: LabelFile(path, Legend())):
+        with pytest.raises(InputError, match=r"a\.seg\.nrrd needs more memory"):
+            read(path)
 
 
 def test_a_label_file_may_have_fields_in_another_encoding(tmp_path):

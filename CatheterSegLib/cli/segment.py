@@ -28,7 +28,6 @@ def run(arguments: Namespace) -> int:
     inputs, status = named_recordings(arguments.inputs), 0
     choices = ("model", "device", "max_instruments", "sensitivity")
     tracker = Tracker(arguments.method, **{name: getattr(arguments, name) for name in choices})
-    remove_abandoned_drafts(arguments.output)
     with progress_bar() as progress, ThreadPoolExecutor(1) as reader:
         readings = (reader.submit(read_recording, p, arguments.spacing) for p in inputs.values())
         for index, ((name, path), reading) in enumerate(
@@ -40,6 +39,7 @@ def run(arguments: Namespace) -> int:
             except (InputError, OSError) as error:
                 report(error)
                 status = BAD_INPUT
+    remove_abandoned_drafts(arguments.output)
     return status
 
 
@@ -66,8 +66,6 @@ def _segment(
     for each in names:
         check_replaceable(folder, each)
 
-    if count > 1:
-        remove_abandoned_drafts(folder)
     tracker.reset()
     for index, (each, volume) in enumerate(zip(names, recording.frames, strict=True)):
         with about(path):
@@ -80,6 +78,8 @@ def _segment(
         write_result(replace(result, provenance=result.provenance | source), folder, each)
         title = name if count == 1 else f"{name}/{each}"
         say(f"{title}\n{indent(result.summary(), '  ')}", sys.stdout)
+    if count > 1:
+        remove_abandoned_drafts(folder)
 
 
 def _digest(volume: Volume) -> str:

@@ -10,7 +10,7 @@ from uuid import uuid4
 
 _DRAFT_PREFIX = ".writing-"
 # A younger draft may belong to another process that is still at work.
-_ABANDONED_AFTER_S = 600
+_ABANDONED_AFTER_S = 60
 
 
 @contextmanager

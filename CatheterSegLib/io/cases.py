@@ -13,6 +13,7 @@ from .volumes import VOLUME_SUFFIXES, read_volume, write_volume
 
 MASK_SUFFIX = ".seg.nrrd"
 CURVES_SUFFIX = ".mrk.json"
+REVIEW_FOLDER = "review"
 
 
 @dataclass(frozen=True)
@@ -83,3 +84,8 @@ def write_case(case: Case, folder: Path, name: str) -> None:
 
 def truth_paths(folder: Path, name: str) -> tuple[Path, Path]:
     return folder / f"{name}{MASK_SUFFIX}", folder / f"{name}{CURVES_SUFFIX}"
+
+
+def originals_path(folder: Path, name: str) -> Path:
+    """Where a review keeps the truth that a case had before. It exists once one was accepted."""
+    return folder / REVIEW_FOLDER / "originals" / name

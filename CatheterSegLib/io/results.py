@@ -10,7 +10,7 @@ from ..errors import InputError
 from ..result import Instrument, Result
 from ..volume import Volume
 from .atomic import atomically, write_json
-from .cases import truth_paths
+from .cases import originals_path, truth_paths
 from .coordinates import swap_lps_ras
 from .markups import write_curves
 from .segmentations import write_segmentation
@@ -42,6 +42,8 @@ def write_result(result: Result, folder: str | Path, name: str) -> None:
 
 def check_replaceable(folder: Path, name: str) -> None:
     """Results share their names with ground truth, and people correct them. Neither may be lost."""
+    if originals_path(folder, name).exists():  # a result that was accepted as it is, too
+        raise InputError(f"'{name}' in {folder} is a reviewed case. Choose another output folder.")
     for path in sorted(set(_paths(folder, name)) - _unedited(folder, name), reverse=True):
         if path.exists():
             raise InputError(

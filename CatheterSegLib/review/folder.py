@@ -10,14 +10,13 @@ from pathlib import Path
 from ..correction.draft import Draft
 from ..errors import InputError
 from ..io.atomic import atomically, write_json
-from ..io.cases import case_name, read_case, truth_paths, volumes_in
+from ..io.cases import REVIEW_FOLDER, case_name, originals_path, read_case, truth_paths, volumes_in
 from ..io.results import write_result
 from ..volume import Volume
 from .drafts import read_draft, write_draft
 from .truth import draft_of_truth, write_truth
 
 FORMAT_VERSION = 1
-OWN_FOLDER = "review"
 
 
 class Verdict(StrEnum):
@@ -31,7 +30,7 @@ class ReviewFolder:
     def __init__(self, path: Path) -> None:
         if not path.is_dir():
             raise InputError(f"There is no folder {path}.")
-        self.path, self._own = path, path / OWN_FOLDER
+        self.path, self._own = path, path / REVIEW_FOLDER
         volumes = volumes_in(path)
         self.volume_paths = {case_name(each): each for each in volumes}
         self.names = list(self.volume_paths)
@@ -142,7 +141,7 @@ class ReviewFolder:
                     shutil.copyfile(path, folder / path.name)
 
     def _originals(self, name: str) -> Path:
-        return self._own / "originals" / name
+        return originals_path(self.path, name)
 
     def _prediction_path(self, name: str) -> Path:
         return self._own / "predictions" / f"{name}.draft.json"

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from ..correction.draft import Draft
 from ..errors import CatheterSegError, InputError
-from ..review.folder import OWN_FOLDER
+from ..io.cases import REVIEW_FOLDER
 from ..worker import bench_tasks
 from ..worker.bench_tasks import Entry, Table
 from ..worker.client import Worker
@@ -98,13 +98,13 @@ class Bench:
 
     def _comparing_on_folder(self) -> Routine:
         folder, device = self._folder(), self._settings.device
-        output = folder / OWN_FOLDER / "comparison"
+        output = folder / REVIEW_FOLDER / "comparison"
         task = partial(bench_tasks.compare_on_folder, folder, self._entries(), device, output)
         self.table, self.output = (yield Part(task)), output
 
     def _fine_tuning(self) -> Routine:
         folder, settings = self._folder(), self._settings
-        entry, runs = (settings.method, settings.model_path), folder / OWN_FOLDER / "fine-tuned"
+        entry, runs = (settings.method, settings.model_path), folder / REVIEW_FOLDER / "fine-tuned"
         task = partial(bench_tasks.fine_tune, folder, entry, settings.effort, settings.device, runs)
         self.model, self.table = yield Part(task)
 

@@ -13,9 +13,11 @@ from image_files import patch
 
 from CatheterSegLib import InputError, Volume, read_volume, write_result
 from CatheterSegLib.cli import main
+from CatheterSegLib.correction.draft import Draft
 from CatheterSegLib.io.markups import write_curves
 from CatheterSegLib.io.results import is_finished
 from CatheterSegLib.io.volumes import write_volume
+from CatheterSegLib.review.folder import ReviewFolder
 
 VOLUME = Volume(np.random.default_rng(0).integers(0, 255, (9, 9, 9), np.uint8), np.eye(4))
 SURNAME = PATIENT.split("^")[0]
@@ -55,6 +57,15 @@ def test_a_result_that_was_half_replaced_is_made_again(a_result, tmp_path, monke
     assert not is_finished(tmp_path, "echo")
     write_result(a_result, tmp_path, "echo")
     assert len(contents(tmp_path)) == 3
+
+
+def test_a_result_that_a_review_accepted_unchanged_is_not_replaced(tmp_path, capsys):
+    write_volume(VOLUME, tmp_path / "a.nrrd")
+    command = ["segment", str(tmp_path), "-o", str(tmp_path), "--method", "classic"]
+    assert main(command) == 0
+    ReviewFolder(tmp_path).accept("a", Draft.blank(VOLUME))
+    assert main(command) == 2
+    assert "reviewed case" in capsys.readouterr().err
 
 
 def test_the_next_run_removes_what_a_killed_one_was_writing(tmp_path):

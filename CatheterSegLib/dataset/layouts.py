@@ -70,7 +70,7 @@ def _nnunet_legend(path: Path, wanted: tuple[str, ...]) -> Legend:
             for value in np.array(values, int, ndmin=1).tolist()
             if value and name != "ignore"
         )
-    except (AttributeError, FileNotFoundError, KeyError, TypeError, ValueError) as error:
+    except (AttributeError, KeyError, OSError, OverflowError, TypeError, ValueError) as error:
         raise InputError(f"{path} is missing, or does not list nnU-Net's labels.") from error
     legend = Legend(wanted, segments)
     with about(path):

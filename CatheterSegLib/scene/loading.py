@@ -33,7 +33,7 @@ def add_file(path: str | Path, spacing_mm: Sequence[float] | None = None) -> Nod
     scene, name = slicer.mrmlScene, case_name(Path(path))
     if len(recording.frames) == 1:
         return add_volume(recording.frames[0], name)
-    sequence = scene.AddNewNodeByClass("vtkMRMLSequenceNode", scene.GenerateUniqueName(name))
+    sequence = slicer.vtkMRMLSequenceNode()
     times = recording.times_s
     if times is None or np.diff(times).min() < 2 * sequence.GetNumericIndexValueTolerance():
         times = tuple(range(len(recording.frames)))
@@ -41,6 +41,8 @@ def add_file(path: str | Path, spacing_mm: Sequence[float] | None = None) -> Nod
         sequence.SetIndexUnit("")
     for time, frame in zip(times, recording.frames, strict=True):
         sequence.SetDataNodeAtValue(_node_of(frame), str(round(time, 6)))
+    sequence.SetName(scene.GenerateUniqueName(name))
+    scene.AddNode(sequence)  # only now, because any frame may prove unreadable
     browser = scene.AddNewNodeByClass("vtkMRMLSequenceBrowserNode", f"{name} browser")
     browser.SetAndObserveMasterSequenceNodeID(sequence.GetID())
     browser.SetSelectedItemNumber(0)

@@ -62,3 +62,13 @@ def test_an_opened_recording_is_a_sequence_that_slicer_saves_readably(scene, tmp
     for time, frame, voxels in zip(frames.names, saved.frames, FRAMES, strict=True):
         assert_holds(volume_from_node(frames.item(proxy, time)), voxels)
         assert_holds(frame, voxels)
+
+
+def test_a_frame_that_is_refused_leaves_the_scene_unchanged(scene, tmp_path):
+    colours = np.stack([FRAMES] * 3, axis=-1)
+    colours[1, ..., 0] = 0
+    np.save(tmp_path / "a.npy", colours)
+    before = scene.GetNumberOfNodes()
+    with pytest.raises(InputError, match="Doppler"):
+        add_file(tmp_path / "a.npy", (1, 1, 1))
+    assert scene.GetNumberOfNodes() == before

@@ -14,7 +14,7 @@ def write_4d(path, volume, frames, *, compressed=False):
 
 
 def write_sequence(path, volume, frames, axis=3, kind="list", pack=gzip.compress):
-    """As Slicer does: with the frames along the last axis from 5.10 on, and before it the first."""
+    """As Slicer does. Older versions put the frames along the first axis."""
 
     def per_axis(of_frames, of_space):
         return " ".join(map(str, [*of_space[:axis], of_frames, *of_space[axis:]]))

@@ -1,5 +1,6 @@
 import json
 import shutil
+from contextlib import redirect_stdout
 
 import numpy as np
 import pytest
@@ -93,6 +94,13 @@ def test_a_result_is_not_replaced_by_that_of_a_namesake(tmp_path, capsys, option
     assert main(["segment", "b", "-o", "out", *options]) == 2
     assert "another 'echo'" in capsys.readouterr().err
     assert (tmp_path / "out/echo.json").read_text() == before
+
+
+def test_a_name_that_the_log_cannot_hold_does_not_stop_a_batch(tmp_path):
+    write_volume(Volume(np.ones((9, 9, 9), np.uint8), np.eye(4)), tmp_path / "症 1.nrrd")
+    with (tmp_path / "log").open("w", encoding="cp1252") as log, redirect_stdout(log):
+        assert main(["segment", "症 1.nrrd", "-o", "out"]) == 0
+    assert (tmp_path / "log").read_text().startswith("\\u75c7 1")
 
 
 def test_two_inputs_of_one_name_are_refused(capsys):

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike
 
+from .fitting.masks import MaskCopy
 from .fitting.tracks import Tracks
 from .grid import GridPlan
 from .loading import load_method
@@ -17,8 +18,8 @@ from .search import Search
 from .volume import Volume
 
 # How far around its last pose an instrument is sought: its move, and context for the scorer.
-REACH_MM = 12.0
-# A curve that comes this near the side of that box may run on beyond it.
+REACH_MM = 9.0
+# A tip that seems this near the side of that box may lie beyond it.
 EDGE_MM = 2.5
 # The whole volume is searched at least this often, to notice an instrument that has just entered.
 FRAMES_BETWEEN_SEARCHES = 12
@@ -69,7 +70,7 @@ class Tracker:
         self._steps, self._tracks = Steps(self._loaded, self._search), Tracks()
         self._plan: GridPlan | None = None
         self._last_view: View | None = None
-        self._last_mask: np.ndarray | None = None
+        self._last_mask: MaskCopy | None = None
         self._frames_since_search = 0
 
     def correct(self, instruments: Sequence[Instrument]) -> None:
@@ -90,10 +91,12 @@ class Tracker:
         )
         seen = [each for each in instruments if not each.is_bridged]
         result = self._steps.result(volume, sight, seen, rejected)
-        if self._last_mask is not None:
-            for bridged in (each for each in instruments if each.is_bridged):
-                result.mask[(self._last_mask == bridged.label) & (result.mask == 0)] = bridged.label
-        self._last_view, self._last_mask = view, result.mask.copy()
+        if self._last_mask and len(seen) < len(instruments):
+            self._last_mask.carry_over([i.label for i in instruments if i.is_bridged], result.mask)
+        self._last_view = view
+        self._last_mask = (
+            MaskCopy(volume.with_voxels(result.mask), instruments) if instruments else None
+        )
         if instruments:  # a hint says where an instrument was at first, not where it stays
             self._steps = Steps(self._loaded, search.without_hint())
         progress(1.0, "Done")
@@ -108,13 +111,11 @@ class Tracker:
             return None
         grid = self._plan.grid_of(volume, points_ras, REACH_MM)
         sight = self._steps.look(grid, progress)
-        if (found_ras := self._tracks.found_among(sight.candidates)) is None:
+        if (tips_ras := self._tracks.tips_among(sight.candidates)) is None:
             return None
-        before, now = grid.to_kji(points_ras), grid.to_kji(found_ras)
-        growth = np.maximum(
-            now.max(axis=0) - before.max(axis=0), before.min(axis=0) - now.min(axis=0)
-        )
-        if growth.max() * grid.voxel_mm > REACH_MM - EDGE_MM:
+        before, tips = grid.to_kji(points_ras), grid.to_kji(tips_ras)
+        advance = np.maximum(tips - before.max(axis=0), before.min(axis=0) - tips).max()
+        if advance * grid.voxel_mm > REACH_MM - EDGE_MM:
             return None
         self._frames_since_search += 1
         return sight

@@ -22,7 +22,7 @@ from .poi import Patch, continuations, select_patches
 # Ours: the Slice UNet keeps a vote. It sees more context, and walls fool it less.
 COARSE_SHARE = 0.3
 # On a CPU, small batches stay in the cache.
-CPU_BATCH_VOXELS, GPU_BATCH_VOXELS = 240_000, 1_000_000
+CPU_BATCH_VOXELS, GPU_BATCH_VOXELS = 120_000, 1_000_000
 
 
 class PoiFuseNetScorer(NetworkScorer[PoiFuseNet]):

@@ -12,6 +12,8 @@ from .features import Feature, FeatureImage
 # The share of instrument voxels that each stage may drop. On real echo it drops several times more.
 LOSS_PER_STAGE = 0.0003
 _BATCH_VOXELS = 500_000
+# In noise nearly every voxel is prominent. Past this many, only the grid's best fifth goes on.
+_ALWAYS_SIFTED = 400_000
 
 
 def prominence(image: FeatureImage) -> np.ndarray:
@@ -55,13 +57,19 @@ class Cascade:
         return replace(self, floors=np.full_like(self.floors, -np.inf))
 
     def margins(self, image: FeatureImage, progress: Progress = silent) -> Margins:
-        candidates_kji = np.argwhere(prominence(image) >= self.floors[0])
+        candidates_kji = np.argwhere(self._is_prominent(prominence(image)))
         batches = np.array_split(candidates_kji, 1 + len(candidates_kji) // _BATCH_VOXELS)
         verdicts = []
         for done, batch_kji in enumerate(batches):
             progress(done / len(batches), "Classifying voxels")
             verdicts.append(self._sift(image, batch_kji))
         return Margins(*map(np.concatenate, zip(*verdicts, strict=True)))
+
+    def _is_prominent(self, prominences: np.ndarray) -> np.ndarray:
+        passes, most = prominences >= self.floors[0], max(_ALWAYS_SIFTED, prominences.size // 5)
+        if np.isfinite(self.floors[0]) and np.count_nonzero(passes) > most:
+            return prominences > np.partition(prominences, -most, axis=None)[-most]
+        return passes
 
     def _sift(self, image: FeatureImage, index_kji: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         rows: list[np.ndarray] = []

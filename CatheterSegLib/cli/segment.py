@@ -6,7 +6,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
 from hashlib import sha256
-from io import TextIOWrapper
 from itertools import chain, pairwise
 from pathlib import Path
 from textwrap import indent
@@ -26,8 +25,6 @@ from .console import BAD_INPUT, progress_bar, report, say
 
 
 def run(arguments: Namespace) -> int:
-    if isinstance(sys.stdout, TextIOWrapper):  # a log on Windows cannot hold every file's name
-        sys.stdout.reconfigure(errors="backslashreplace")
     inputs, status = named_recordings(arguments.inputs), 0
     choices = ("model", "device", "max_instruments", "sensitivity")
     tracker = Tracker(arguments.method, **{name: getattr(arguments, name) for name in choices})

@@ -32,7 +32,7 @@ class ConvBlock(nn.Module):
         conv, norm = (nn.Conv2d, nn.BatchNorm2d) if dims == 2 else (nn.Conv3d, nn.BatchNorm3d)
         self.conv = conv(inputs, outputs, kernel, stride, padding=kernel // 2, bias=not normalise)
         self.norm: nn.Module = norm(outputs) if normalise else nn.Identity()
-        if not normalise:
+        if not (normalise or self.conv.weight.is_meta):
             nn.init.kaiming_normal_(self.conv.weight)
             self.conv.bias = nn.Parameter(torch.full([outputs], 0.05))
 

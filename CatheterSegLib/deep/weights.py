@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 import numpy as np
+import torch
 from torch import nn
 
 from ..errors import ModelError
@@ -22,7 +23,8 @@ def to_arrays(network: nn.Module) -> dict[str, np.ndarray]:
 
 def load_arrays(network: nn.Module, model: Model) -> None:
     try:
-        network.load_state_dict({name: to_tensor(array) for name, array in model.arrays.items()})
+        tensors = {name: to_tensor(array) for name, array in model.arrays.items()}
+        network.load_state_dict(tensors, assign=next(network.parameters()).is_meta)
     except (RuntimeError, TypeError, ValueError) as error:
         raise ModelError(_MISFIT) from error
 
@@ -32,7 +34,8 @@ def ready_to_run(
 ) -> Network:
     """The model's network, as fast as it can be made and no longer trainable."""
     try:
-        network = build(architecture(**model.architecture))
+        with torch.device("meta"):  # takes no memory, however large the model claims to be
+            network = build(architecture(**model.architecture))
     except (AttributeError, IndexError, RuntimeError, TypeError, ValueError) as error:
         raise ModelError(_MISFIT) from error
     load_arrays(network, model)

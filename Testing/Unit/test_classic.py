@@ -110,6 +110,14 @@ def test_a_featureless_volume_holds_nothing(voxels):
     assert not segment(Volume(voxels, np.diag([0.6, 0.6, 0.6, 1])), "classic").instruments
 
 
+def test_only_the_most_prominent_voxels_of_noise_are_measured(monkeypatch):
+    monkeypatch.setattr(cascade, "_ALWAYS_SIFTED", 100)
+    image = FeatureImage(np.random.default_rng(0).random((20, 20, 20)))
+    sieve = ClassicScorer.from_model(SHIPPED).cascade
+    assert 0 < len(sieve.margins(image).values) <= 20**3 // 5
+    assert len(sieve.without_rejection().margins(image).values) == 20**3
+
+
 def test_asking_for_a_gpu_runs_on_the_cpu_and_says_so(caplog):
     result = segment(Volume(np.zeros((9, 9, 9)), np.eye(4)), "classic", device="cuda")
     assert result.provenance["settings"]["device"] == "cpu"

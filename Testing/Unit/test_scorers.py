@@ -1,12 +1,14 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import torch
 
-from CatheterSegLib import segment
+from CatheterSegLib import ModelError, segment
 from CatheterSegLib.deep import scorer
 from CatheterSegLib.deep.fusenet.inference import PoiFuseNetScorer
 from CatheterSegLib.deep.scout.architecture import ScoutArchitecture
-from CatheterSegLib.deep.scout.inference import promising_cells, traced_logits
+from CatheterSegLib.deep.scout.inference import ScoutScorer, promising_cells, traced_logits
 from CatheterSegLib.deep.scout.network import CORNERS, ScoutNet, folded
 from CatheterSegLib.deep.weights import ready_to_run
 from CatheterSegLib.evaluation.metrics import dice
@@ -34,6 +36,15 @@ def test_tracing_scattered_cells_is_the_tracer_that_was_trained():
     voxels_kji = [4 * c + 2 * np.array(a) + b for c in cells_kji for a in CORNERS for b in CORNERS]
     expected = network.trace(survey)[0][:, *np.transpose(voxels_kji).tolist()]
     assert torch.allclose(traced_logits(network, survey, cells_kji), expected, atol=1e-3)
+
+
+def test_a_network_too_large_to_build_is_refused_for_its_weights():
+    model = replace(
+        read_model(find_method("scout").shipped_model), architecture={"widths": [10**6] * 4}
+    )
+    with pytest.raises(ModelError, match="do not fit") as refusal:
+        ScoutScorer(model, "cpu")
+    assert "size mismatch" in str(refusal.value.__cause__)
 
 
 def test_only_regions_with_a_promising_cell_are_traced():

@@ -30,7 +30,8 @@ def reshaped(draft: Draft, volume: Volume, label: int, points_ras: np.ndarray) -
     old_ras, new_ras = old.instrument.centreline_ras, new.instrument.centreline_ras
     stays = distances_mm(old_ras, new_ras) <= _UNMOVED_MM
     kept_kji = old.voxels_kji[stays[nearest_stations(volume.to_ras(old.voxels_kji), old_ras)]]
-    is_new = distances_mm(new_ras, old_ras[stays]) > _UNMOVED_MM if stays.any() else None
+    has_mask = stays[nearest_stations(new_ras, old_ras)]
+    is_new = ~has_mask | (distances_mm(new_ras, old_ras) > _UNMOVED_MM)
     new_kji = outline_kji(volume, new_ras, old.instrument.radius_mm, is_new)
     return _with_voxels(draft, new, np.concatenate([kept_kji, new_kji]))
 

@@ -8,8 +8,9 @@ from scipy.ndimage import map_coordinates
 
 from ..case import Case
 from ..curves import resampled
+from ..grid import _as_numbers
 from ..result import Result
-from ..volume import Volume
+from ..volume import Volume, marked_kji
 
 PIXELS = 192
 _MARGIN_MM = 12.0
@@ -46,9 +47,8 @@ class Overlay:
         if not len(anchor_ras := truth.points_ras if len(truth.points_ras) else found.points_ras):
             return None
         middle_ras = anchor_ras.mean(axis=0)
-        normal, bend, along = np.linalg.eigh(
-            (anchor_ras - middle_ras).T @ (anchor_ras - middle_ras)
-        )[1].T
+        offsets_ras = anchor_ras - middle_ras
+        normal, bend, along = np.linalg.eigh(offsets_ras.T @ offsets_ras)[1].T
         reach_ras = np.concatenate([truth.points_ras, found.points_ras]) - middle_ras
         half_mm = np.abs(reach_ras @ np.c_[normal, bend, along]).max() + _MARGIN_MM
         pixel_mm = float(2 * half_mm / PIXELS)
@@ -63,14 +63,22 @@ class Overlay:
         return cls(tuple(views), pixel_mm)
 
 
+def brightness_at(volume: Volume, points_ras: np.ndarray) -> np.ndarray:
+    """From 0, at the darkest voxel and outside the volume, to 1 at the brightest."""
+    voxels, points_kji = _as_numbers(volume.voxels), np.moveaxis(volume.to_kji(points_ras), -1, 0)
+    black, white = float(voxels.min()), float(voxels.max())
+    grey = map_coordinates(voxels, points_kji, np.float32, order=1, cval=black)
+    return (grey - black) / (white - black or 1)
+
+
 class _Instruments:
     def __init__(
         self, volume: Volume, mask: np.ndarray | None, curves_ras: Sequence[np.ndarray]
     ) -> None:
-        marked_kji = np.empty((0, 3)) if mask is None else np.argwhere(mask)
-        self._volume, self._marked_kji = volume, marked_kji
+        index_kji = np.empty((0, 3)) if mask is None else marked_kji(mask > 0)
+        self._volume, self._marked_kji = volume, index_kji
         self._curves_ras = [resampled(curve, 1.0) for curve in curves_ras]
-        self.points_ras = np.concatenate([volume.to_ras(marked_kji), *self._curves_ras])
+        self.points_ras = np.concatenate([volume.to_ras(index_kji), *self._curves_ras])
 
     def marks_on(self, plane: Volume) -> Marks:
         mask = np.zeros((PIXELS, PIXELS), bool)
@@ -84,7 +92,4 @@ class _Instruments:
 def _grey(volume: Volume, plane: Volume) -> np.ndarray:
     """The brightest voxel across a thin slab."""
     points_ras = plane.to_ras(np.moveaxis(np.indices(plane.voxels.shape), 0, -1))
-    black, white = float(np.nanmin(volume.voxels)), float(np.nanmax(volume.voxels))
-    points_kji = np.moveaxis(volume.to_kji(points_ras), -1, 0)
-    slab = map_coordinates(volume.voxels, points_kji, np.float32, order=1, cval=black)
-    return np.nan_to_num(np.interp(slab.max(axis=0), [black, white], [0, 255])).astype(np.uint8)
+    return (255 * brightness_at(volume, points_ras).max(axis=0)).astype(np.uint8)

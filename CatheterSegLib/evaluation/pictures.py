@@ -11,6 +11,7 @@ from ..curves import frame_around, principal_frame
 from ..io.atomic import atomically
 from ..result import Result, instrument_colour
 from ..volume import Volume
+from .overlays import brightness_at
 
 _PIXEL_MM = 0.2
 _IN_PLANE_MM = 4.0
@@ -30,10 +31,8 @@ def write_picture(volume: Volume, result: Result, path: Path) -> None:
             "Across, just behind the tip": (near_tip_ras.mean(axis=0), right, up),
         }
     else:
-        centre_ras, half_mm = (
-            volume.corners_ras.mean(axis=0),
-            np.ptp(volume.corners_ras, axis=0).max() / 2,
-        )
+        centre_ras = volume.corners_ras.mean(axis=0)
+        half_mm = np.ptp(volume.corners_ras, axis=0).max() / 2
         r, a, s = np.eye(3)
         planes = {"R-S": (centre_ras, r, s), "A-S": (centre_ras, a, s), "R-A": (centre_ras, r, a)}
 
@@ -58,10 +57,9 @@ def _draw_plane(
     ticks_mm = np.arange(-half_mm, half_mm, _PIXEL_MM)
     plane_ras = centre_ras + ticks_mm[:, None, None] * up + ticks_mm[:, None] * right
     plane_kji = np.moveaxis(volume.to_kji(plane_ras), -1, 0)
-    black, white = float(np.nanmin(volume.voxels)), float(np.nanmax(volume.voxels))
-    grey = map_coordinates(volume.voxels, plane_kji, order=1, cval=black)
+    grey = brightness_at(volume, plane_ras)
     extent = (-half_mm, half_mm, -half_mm, half_mm)
-    axes.imshow(grey, cmap="gray", vmin=black, vmax=white, origin="lower", extent=extent)
+    axes.imshow(grey, cmap="gray", vmin=0, vmax=1, origin="lower", extent=extent)
 
     to_plane = np.column_stack([right, up, np.cross(right, up)])
     for instrument in result.instruments:

@@ -41,6 +41,14 @@ def test_two_clicks_give_the_bent_tube_and_its_mask(volume):
     assert dice(drawn.as_result().mask, volume.voxels == 220) > 0.85
 
 
+@pytest.mark.parametrize("no_echo", [np.nan, -np.inf])
+def test_decibels_with_no_number_beside_the_echo_are_drawn_on_alike(volume, no_echo):
+    voxels = volume.voxels - np.float32(255)
+    voxels[:6] = no_echo
+    drawn = edits.drawn(Draft.blank(volume), volume.with_voxels(voxels), ARC[0], ARC[-1])
+    assert dice(drawn.as_result().mask, volume.voxels == 220) > 0.85
+
+
 def test_snapping_does_not_depend_on_the_order_of_the_axes(volume):
     turned = volume.reordered([2, 0, 1], [True, False, True])
     lines = [snapped_ras(each, ARC[0], ARC[-1]) for each in (volume, turned)]
@@ -70,6 +78,16 @@ def test_moving_one_end_leaves_the_mask_of_the_other_as_it_was(volume, draft):
     )
     assert np.array_equal(before[..., :40], after[..., :40])
     assert not np.array_equal(before, after)
+
+
+def test_straightening_a_kink_leaves_no_gap_in_the_mask(volume):
+    line = np.linspace(tubes.at(8, 10, 44), tubes.at(8, 10, 6), 39)
+    straight = edits.with_curve(Draft.blank(volume), volume, line)
+    points_ras = straight.traces[0].points_ras
+    kinked_ras = points_ras.copy()
+    kinked_ras[4:6] += np.outer([2, -2], tubes.at(0, 1, 0) - tubes.at(0, 0, 0))
+    mended = edits.reshaped(edits.reshaped(straight, volume, 1, kinked_ras), volume, 1, points_ras)
+    assert KDTree(volume.to_ras(mended.traces[0].voxels_kji)).query(line)[0].max() < 0.7
 
 
 def test_a_trimmed_end_can_be_extended_along_the_echo_again(volume, draft):

@@ -1,5 +1,6 @@
 import re
 import shutil
+from dataclasses import replace
 from html import escape
 from pathlib import Path
 
@@ -111,10 +112,14 @@ def test_a_comparison_on_a_volume_gives_what_segment_does():
     assert min(scores.dice, scores.voxel_f1, scores.time_s) > 0
 
 
-def test_an_overlay_draws_the_truth_over_its_echo():
+@pytest.mark.parametrize("corner", [10, -np.inf])
+def test_an_overlay_draws_the_truth_over_its_echo(corner):
     case = tube_case(0)
+    voxels = case.volume.voxels.astype(np.float32)
+    voxels[0, 0, 0] = corner
+    case = replace(case, volume=case.volume.with_voxels(voxels))
     view = Overlay.of(segment(case.volume, "pca"), case).views[0]
     x, y = view.truth.curves_xy[0].round().astype(int).T
     assert view.truth.mask[y, x].all()
     assert np.median(view.grey[view.truth.mask]) > 200
-    assert np.median(view.grey[~view.truth.mask]) < 60
+    assert np.percentile(view.grey[~view.truth.mask], 90) < 60

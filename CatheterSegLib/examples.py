@@ -49,7 +49,10 @@ class Example:
         image = (WHITE * grid.voxels).round().astype(np.uint8)
         lines_ras = [resampled(line, AXIS_STEP_MM) for line in case.centrelines_ras or ()]
         tips_ras = np.reshape([line[0] for line in lines_ras], (-1, 3))
-        truth = _tubes(lines_ras, grid) if case.mask is None else _marked(case, case.mask, grid)
+        if case.mask is None:
+            truth = _tubes(lines_ras, grid)
+        else:
+            truth = _marked(case.volume.with_voxels(case.mask), grid)
         if not lines_ras and truth.any():
             fits = fit_curves(grid, Evidence(truth / 255), spd_ransac)
             lines_ras = [resampled(grid.to_ras(f.curve_mm / voxel_mm), AXIS_STEP_MM) for f in fits]
@@ -100,19 +103,19 @@ def pick(rng: np.random.Generator, places: np.ndarray, count: int) -> np.ndarray
     return rng.choice(places, count) if len(places) else places
 
 
-def _marked(case: Case, mask: np.ndarray, grid: Grid) -> np.ndarray:
-    marked = case.volume.with_voxels(np.uint8(255) * (mask > 0))
+def _marked(mask: Volume, grid: Grid) -> np.ndarray:
+    marked = mask.with_voxels(np.uint8(255) * (mask.voxels > 0))
     return marked.resampled_like(grid).voxels.round().astype(np.uint8)
 
 
 def _tubes(lines_ras: list[np.ndarray], grid: Grid) -> np.ndarray:
     truth = np.zeros(grid.voxels.shape, np.uint8)
     if lines_ras:
-        everywhere_ras = grid.to_ras(np.moveaxis(np.indices(truth.shape), 0, -1))
         axes = KDTree(np.concatenate(lines_ras))
-        truth[np.isfinite(axes.query(everywhere_ras, distance_upper_bound=USUAL_RADIUS_MM)[0])] = (
-            255
-        )
+        box = tuple(map(slice, *grid.box_around(axes.data, USUAL_RADIUS_MM)))
+        box_ras = grid.to_ras(np.moveaxis(np.mgrid[box], 0, -1))
+        away_mm = axes.query(box_ras, distance_upper_bound=USUAL_RADIUS_MM)[0]
+        truth[box] = 255 * np.isfinite(away_mm)
     return truth
 
 

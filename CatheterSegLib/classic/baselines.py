@@ -51,9 +51,8 @@ class RankScorer:
     def score(self, grid: Grid, progress: Progress = silent) -> Evidence:
         progress(0.1, "Filtering")
         response = self.respond(grid.voxels)
-        kept = np.sort(response[response > LEAST_RESPONSE])[
-            -round(self.kept_mm3 / grid.voxel_mm**3) :
-        ]
+        count = round(self.kept_mm3 / grid.voxel_mm**3)
+        kept = np.sort(response[response > LEAST_RESPONSE])[-count:]
         if not len(kept):
             return Evidence(np.zeros_like(response))
         scores = np.interp(response, np.quantile(kept, [0, 0.8]), [FAINT_SCORE, 1], left=0)

@@ -40,9 +40,8 @@ def as_arrays(fitted: BaseEstimator) -> tuple[np.ndarray, Classifier]:
     is_fork = left > 0
     columns = np.unique(column[is_fork])
     feature, share = np.searchsorted(columns, column), value[:, 0, 1]
-    children = (np.column_stack([left, right]) + np.repeat(roots, sizes)[:, None]) * is_fork[
-        :, None
-    ]
+    root_of = np.repeat(roots, sizes)
+    children = np.column_stack([(side + root_of) * is_fork for side in (left, right)])
     if isinstance(fitted, RandomForestClassifier):
         return columns, Forest(roots, feature, split, children, share)
 

@@ -60,15 +60,14 @@ def train(
 
     history: list[Point] = []
     for index, learnt in enumerate(_rounds(recipe, corpus, numbers, folder, progress), start=1):
+        lenient = learnt.cascade(least_margin=0)
         training_loss, validation_loss = (
-            1
-            - Verdicts.of(learnt.cascade(0), corpus.examples(side[:CURVE_CASES])).best_f_score()[0]
+            1 - Verdicts.of(lenient, corpus.examples(side[:CURVE_CASES])).best_f_score()[0]
             for side in (numbers, corpus.for_validation(held_out))
         )
         history.append(Point("Rounds (loss: 1 - F1)", index, training_loss, validation_loss))
         write_history(with_kept(history, index), folder)
 
-    lenient = learnt.cascade(least_margin=0)
     odds = _fit_odds(lenient, examples(held_out[:THRESHOLD_CASES], "Setting the threshold"))
     cascade = learnt.cascade(odds.margin_for(FAINT_SCORE), LOSS_PER_STAGE)
     judge, found = _fit_judge(cascade, odds, examples(held_out, "Weighing clusters"), recipe)
@@ -100,12 +99,11 @@ def _rounds(
         if not path.exists():
             rng, step = np.random.default_rng([recipe.seed, index]), f"round {index} of {ROUNDS}"
             miner, sources = learnt and learnt.miner(), [each for each in (own, batch) if each]
-            parts = [
-                draw_samples(example, recipe.features(), count, miner, rng)
-                for source in sources
-                for count in [max(SAMPLES_PER_ROUND // (len(sources) * len(source)), 10)]
-                for example in corpus.reported(source, f"Sampling, {step}", progress)
-            ]
+            parts = []
+            for source in sources:
+                count = max(SAMPLES_PER_ROUND // (len(sources) * len(source)), 10)
+                for example in corpus.reported(source, f"Sampling, {step}", progress):
+                    parts.append(draw_samples(example, recipe.features(), count, miner, rng))
             with atomically(path) as draft:
                 np.savez(draft, **vars(Samples.joined(parts)))
         with np.load(path) as file:

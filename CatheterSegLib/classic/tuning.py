@@ -49,16 +49,13 @@ def fine_tune(
     )
 
     rng, count = np.random.default_rng(corpus.seed), max(1, round(effort * STUMPS_PER_ROUND))
-    scorers, history = (
-        {0: scorer},
-        [Point(_STAGE, 0, np.nan, _loss(scorer, validation, start.voxel_mm))],
-    )
+    each_count, scorers = SAMPLES_PER_ROUND // len(examples), {0: scorer}
+    history = [Point(_STAGE, 0, np.nan, _loss(scorer, validation, start.voxel_mm))]
     drawn: list[Samples] = []
     for step in range(count, count * (ROUNDS + 1), count):
         miner = Miner(scorer.cascade, scorer.odds.margin_for(FAINT_SCORE))
         for example in examples:
             progress(len(drawn) / (ROUNDS * len(examples)), "Boosting")
-            each_count = SAMPLES_PER_ROUND // len(examples)
             drawn.append(draw_samples(example, miner.cascade.features, each_count, miner, rng))
         samples = Samples.joined(drawn)
         stumps = boosted(stumps, samples.values, samples.is_instrument, count)
@@ -78,16 +75,13 @@ def _with_stumps(
     scorer: ClassicScorer, stumps: Stumps, samples: Samples, validation: list[Example]
 ) -> ClassicScorer:
     """The scorer with a threshold and floors to suit these stumps."""
-    instrument = (
-        samples.values[:, samples.is_instrument],
-        samples.prominences[samples.is_instrument],
-    )
+    values = samples.values[:, samples.is_instrument]
+    prominences = samples.prominences[samples.is_instrument]
     draft = replace(scorer.cascade, classifier=stumps)
-    _, even_margin = Verdicts.of(
-        draft.with_floors(*instrument, 0, LOSS_PER_STAGE), validation
-    ).best_f_score()
+    lenient = draft.with_floors(values, prominences, 0, LOSS_PER_STAGE)
+    _, even_margin = Verdicts.of(lenient, validation).best_f_score()
     odds = replace(scorer.odds, even_margin=even_margin)
-    cascade = draft.with_floors(*instrument, odds.margin_for(FAINT_SCORE), LOSS_PER_STAGE)
+    cascade = draft.with_floors(values, prominences, odds.margin_for(FAINT_SCORE), LOSS_PER_STAGE)
     # A few volumes do not show how faint an instrument can be.
     cascade.floors[0] = min(cascade.floors[0], draft.floors[0])
     return replace(scorer, cascade=cascade, odds=odds)

@@ -41,6 +41,5 @@ class Verdicts(NamedTuple):
         )
         weight = recall_weight**2
         scores = (1 + weight) * hits / (accepted + weight * (hits[0] + self.dropped))
-        return float(scores.max()), float(
-            cuts[scores.argmax()].clip(-_WIDEST_MARGIN, _WIDEST_MARGIN)
-        )
+        best_cut = cuts[scores.argmax()].clip(-_WIDEST_MARGIN, _WIDEST_MARGIN)
+        return float(scores.max()), float(best_cut)

@@ -41,15 +41,15 @@ def draw_devices(
     """Up to `count` devices: as many as there is room for."""
     paths: list[Path] = []
     for _ in range(count):
-        paths += filter(None, [draw_path(rng, probe, anatomy, paths)])
+        if path := draw_path(rng, probe, anatomy, paths):
+            paths.append(path)
     return tuple(_draw_device(rng, path, anatomy) for path in paths)
 
 
 def draw_ring_down(rng: np.random.Generator, source_mm: np.ndarray, level_db: float) -> Strand:
     """The streak that ringing metal or gas draws straight down the beam behind itself."""
-    behind_mm = np.arange(
-        0, rng.choice([rng.uniform(5, 20), rng.uniform(20, 70)], p=[0.3, 0.7]), 0.4
-    )
+    length_mm = rng.choice([rng.uniform(5, 20), rng.uniform(20, 70)], p=[0.3, 0.7])
+    behind_mm = np.arange(0, length_mm, 0.4)
     bands_db = rng.uniform(0.3, 2.5) * draw_wobble(rng, len(behind_mm), rng.uniform(0.7, 3))
     progress = behind_mm / behind_mm[-1]
     decay_db = rng.uniform(-2, 14) * progress + 15 * progress**8

@@ -35,10 +35,8 @@ def draw_framing(
     """Frame the sector. The two closer views keep `subject_mm` near their middle."""
     half_widths_mm = probe.far_mm * np.sin(probe.half_angles_rad)
     top_mm = max(0, probe.near_mm - 8)
-    low_mm, high_mm = (
-        np.array([top_mm, *-half_widths_mm]),
-        np.array([probe.far_mm, *half_widths_mm]),
-    )
+    low_mm = np.array([top_mm, *-half_widths_mm])
+    high_mm = np.array([probe.far_mm, *half_widths_mm])
     if view != "pyramid":
         centre_mm, half_mm = subject_mm + rng.normal(0, 3, 3), rng.uniform(16, 38, 3)
         if view == "sectorless":

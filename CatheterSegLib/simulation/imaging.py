@@ -49,10 +49,10 @@ class Scanner:
     speckle_seed: int
 
     def slips_mm(self, planes: int) -> np.ndarray:
+        """`[(depth, lateral), plane]`."""
         rng = np.random.default_rng(self.speckle_seed)
-        return self.slip_mm * np.array(
-            [draw_wobble(rng, planes, rng.uniform(0.4, 3)) for _ in "dl"]
-        )
+        wobbles = [draw_wobble(rng, planes, rng.uniform(0.4, 3)) for _ in range(2)]
+        return self.slip_mm * np.array(wobbles)
 
     @property
     def black_db(self) -> float:
@@ -101,17 +101,15 @@ def form_image(
     for device in devices:
         echo = device.echo
         contrast_db = echo.levels_db - beams.values_at(tissue_db, echo.points_mm)
-        above_black_db = (
-            echo.levels_db + beams.values_at(gain_db, echo.points_mm) - scanner.black_db
-        )
+        shown_db = echo.levels_db + beams.values_at(gain_db, echo.points_mm)
+        above_black_db = shown_db - scanner.black_db
         margin_db = _margin_db(contrast_db, above_black_db, scanner)
         visible = margin_db > 0
         if (margin_db > CLEAR_MARGIN_DB).sum() * STEP_MM < SHORTEST_VISIBLE_MM:
             continue
         # Gamma changes where a ridge seems to fall to a share of its height.
-        widths_db = above_black_db[visible].clip(24, 45) * (
-            1 - OUTLINE_SHARE ** (1 / scanner.gamma)
-        )
+        fall = 1 - OUTLINE_SHARE ** (1 / scanner.gamma)
+        widths_db = above_black_db[visible].clip(24, 45) * fall
         ridge = Strand(echo.points_mm[visible], np.ones(visible.sum()), echo.radius_mm)
         for line in {ridge, *device.walls(ridge)}:
             beams.paint(outline, line, steepness=(1 - OUTLINE_SHARE) / widths_db)

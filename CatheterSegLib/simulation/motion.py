@@ -36,9 +36,8 @@ def simulate_sequence(
             _moved(each, beat @ swing_mm / 2, push_mm * np.sin(phase / 5))
             for each, swing_mm in zip(scene.devices, swings_mm, strict=True)
         )
-        yield render(
-            _frame(scene, devices, 1 - squeeze * beat[1] / 2, frame), choose_device(device)
-        )
+        scale = 1 - squeeze * beat[1] / 2
+        yield render(_frame(scene, devices, scale, frame), choose_device(device))
 
 
 def _frame(scene: Scene, devices: tuple[Device, ...], scale: float, number: int) -> Scene:

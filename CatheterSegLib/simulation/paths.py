@@ -55,11 +55,8 @@ def draw_path(
 def _through(
     rng: np.random.Generator, anchor_mm: np.ndarray, shows_tip: bool, is_taut: bool
 ) -> np.ndarray:
-    across, steep, any_way = (
-        rng.normal(90, 8),
-        rng.uniform(14, 55),
-        np.degrees(np.arccos(rng.uniform(-1, 1))),
-    )
+    across, steep = rng.normal(90, 8), rng.uniform(14, 55)
+    any_way = np.degrees(np.arccos(rng.uniform(-1, 1)))
     odds = [0.7, 0.1, 0.2] if is_taut else [0.35, 0.35, 0.3]
     from_beam_rad = np.radians(rng.choice([across, steep, any_way], p=odds))
     beam, sideways, _ = frame_around(anchor_mm, draw_direction(rng))
@@ -95,18 +92,16 @@ def _laid_on_wall(path_mm: np.ndarray, anatomy: Anatomy, clearance_mm: float) ->
     """The first 50 mm of the path, pressed against the wall but still too stiff to kink."""
     touching_mm = anatomy.moved_to_wall(path_mm[: int(50 / STEP_MM) : 10], clearance_mm)
     along = np.linspace(0, 1, len(touching_mm))
-    return resampled(
-        polynomial.polyval(along, polynomial.polyfit(along, touching_mm, 3)).T, STEP_MM
-    )
+    cubic = polynomial.polyfit(along, touching_mm, 3)
+    return resampled(polynomial.polyval(along, cubic).T, STEP_MM)
 
 
 def _drawn_back(
     path_mm: np.ndarray, probe: Probe, anatomy: Anatomy, clearance_mm: float
 ) -> np.ndarray:
     """The path from where it is well clear of the wall and of the sector's edge, if it ever is."""
-    is_clear = probe.sees(path_mm, 4 + clearance_mm) & (
-        anatomy.clearance_mm(path_mm) > clearance_mm
-    )
+    is_clear = probe.sees(path_mm, 4 + clearance_mm)
+    is_clear &= anatomy.clearance_mm(path_mm) > clearance_mm
     return path_mm[is_clear.argmax() :] if is_clear.any() else path_mm
 
 

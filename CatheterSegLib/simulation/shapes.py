@@ -15,11 +15,14 @@ def draw_direction(rng: np.random.Generator) -> np.ndarray:
     return unit(rng.normal(size=3))
 
 
+def _draw_rotation(rng: np.random.Generator) -> np.ndarray:
+    return Rotation.from_quat(rng.normal(size=4)).as_matrix()
+
+
 def draw_wobble(rng: np.random.Generator, count: int, smoothness: float) -> np.ndarray:
     """`count` values of unit variance that vary over about `smoothness` samples."""
-    return gaussian_filter1d(rng.normal(size=count), smoothness, mode="wrap") * np.sqrt(
-        2 * np.sqrt(np.pi) * smoothness
-    )
+    smooth = gaussian_filter1d(rng.normal(size=count), smoothness, mode="wrap")
+    return smooth * np.sqrt(2 * np.sqrt(np.pi) * smoothness)
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,10 +38,7 @@ class Ripples:
         """Noise with a standard deviation of `amplitude`, coarser along some axes than others."""
         count = 16
         wavevectors = unit(rng.normal(size=(count, 3))) * rng.uniform(0.5, 1.5, (count, 1))
-        grain = (
-            np.diag(rng.uniform([0.05, 0.35, 0.5], 1.3))
-            @ Rotation.from_quat(rng.normal(size=4)).as_matrix()
-        )
+        grain = np.diag(rng.uniform([0.05, 0.35, 0.5], 1.3)) @ _draw_rotation(rng)
         return cls(
             wavevectors @ grain * (2 * np.pi / wavelength_mm),
             rng.uniform(0, 2 * np.pi, count),
@@ -60,7 +60,7 @@ class Ellipsoid:
     @classmethod
     def draw(cls, rng: np.random.Generator, centre_mm: np.ndarray, radius_mm: float) -> "Ellipsoid":
         radii_mm = radius_mm * rng.uniform([0.7, 0.8, 1.0], [1.0, 1.2, 1.8])
-        return cls(centre_mm, radii_mm, Rotation.from_quat(rng.normal(size=4)).as_matrix())
+        return cls(centre_mm, radii_mm, _draw_rotation(rng))
 
     def distance_mm(self, points_mm: Tensor) -> Tensor:
         """Signed, negative inside, and exact to first order at the surface."""

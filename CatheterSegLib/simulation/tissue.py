@@ -6,15 +6,14 @@ import torch
 from torch import Tensor
 
 from ..tensors import to_tensor
-from .anatomy import Anatomy
+from .anatomy import Anatomy, Leaflet
 from .beams import BeamGrid, to_power
 
 
 def tissue_power(anatomy: Anatomy, beams: BeamGrid) -> Tensor:
     centre_mm, scale = anatomy.chambers[0].centre_mm, anatomy.scale
-    points_mm = beams.coarse_points_mm() / scale + to_tensor(
-        centre_mm * (1 - 1 / scale), beams.device
-    )
+    shift_mm = to_tensor(centre_mm * (1 - 1 / scale), beams.device)
+    points_mm = beams.coarse_points_mm() / scale + shift_mm
     outline_mm, blood_mm = anatomy.wall_distances_mm(points_mm)
     for muscle in anatomy.muscles:
         blood_mm = torch.maximum(blood_mm, -muscle.distance_mm(points_mm))
@@ -33,7 +32,7 @@ def tissue_power(anatomy: Anatomy, beams: BeamGrid) -> Tensor:
     blood_mm, beyond_mm, texture, bulk = beams.refined(
         torch.stack([blood_mm + roughness_mm, beyond_mm, texture, bulk])
     )
-    solid = torch.sigmoid((4 * blood_mm).clamp(-20, 20))
+    solid = _soft_step(4 * blood_mm)
     power = bulk * solid
     power += _membrane(
         beams, blood_mm, 0.4, anatomy.endocardium_db, anatomy.endocardium_edge_on_loss_db
@@ -41,34 +40,35 @@ def tissue_power(anatomy: Anatomy, beams: BeamGrid) -> Tensor:
     power += _membrane(beams, beyond_mm, anatomy.pericardium_mm, anatomy.pericardium_db)
 
     for leaflet in anatomy.leaflets:
-        waves_mm = leaflet.waves_mm.at(points_mm)
-        past_edge_mm = roughness_mm.clamp(-1, 1) - leaflet.orifice.distance_mm(points_mm)
-        past_base_mm = torch.maximum(
-            leaflet.extent.distance_mm(points_mm) + roughness_mm, outline_mm
-        )
-        surface_mm, past_edge_mm, past_base_mm = beams.refined(
-            torch.stack(
-                [leaflet.surface.distance_mm(points_mm) + waves_mm, past_edge_mm, past_base_mm]
-            )
-        )
-        presence = torch.sigmoid((-2 * torch.maximum(past_edge_mm, past_base_mm)).clamp(-20, 20))
-        level_db = leaflet.level_db + leaflet.rim_db * torch.sigmoid(
-            (2 * past_edge_mm + 4).clamp(-20, 20)
-        )
-        power += presence * _membrane(
-            beams, surface_mm, leaflet.thickness_mm, level_db, leaflet.edge_on_loss_db
-        )
+        power += _leaflet(beams, leaflet, points_mm, roughness_mm, outline_mm)
 
     power = power * texture + 10 ** (anatomy.blood_db / 10) * texture.sqrt()
     if anatomy.absorption_db_per_mm:
-        power *= to_power(
-            -(solid.cumsum(0) * anatomy.absorption_db_per_mm * beams.steps[0]).clamp(max=80)
-        )
+        loss_db = solid.cumsum(0) * anatomy.absorption_db_per_mm * beams.steps[0]
+        power *= to_power(-loss_db.clamp(max=80))
     strands = [
         replace(strand, points_mm=centre_mm + scale * (strand.points_mm - centre_mm))
         for strand in anatomy.strands
     ]
     return beams.blurred(power, beams.blur_sigmas) + beams.painted(strands)
+
+
+def _leaflet(
+    beams: BeamGrid, leaflet: Leaflet, points_mm: Tensor, roughness_mm: Tensor, outline_mm: Tensor
+) -> Tensor:
+    surface_mm = leaflet.surface.distance_mm(points_mm) + leaflet.waves_mm.at(points_mm)
+    past_edge_mm = roughness_mm.clamp(-1, 1) - leaflet.orifice.distance_mm(points_mm)
+    past_base_mm = torch.maximum(leaflet.extent.distance_mm(points_mm) + roughness_mm, outline_mm)
+    surface_mm, past_edge_mm, past_base_mm = beams.refined(
+        torch.stack([surface_mm, past_edge_mm, past_base_mm])
+    )
+    level_db = leaflet.level_db + leaflet.rim_db * _soft_step(2 * past_edge_mm + 4)
+    sheet = _membrane(beams, surface_mm, leaflet.thickness_mm, level_db, leaflet.edge_on_loss_db)
+    return _soft_step(-2 * torch.maximum(past_edge_mm, past_base_mm)) * sheet
+
+
+def _soft_step(values: Tensor) -> Tensor:
+    return torch.sigmoid(values.clamp(-20, 20))
 
 
 def _membrane(

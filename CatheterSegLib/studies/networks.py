@@ -81,10 +81,15 @@ class _Runs:
 
     def __init__(self, setting: Setting) -> None:
         self._setting = setting
-        choices = {
-            name: getattr(setting, name) for name in ("simulated", "seed", "preset", "effort")
-        }
-        self.recipe: Recipe = network_recipe(Request(_METHOD, setting.runs, **choices))
+        request = Request(
+            _METHOD,
+            setting.runs,
+            simulated=setting.simulated,
+            seed=setting.seed,
+            preset=setting.preset,
+            effort=setting.effort,
+        )
+        self.recipe: Recipe = network_recipe(request)
 
     def stage(self, part: str) -> Stage:
         return next(stage for stage in self.recipe.stages if stage.part == part)

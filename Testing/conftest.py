@@ -4,7 +4,6 @@ from hypothesis import settings
 from scipy.spatial.transform import Rotation
 
 from CatheterSegLib import Volume, segment
-from CatheterSegLib.simulation import demo_case
 
 settings.register_profile("quick", derandomize=True, max_examples=25, deadline=None, database=None)
 settings.load_profile("quick")
@@ -13,6 +12,8 @@ settings.load_profile("quick")
 @pytest.fixture(scope="session")
 def a_case():
     """A simulated pyramid with one catheter."""
+    from CatheterSegLib.simulation import demo_case  # some tests also run without torch
+
     return demo_case(device="cpu")
 
 

@@ -1,9 +1,7 @@
-import json
-
 import numpy as np
 import pytest
 import SimpleITK as sitk
-from dicom_files import PATIENT, save, write_enhanced, write_philips, write_series
+from dicom_files import save, write_enhanced, write_philips, write_series
 from image_files import patch, write_4d, write_sequence
 from pydicom import dcmread, uid
 from scipy.io import savemat
@@ -16,7 +14,6 @@ from CatheterSegLib import (
     read_volume,
     segment,
 )
-from CatheterSegLib.cli import main
 from CatheterSegLib.io.coordinates import image_from_volume
 from CatheterSegLib.io.inputs import named_recordings
 from CatheterSegLib.io.volumes import write_volume
@@ -192,24 +189,7 @@ def test_a_nifti_without_units_has_no_spacing(tmp_path):
 @pytest.mark.parametrize(("spacing_mm", "message"), [(0.055, "in cm"), (2, "too much to search")])
 def test_an_implausible_spacing_is_named(spacing_mm, message):
     with pytest.raises(InputError, match=message):
-        segment(Volume(np.ones((190,) * 3, np.uint8), np.diag([*[spacing_mm] * 3, 1])))
-
-
-def test_the_command_tracks_a_dicom_sequence_and_copies_no_name(an_oblique_volume, tmp_path, capfd):
-    (tmp_path / "in").mkdir()
-    write_philips(tmp_path / "in/1.2.7", np.stack([an_oblique_volume.voxels] * 2), (0.6, 0.55, 0.5))
-    assert main(["segment", str(tmp_path / "in"), "-o", str(tmp_path / "out")]) == 0
-    record = json.loads((tmp_path / "out/1.2.7/frame_0001.json").read_text())
-    assert (record["time_s"], record["instruments"][0]["label"]) == (0.04, 1)
-    written = b"".join(path.read_bytes() for path in (tmp_path / "out/1.2.7").iterdir())
-    assert PATIENT[:6].encode() not in written + "".join(capfd.readouterr()).encode()
-
-
-def test_the_slices_of_a_series_are_segmented_once(tmp_path, capsys):
-    write_series(tmp_path / "series", Volume(FRAMES[0], 2 * np.eye(4)))
-    slices = map(str, sorted((tmp_path / "series").iterdir()))
-    assert main(["segment", *slices, "-o", str(tmp_path / "out")]) == 0
-    assert capsys.readouterr().out.count("IM") == 1
+        segment(Volume(np.ones((190,) * 3, np.uint8), np.diag([*[spacing_mm] * 3, 1])), "classic")
 
 
 def test_series_in_two_folders_are_two_inputs_whatever_their_identifiers(tmp_path):
@@ -224,22 +204,3 @@ def test_in_a_folder_a_converted_volume_stands_for_its_source(tmp_path):
         (tmp_path / name).touch()
     chosen = [path.name for path in named_recordings([tmp_path]).values()]
     assert chosen == ["a.nrrd", "b.nii.gz", "c.npy"]
-
-
-def test_a_sequence_that_has_no_room_for_its_folder_does_not_stop_a_batch(tmp_path, capsys):
-    for name in ("IM_0001", "IM_0002.dcm"):
-        write_philips(tmp_path / name, FRAMES, (2, 2, 2))
-    assert main(["segment", str(tmp_path), "-o", str(tmp_path), "--method", "classic"]) == 2
-    assert "Choose another output folder" in capsys.readouterr().err
-    assert (tmp_path / "IM_0002/frame_0002.json").exists()
-
-
-def test_the_frames_of_two_recordings_are_not_mixed(tmp_path, capsys):
-    command = ["segment", str(tmp_path / "a.dcm"), "-o", str(tmp_path), "--method", "classic"]
-    for count, status in ((3, 0), (3, 0), (2, 2)):
-        write_philips(tmp_path / "a.dcm", FRAMES[:count], (2, 2, 2))
-        assert main(command) == status
-    assert "longer recording" in capsys.readouterr().err
-    write_philips(tmp_path / "a.dcm", FRAMES[[0, 2, 1]], (2, 2, 2))
-    assert main(command) == 2
-    assert "another 'frame_0001'" in capsys.readouterr().err

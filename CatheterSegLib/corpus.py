@@ -30,6 +30,7 @@ LEAST_OWN_HELD_OUT_SHARE = 0.2
 MOST_FOR_VALIDATION = 24
 # Starting a process takes as long as making several examples.
 _FEWEST_FOR_EACH_WORKER = 10
+_MOST_WORKERS = 61  # Windows allows no more
 
 
 @dataclass(frozen=True)
@@ -106,7 +107,9 @@ class Corpus:
     def examples(self, numbers: Sequence[int]) -> Iterator[Example]:
         """In order. Spare cores simulate them ahead of need."""
         simulated = len(self.own_and_simulated(numbers)[1])
-        workers = min(launch.own_cores() * 3 // 4, simulated // _FEWEST_FOR_EACH_WORKER)
+        workers = min(
+            launch.own_cores() * 3 // 4, simulated // _FEWEST_FOR_EACH_WORKER, _MOST_WORKERS
+        )
         if workers < 2:
             yield from map(self.example, numbers)
             return

@@ -23,7 +23,8 @@ def certain(mask):
 
 
 def test_dice_loss_by_hand():
-    assert dice_loss(torch.zeros(4), torch.tensor([1.0, 1, 0, 0])) == pytest.approx(1 - 3 / 5)
+    loss = dice_loss(torch.zeros(4), torch.tensor([1.0, 1, 0, 0]))
+    assert loss.item() == pytest.approx(1 - 3 / 5)
 
 
 def test_focal_loss_by_hand():
@@ -31,9 +32,8 @@ def test_focal_loss_by_hand():
     hits, errors = 5 * 0.5, 4 * 0.5 + 1.5
     entropy = (2 + 3 * 2 / math.sqrt(3)) * 0.25 * math.log(2)
     expected = (errors / (hits + errors + 1)) ** 0.3 + entropy
-    assert focal_loss(torch.zeros(4), torch.tensor([1.0, 0, 0, 0])) == pytest.approx(
-        expected, rel=1e-4
-    )
+    loss = focal_loss(torch.zeros(4), torch.tensor([1.0, 0, 0, 0]))
+    assert loss.item() == pytest.approx(expected, rel=1e-4)
 
 
 @pytest.mark.parametrize("truth", [rods(2), 0 * rods(2)], ids=["instrument", "empty"])

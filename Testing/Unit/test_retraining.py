@@ -28,6 +28,7 @@ from CatheterSegLib.io.markups import write_curves
 from CatheterSegLib.io.models import read_model
 from CatheterSegLib.methods import find_method
 from CatheterSegLib.progress import silent
+from CatheterSegLib.tensors import to_array
 
 STAGE = replace(RECIPES["scout"].stages[0], steps=3, batch=2, size=32)
 TINY = replace(RECIPES["scout"], stages=(STAGE,), cases=0)
@@ -128,7 +129,7 @@ def test_the_best_checkpoint_is_kept_across_a_resume(cases, tmp_path, monkeypatc
     losses, weights = iter([0.9, 0.3, 0.5, 0.4]), []
 
     def validation_loss(student, *_):
-        weights.append(student.network.interest.weight.detach().numpy().astype(np.float16))
+        weights.append(to_array(student.network.interest.weight).astype(np.float16))
         return next(losses)
 
     def interrupt(done, step):

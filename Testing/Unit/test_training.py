@@ -17,7 +17,7 @@ from CatheterSegLib.deep.scout.targets import spots
 from CatheterSegLib.deep.training import train
 from CatheterSegLib.examples import Example
 from CatheterSegLib.io.models import read_model
-from CatheterSegLib.tensors import to_tensor
+from CatheterSegLib.tensors import to_array, to_tensor
 
 STAGES = tuple(replace(stage, steps=3, batch=2, size=32) for stage in RECIPES["compact"].stages)
 TINY = replace(RECIPES["compact"], stages=STAGES, cases=4, voxel_mm=1.5)
@@ -77,12 +77,12 @@ def test_an_existing_model_is_not_overwritten(tmp_path):
 
 
 def a_sampler(example):
-    held = Held(example, torch.tensor(np.stack([example.image, example.truth])))
+    held = Held(example, to_tensor(np.stack([example.image, example.truth])).byte())
     return Sampler(SimpleNamespace(own=[], held=[held]))
 
 
 def correlation(first, second):
-    return np.corrcoef(first.ravel(), second.ravel())[0, 1]
+    return np.corrcoef(to_array(first).ravel(), to_array(second).ravel())[0, 1]
 
 
 def test_augmented_images_and_truth_stay_aligned():
@@ -106,7 +106,7 @@ def test_a_point_lands_where_its_voxels_do():
     cuts = sampler.cuts(rng, 8, 32)
     truths = sampler.cut_out(rng, cuts, (32,) * 3)[1]
     targets = spots([cut.placed(spot_kji) for cut in cuts], 1.2, 32, truths.device)
-    for truth, target in zip(truths.numpy(), targets.numpy(), strict=True):
+    for truth, target in zip(to_array(truths), to_array(targets), strict=True):
         assert np.allclose(center_of_mass(truth), center_of_mass(target), atol=0.15)
 
 

@@ -61,7 +61,7 @@ def test_one_process_serves_every_task_whatever_it_prints(runner):
 
 def test_an_error_arrives_with_its_cause_and_a_remedy(runner):
     with pytest.raises(InputError, match="no method 'ü'"):
-        run(runner, python("__import__('CatheterSegLib').methods.find_method('ü')"))
+        run(runner, python("__import__('CatheterSegLib').Tracker('ü')"))
     with pytest.raises(CatheterSegError, match=r"MemoryError.*\n.*crop the volume"):
         run(runner, python("bytearray(2**62)"))
     with pytest.raises(CatheterSegError, match="ZeroDivisionError") as caught:

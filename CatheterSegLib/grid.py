@@ -53,7 +53,7 @@ class GridPlan:
 
     def __init__(self, volume: Volume, voxel_mm: float) -> None:
         _check_scale(volume)
-        volume = volume.with_voxels(_as_numbers(volume.voxels))
+        volume = volume.with_voxels(as_numbers(volume.voxels))
         self._voxel_mm, self._order = voxel_mm, _canonical_order(volume.voxels)
         darkest, brightest = float(volume.voxels.min()), float(volume.voxels.max())
         volume = volume.reordered(*self._order)
@@ -84,9 +84,12 @@ class GridPlan:
         factors = volume.voxels_within(self._voxel_mm)
         start_kji, stop_kji = volume.box_around(layout.corners_ras, 2 * self._voxel_mm)
         # Bins are counted from the voxel that comes first in the canonical order.
-        start_kji += (np.array(volume.voxels.shape) * self._order[1] - start_kji) % factors
-        volume = volume.cropped(start_kji, stop_kji)
-        volume = volume.with_voxels(_as_numbers(volume.voxels))
+        first_kji = volume.voxels.shape * self._order[1] % factors
+        start_kji = np.maximum(
+            start_kji - (start_kji - first_kji) % factors - 2 * factors, first_kji
+        )
+        volume = volume.cropped(start_kji, np.maximum(stop_kji, start_kji + 2 * factors))
+        volume = volume.with_voxels(as_numbers(volume.voxels))
         if factors.max() == 1:
             return volume
         image = sitk.BinShrink(sitk.GetImageFromArray(volume.voxels), factors[::-1].tolist())
@@ -98,7 +101,7 @@ class GridPlan:
 def _layout_along_beam(volume: Volume, outline: Outline, voxel_mm: float) -> Volume:
     frame, axes = outline.frame_at(), unit(volume.steps_ras)
     turns = frame @ axes.T
-    is_square = np.allclose(axes @ axes.T, np.eye(3))
+    is_square = np.allclose(axes @ axes.T, np.eye(3), atol=1e-3)
     if is_square and np.abs(turns).max(axis=1).min() > np.cos(np.radians(_UPRIGHT_DEG)):
         frame = turns.round() @ axes
     echo_mm, box_mm = outline.corners_ras @ frame.T, volume.corners_ras @ frame.T
@@ -135,7 +138,7 @@ def _check_scale(volume: Volume) -> None:
         )
 
 
-def _as_numbers(voxels: np.ndarray) -> np.ndarray:
+def as_numbers(voxels: np.ndarray) -> np.ndarray:
     """Bytes as they are, and all else as float32, with whatever is not a number made darkest."""
     if voxels.dtype == np.uint8:
         return voxels

@@ -19,8 +19,9 @@ from .volume import Volume
 
 # How far around its last pose an instrument is sought: its move, and context for the scorer.
 REACH_MM = 9.0
-# A tip that seems this near the side of that box may lie beyond it.
-EDGE_MM = 2.5
+# A curve that ends this near the side of that box may run on, so it gets another look.
+EDGE_MM = 2.0
+MOST_LOOKS = 2
 # The whole volume is searched at least this often, to notice an instrument that has just entered.
 FRAMES_BETWEEN_SEARCHES = 12
 # Frames that correlate less than this are not the same view.
@@ -109,16 +110,18 @@ class Tracker:
             return None
         if self._frames_since_search + 1 >= FRAMES_BETWEEN_SEARCHES:
             return None
-        grid = self._plan.grid_of(volume, points_ras, REACH_MM)
-        sight = self._steps.look(grid, progress)
-        if (tips_ras := self._tracks.tips_among(sight.candidates)) is None:
-            return None
-        before, tips = grid.to_kji(points_ras), grid.to_kji(tips_ras)
-        advance = np.maximum(tips - before.max(axis=0), before.min(axis=0) - tips).max()
-        if advance * grid.voxel_mm > REACH_MM - EDGE_MM:
-            return None
-        self._frames_since_search += 1
-        return sight
+        for _ in range(MOST_LOOKS):
+            grid = self._plan.grid_of(volume, points_ras, REACH_MM)
+            sight = self._steps.look(grid, progress)
+            if (found_ras := self._tracks.found_among(sight.candidates)) is None:
+                return None
+            before, now = grid.to_kji(points_ras), grid.to_kji(found_ras)
+            growth = np.maximum(now - before.max(axis=0), before.min(axis=0) - now).max()
+            if growth * grid.voxel_mm <= REACH_MM - EDGE_MM:
+                self._frames_since_search += 1
+                return sight
+            points_ras = found_ras
+        return None
 
     def _look_everywhere(self, volume: Volume, progress: Progress) -> Sight:
         plan = self._steps.plan(volume)

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.ndimage import gaussian_filter
 
 from ..curves import heading
-from ..grid import _as_numbers
+from ..grid import as_numbers
 from ..volume import Volume, marked_kji
 from .draft import NO_VOXELS
 
@@ -41,7 +41,7 @@ def outline_kji(
         return NO_VOXELS
 
     near_kji, away_mm, station = near_kji[is_near], away_mm[is_near], station[is_near]
-    grey = _as_numbers(box.voxels).astype(np.float32)
+    grey = as_numbers(box.voxels).astype(np.float32)
     grey = gaussian_filter(grey, _SPECKLE_MM / box.spacing_kji_mm, truncate=2)[tuple(near_kji.T)]
     merit = (grey - grey.min()) / (np.ptp(grey) or 1) - away_mm / reach_mm
     is_best = _share_ahead(merit, station) < _REACH_RADII**-2

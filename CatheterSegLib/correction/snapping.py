@@ -4,7 +4,7 @@ import numpy as np
 from scipy.ndimage import gaussian_filter, gaussian_filter1d, map_coordinates
 
 from ..curves import frame_around, resampled
-from ..grid import _as_numbers
+from ..grid import as_numbers
 from ..volume import Volume
 
 _WIDEST_BOW_MM = 25
@@ -55,7 +55,7 @@ def _most_across(volume: Volume, direction: np.ndarray) -> np.ndarray:
 
 def _grey(volume: Volume, points_ras: np.ndarray) -> np.ndarray:
     box = volume.around(points_ras.reshape(-1, 3))
-    voxels = _as_numbers(box.voxels).astype(np.float32)
+    voxels = as_numbers(box.voxels).astype(np.float32)
     index_kji = np.moveaxis(box.to_kji(points_ras), -1, 0)
     return map_coordinates(voxels - voxels.min(), index_kji, order=1)
 

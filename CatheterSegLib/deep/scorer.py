@@ -46,10 +46,10 @@ class NetworkScorer(ABC, Generic[Network]):
             for batch_voxels in self.gpu_batch_voxels:
                 try:
                     return self._score_on(self._first_choice, batch_voxels, grid, progress)
-                except torch.cuda.OutOfMemoryError:
-                    continue
+                except RuntimeError as error:  # cuBLAS and cuDNN do not raise OutOfMemoryError
+                    fault = str(error).partition("\n")[0]
             torch.cuda.empty_cache()
-            logger.warning("Using the CPU, because '%s' is out of memory.", self._first_choice)
+            logger.warning("Using the CPU, because '%s' failed: %s", self._first_choice, fault)
         return self._score_on("cpu", self.cpu_batch_voxels, grid, progress)
 
     def _score_on(self, device: str, batch_voxels: int, grid: Grid, progress: Progress) -> Evidence:

@@ -8,7 +8,7 @@ from scipy.ndimage import map_coordinates
 
 from ..case import Case
 from ..curves import resampled
-from ..grid import _as_numbers
+from ..grid import as_numbers
 from ..result import Result
 from ..volume import Volume, marked_kji
 
@@ -65,7 +65,7 @@ class Overlay:
 
 def brightness_at(volume: Volume, points_ras: np.ndarray) -> np.ndarray:
     """From 0, at the darkest voxel and outside the volume, to 1 at the brightest."""
-    voxels, points_kji = _as_numbers(volume.voxels), np.moveaxis(volume.to_kji(points_ras), -1, 0)
+    voxels, points_kji = as_numbers(volume.voxels), np.moveaxis(volume.to_kji(points_ras), -1, 0)
     black, white = float(voxels.min()), float(voxels.max())
     grey = map_coordinates(voxels, points_kji, np.float32, order=1, cval=black)
     return (grey - black) / (white - black or 1)

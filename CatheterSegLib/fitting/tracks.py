@@ -56,12 +56,12 @@ class Tracks:
         lines_ras = (track.instrument.centreline_ras for track in self._tracks)
         return np.concatenate([np.empty((0, 3)), *lines_ras])
 
-    def tips_among(self, candidates: Sequence[Instrument]) -> np.ndarray | None:
-        """The tracks' new tips, if each has a sure candidate."""
+    def found_among(self, candidates: Sequence[Instrument]) -> np.ndarray | None:
+        """The tracks' new points, if each has a sure candidate."""
         matches = self._matches([each for each in candidates if each.confidence >= 0.5])
         if len(matches) < len(self._tracks):
             return None
-        return np.array([track.continued(new).instrument.tip_ras for track, new in matches.items()])
+        return np.concatenate([each.centreline_ras for each in matches.values()])
 
     def advance(
         self, candidates: Sequence[Instrument], search: Search, *, may_bridge: bool

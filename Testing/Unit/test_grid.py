@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 
 from CatheterSegLib import InputError, Volume
-from CatheterSegLib.grid import to_working_grid
+from CatheterSegLib.grid import GridPlan, to_working_grid
 from CatheterSegLib.sector import Outline
 from CatheterSegLib.simulation import simulate
 
@@ -76,6 +76,15 @@ def test_an_undershoot_does_not_hide_the_sector(a_case):
     expected = to_working_grid(a_case.volume, 0.8)
     grid = to_working_grid(a_case.volume.with_voxels(voxels), 0.8)
     assert np.allclose(grid.voxels, expected.voxels, atol=1e-4)
+
+
+@pytest.mark.parametrize("away_ras", [*(200 * np.eye(3)), *(-200 * np.eye(3))])
+def test_a_box_outside_a_fine_oblique_volume_is_no_error(away_ras):
+    voxels = np.zeros((90, 90, 90), np.uint8)
+    k, j, i = np.indices(voxels.shape)
+    voxels[(np.abs(j - 0.6 * k) < 0.4 * k) & (np.abs(i - 0.6 * k) < 0.4 * k)] = 100
+    volume = Volume(voxels, np.diag([0.2, 0.2, 0.2, 1]))
+    assert min(GridPlan(volume, 0.8).grid_of(volume, away_ras[None], 9).voxels.shape) == 2
 
 
 def test_float32_spacing_gives_the_same_grid(an_oblique_volume):

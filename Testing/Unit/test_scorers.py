@@ -64,7 +64,7 @@ def test_a_full_device_gets_smaller_batches_and_then_none(a_crop, room_voxels, d
 
         def _evidence(self, network, grid, batch_voxels, progress):
             if self.device == ACCELERATOR and batch_voxels > self.room:
-                raise torch.cuda.OutOfMemoryError
+                raise torch.cuda.OutOfMemoryError("CUDA out of memory.")
             return super()._evidence(network, grid, batch_voxels, progress)
 
     model, grid = read_model(find_method("poi-fusenet").shipped_model), to_working_grid(a_crop, 0.8)

@@ -94,13 +94,15 @@ def test_a_moving_catheter_is_followed_in_small_boxes(frames, searched_voxels, m
     assert [size < whole / 2 for size in searched_voxels] == [False, True, True, False]
 
 
-def test_an_instrument_that_outruns_its_box_is_found_whole(frames):
+@pytest.mark.parametrize("kept", [np.s_[:12], np.s_[-12:], np.s_[11:]])
+def test_an_instrument_that_outruns_its_box_is_found_whole(frames, kept):
     tracker, volume = Tracker(), frames[0].volume
     (whole,) = tracker.update(volume).instruments
-    tracker.correct([replace(whole, centreline_ras=whole.centreline_ras[-12:])])
+    tracker.correct([replace(whole, centreline_ras=whole.centreline_ras[kept])])
     (found,) = tracker.update(volume).instruments
     assert whole.length_mm > 12 + 1.5 * tracking.REACH_MM
     assert np.linalg.norm(found.tip_ras - whole.tip_ras) < 1
+    assert found.length_mm == pytest.approx(whole.length_mm, abs=3)
 
 
 def test_a_bridged_instrument_keeps_its_mask(frames):

@@ -80,6 +80,7 @@ def _tenfold(shape):
 
 
 def _tiled(volume):
+    """Mirrored at its faces: ten times the anatomy, with the instruments in it."""
     extra = _tenfold(volume.voxels.shape) - volume.voxels.shape
     return volume.with_voxels(np.pad(volume.voxels, [(0, n) for n in extra], "symmetric"))
 

@@ -59,9 +59,11 @@ def inputs(run):
             if method == DEFAULT_METHOD:
                 timings += _in_slicer_and_command(run, method, run.volumes(name)[:2])
             tables.row(name, run.size(name), f"`{method}`", *_ways(*timings))
-    usual, *tenfold = (run.segmenting(DEFAULT_METHOD, name) for name in ["Recording", *TENFOLD])
-    run.record("tenfold time", max(each.warm_s for each in tenfold) / usual.warm_s)
-    run.record("tenfold memory", max(each.peak_gb for each in tenfold))
+    usual_s = run.segmenting(DEFAULT_METHOD, "Recording").warm_s
+    tenfold = {name: run.segmenting(DEFAULT_METHOD, name) for name in TENFOLD}
+    for name, timing in tenfold.items():
+        run.record(name, timing.warm_s / usual_s)
+    run.record("tenfold memory", max(timing.peak_gb for timing in tenfold.values()))
 
 
 def tracking(run):

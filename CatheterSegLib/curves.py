@@ -76,12 +76,13 @@ def distances_mm(points: np.ndarray, curve: np.ndarray) -> np.ndarray:
 
 
 def nearest_curve(
-    points: np.ndarray, curves: Sequence[np.ndarray]
+    points: np.ndarray, curves: Sequence[np.ndarray], within_mm: float = np.inf
 ) -> tuple[np.ndarray, np.ndarray]:
-    """For each point, the index of the nearest finely sampled curve, and the distance to it."""
+    """For each point, the index of the nearest finely sampled curve (or -1), and its distance."""
     lines = [evenly(curve, 0.25) for curve in curves]
-    away_mm, nearest = KDTree(np.concatenate(lines)).query(points)
-    return np.repeat(np.arange(len(lines)), [len(line) for line in lines])[nearest], away_mm
+    away_mm, nearest = KDTree(np.concatenate(lines)).query(points, distance_upper_bound=within_mm)
+    owners = np.repeat([*range(len(lines)), -1], [*map(len, lines), 1])
+    return owners[nearest], away_mm
 
 
 def follows(curve: np.ndarray, true_curve: np.ndarray) -> bool:

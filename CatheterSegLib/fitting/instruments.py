@@ -84,4 +84,7 @@ def _one_by_one(
             # The edges of a wide ribbon must go too, or they come back as a second instrument.
             curve_mm, taken_mm = fit.curve_mm, max(taken_mm, 2.3 * fit.radius_mm(voxel_mm))
         taken = KDTree(curve_mm)
-        dense, sparse = (c[taken.query(c.points_mm)[0] > taken_mm] for c in (dense, sparse))
+        dense, sparse = (
+            cloud[np.isinf(taken.query(cloud.points_mm, distance_upper_bound=taken_mm)[0])]
+            for cloud in (dense, sparse)
+        )

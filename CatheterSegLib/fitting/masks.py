@@ -27,19 +27,16 @@ def label_instruments(
     Given its `black` level, the image helps to place the outline.
     """
     mask = np.zeros(image.voxels.shape, np.uint8)
-    if not instruments:
-        return mask
     centrelines_ras = [instrument.centreline_ras for instrument in instruments]
-    nearby = scores.around(np.concatenate(centrelines_ras), REACH_MM)
-    heard_ras = nearby.to_ras(marked_kji(nearby.voxels > _UNHEARD_SCORE))
-    start_kji, stop_kji = image.box_around(np.concatenate([heard_ras, *centrelines_ras]), 0)
-    box = image.cropped(start_kji, stop_kji)
-
-    # Interpolating the scores, rather than a mask, keeps the outline finer than the working grid.
-    inside_kji = start_kji + marked_kji(_inside(nearby.resampled_like(box).voxels, box, black))
-    nearest, away_mm = nearest_curve(image.to_ras(inside_kji), centrelines_ras)
-    labels = np.array([instrument.label for instrument in instruments])
-    mask[tuple(inside_kji.T)] = np.where(away_mm <= REACH_MM, labels[nearest], 0)
+    for index, (instrument, line_ras) in enumerate(zip(instruments, centrelines_ras, strict=True)):
+        nearby = scores.around(line_ras, REACH_MM)
+        heard_ras = nearby.to_ras(marked_kji(nearby.voxels > _UNHEARD_SCORE))
+        start_kji, stop_kji = image.box_around(np.concatenate([heard_ras, line_ras]), 0)
+        box = image.cropped(start_kji, stop_kji)
+        # Interpolating the scores, not a mask, keeps the outline finer than the working grid.
+        inside_kji = start_kji + marked_kji(_inside(nearby.resampled_like(box).voxels, box, black))
+        nearest = nearest_curve(image.to_ras(inside_kji), centrelines_ras, REACH_MM)[0]
+        mask[tuple(inside_kji[nearest == index].T)] = instrument.label
     return mask
 
 

@@ -41,7 +41,7 @@ def ridges(cloud: Cloud, voxel_mm: float) -> Cloud:
     """The points that score nearly as well as any beside them. Close neighbours come apart."""
     if not len(cloud):
         return cloud
-    local_kji = tuple(((cloud.points_mm - cloud.points_mm.min(0)) / voxel_mm).round().astype(int).T)
+    local_kji = _packed((cloud.points_mm / voxel_mm).round().astype(int))
     box = np.zeros(np.max(local_kji, axis=1) + 1, np.float32)
     box[local_kji] = cloud.weights
     return cloud[cloud.weights >= _RIDGE_SHARE * box_extremes(np.maximum, box, 3)[local_kji]]
@@ -85,10 +85,20 @@ def heaviest_thread(dense: Cloud, sparse: Cloud) -> tuple[Cloud, Cloud]:
 
 def _components(index_kji: np.ndarray, neighbours: np.ndarray) -> np.ndarray:
     """For each voxel, the number (from 0) of its connected component."""
-    local_kji = index_kji - index_kji.min(axis=0)
-    box = np.zeros(local_kji.max(axis=0) + 1, bool)
-    box[tuple(local_kji.T)] = True
-    return ndimage.label(box, neighbours)[0][tuple(local_kji.T)] - 1
+    local_kji = _packed(index_kji)
+    box = np.zeros(np.max(local_kji, axis=1) + 1, bool)
+    box[local_kji] = True
+    return ndimage.label(box, neighbours)[0][local_kji] - 1
+
+
+def _packed(index_kji: np.ndarray) -> tuple[np.ndarray, ...]:
+    """Indices into a small box in which just the same voxels touch: empty planes are left out."""
+    packed = []
+    for index in index_kji.T:
+        is_filled = np.bincount(index - index.min()) > 0
+        is_kept = is_filled | np.roll(is_filled, 1)
+        packed.append(is_kept.cumsum()[index - index.min()] - 1)
+    return tuple(packed)
 
 
 def _dominant_axes(points: np.ndarray, groups: np.ndarray) -> np.ndarray:

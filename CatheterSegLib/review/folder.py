@@ -14,7 +14,7 @@ from ..io.cases import REVIEW_FOLDER, case_name, originals_path, read_case, trut
 from ..io.results import write_result
 from ..volume import Volume
 from .drafts import read_draft, write_draft
-from .truth import draft_of_truth, write_truth
+from .truth import draft_of_truth, is_as_predicted, write_truth
 
 FORMAT_VERSION = 1
 
@@ -95,9 +95,11 @@ class ReviewFolder:
         if self.has_edits(name):
             return read_draft(self._edits_path(name), volume)
         prediction = self.read_prediction(name, volume) if self.has_prediction(name) else None
-        if not self.has_truth(name) or (prediction and self._is_truth(name, prediction)):
+        if not self.has_truth(name):
             return prediction
         truth = draft_of_truth(read_case(self.volume_paths[name]))
+        if prediction and is_as_predicted(truth, prediction):
+            return prediction
         return replace(truth, candidates=prediction.candidates) if prediction else truth
 
     def accept(self, name: str, draft: Draft) -> None:
@@ -123,14 +125,6 @@ class ReviewFolder:
             shutil.rmtree(self._originals(name))
         self.verdicts[name] = Verdict.SKIPPED
         self._write_state()
-
-    def _is_truth(self, name: str, prediction: Draft) -> bool:
-        """Whether the prediction was accepted as it is, and nobody has changed the files since."""
-        truth, predicted = (truth_paths(f, name) for f in (self.path, self._own / "predictions"))
-        return all(
-            first.exists() and second.exists() and first.read_bytes() == second.read_bytes()
-            for first, second in zip(truth, predicted, strict=True)
-        )
 
     def _keep_originals(self, name: str) -> None:
         """Before the first verdict. An empty folder says that the case had no truth."""

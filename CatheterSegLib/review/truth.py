@@ -8,14 +8,17 @@ import numpy as np
 
 from ..case import Case
 from ..correction import edits
-from ..correction.draft import Draft
-from ..curves import length_mm, nearest_curve, resampled
+from ..correction.draft import Draft, Trace
+from ..curves import distances_mm, length_mm, nearest_curve, resampled
 from ..errors import InputError
 from ..io.atomic import atomically
 from ..io.markups import write_curves
 from ..io.segmentations import write_segmentation
 from ..result import instrument_name
 from ..volume import Volume, marked_kji
+
+# Writing a curve as control points and reading it back moves it by less than this.
+_SAME_CURVE_MM = 0.1
 
 
 def write_truth(draft: Draft, paths: tuple[Path, Path]) -> None:
@@ -56,3 +59,17 @@ def draft_of_truth(case: Case) -> Draft:
     return draft.with_traces(
         replace(trace, voxels_kji=voxels_kji[labels == trace.label]) for trace in draft.traces
     )
+
+
+def is_as_predicted(truth: Draft, prediction: Draft) -> bool:
+    """Whether the prediction was accepted as it is, and nobody has changed the files since."""
+    return len(truth.traces) == len(prediction.traces) and all(
+        map(_is_same_trace, truth.traces, prediction.traces)
+    )
+
+
+def _is_same_trace(first: Trace, second: Trace) -> bool:
+    line_ras, other_ras = first.instrument.centreline_ras, second.instrument.centreline_ras
+    ends_mm = np.linalg.norm(line_ras[[0, -1]] - other_ras[[0, -1]], axis=1)
+    apart_mm = max(*ends_mm, *distances_mm(line_ras, other_ras))
+    return apart_mm < _SAME_CURVE_MM and np.array_equal(first.voxels_kji, second.voxels_kji)

@@ -49,6 +49,7 @@ def test_a_review_of_format_1_opens_whole(tmp_path):
     latest = {name: contents(folder.latest(name, volume)) for name, volume in volumes.items()}
     for name in ("corrected", "edited", "empty", "skipped"):
         assert latest[name] == as_it_was(name)
+    assert latest["accepted"]["corrected"] == []
     for part in ("mask", "points_ras"):
         assert latest["accepted"][part] == as_it_was("accepted")[part]
     prediction = folder.read_prediction("corrected", volumes["corrected"])

@@ -10,9 +10,7 @@ import torch
 from scipy import ndimage
 from torch import Tensor
 
-from ...calibration import with_calibrated_confidence
 from ...examples import WHITE, Example, pick
-from ...fitting.ransac import spd_ransac
 from ...io.atomic import atomically
 from ...io.models import Model
 from ...progress import Progress
@@ -23,7 +21,7 @@ from ..sampling import Sampler
 from ..student import Student
 from ..weights import to_arrays
 from .calibration import with_calibrated_scores
-from .inference import CPU_BATCH_VOXELS, GPU_BATCH_VOXELS, PoiFuseNetScorer, coarse_scores
+from .inference import CPU_BATCH_VOXELS, GPU_BATCH_VOXELS, coarse_scores
 from .losses import (
     ContextEncoder,
     Loss,
@@ -113,9 +111,8 @@ class FuseNetStudent(Student):
         recipe, device = self.recipe, str(self.device)
         architecture, arrays = asdict(recipe.architecture), to_arrays(self.network)
         raw = Model("poi-fusenet", recipe.voxel_mm, 0.5, 1.0, architecture, recipe.record(), arrays)
-        model = with_calibrated_scores(raw, held_out, device, progress)
-        scorer = PoiFuseNetScorer(model, device)
-        return with_calibrated_confidence(model, scorer.score, spd_ransac, held_out)
+        # The confidence stays the default: one fitted on simulation rejects real catheters.
+        return with_calibrated_scores(raw, held_out, device, progress)
 
     def _outputs(self, stage: Stage, images: Tensor) -> tuple[list[Tensor], tuple[float, ...]]:
         """The logits of the part that learns, and the weight of each in the loss."""

@@ -47,9 +47,11 @@ def test_a_review_of_format_1_opens_whole(tmp_path):
     assert folder.settled() == dict(zip(verdicts, verdicts, strict=True))
     volumes = {name: read_volume(path) for name, path in folder.volume_paths.items()}
     latest = {name: contents(folder.latest(name, volume)) for name, volume in volumes.items()}
-    for name in ("corrected", "edited", "empty", "skipped"):
+    for name in ("corrected", "edited", "skipped"):
         assert latest[name] == as_it_was(name)
-    assert latest["accepted"]["corrected"] == []
+    # These two were accepted as predicted. That release failed to tell, and dropped their method.
+    assert latest["empty"] == as_it_was("empty") | {"method": "classic"}
+    assert (latest["accepted"]["corrected"], latest["accepted"]["method"]) == ([], "classic")
     for part in ("mask", "points_ras"):
         assert latest["accepted"][part] == as_it_was("accepted")[part]
     prediction = folder.read_prediction("corrected", volumes["corrected"])

@@ -101,9 +101,9 @@ def _apex(hull: ConvexHull, volume: Volume) -> tuple[np.ndarray | None, float]:
 
 def _sharpest_axis_ras(volume: Volume, black: float) -> np.ndarray:
     """Echo resolves far finer detail along the beam than across it."""
-    detail = []
+    detail, step = [], max(3, max(volume.voxels.shape) // 64)
     for axis, spacing_mm in enumerate(volume.spacing_kji_mm):
-        rows = np.moveaxis(volume.voxels, axis, 0)[:, ::3, ::3] - np.float32(black)
+        rows = np.moveaxis(volume.voxels, axis, 0)[:, ::step, ::step] - np.float32(black)
         lag = max(1, round(0.7 / spacing_mm))
         changes = np.abs(rows[lag:] - rows[:-lag]) * (rows[lag:] > 0) * (rows[:-lag] > 0)
         detail.append(changes.sum() / rows.size / (lag * spacing_mm))

@@ -5,7 +5,7 @@ from scipy.ndimage import map_coordinates
 
 from ..curves import between, heading, length_mm
 from ..sector import Outline
-from ..volume import Volume
+from ..volume import Volume, marked_kji
 from .refinement import Fit
 
 # How far from the end of a curve its tip may be marked, and how strongly it must be.
@@ -73,10 +73,13 @@ def at_leading_edge(curve_mm: np.ndarray, image: Volume, outline: Outline) -> np
 def _peak(scores: Volume, near_mm: np.ndarray) -> tuple[float, np.ndarray]:
     """The highest score within reach, and the centre of the spot that it belongs to."""
     box = scores.around(near_mm[None], TIP_REACH_MM)
-    points_mm = box.to_ras(np.indices(box.voxels.shape).reshape(3, -1).T)
-    values = box.voxels.ravel() * (np.linalg.norm(points_mm - near_mm, axis=1) <= TIP_REACH_MM)
-    weights = (values - values.max() / 2).clip(0) + 1e-12
-    return float(values.max()), np.average(points_mm, 0, weights)
+    index_kji = marked_kji(box.voxels > 1e-3)
+    points_mm = box.to_ras(index_kji)
+    is_near = np.linalg.norm(points_mm - near_mm, axis=1) <= TIP_REACH_MM
+    values = box.voxels[tuple(index_kji.T)] * is_near
+    if not values.any():
+        return 0.0, near_mm
+    return float(values.max()), np.average(points_mm, 0, (values - values.max() / 2).clip(0))
 
 
 def without_overshoot(curve_ras: np.ndarray, radius_mm: float, outline: Outline) -> np.ndarray:

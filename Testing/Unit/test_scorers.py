@@ -9,7 +9,7 @@ from CatheterSegLib.deep import scorer
 from CatheterSegLib.deep.fusenet.inference import PoiFuseNetScorer
 from CatheterSegLib.deep.scout.architecture import ScoutArchitecture
 from CatheterSegLib.deep.scout.inference import ScoutScorer, promising_cells, traced_logits
-from CatheterSegLib.deep.scout.network import CORNERS, ScoutNet, folded
+from CatheterSegLib.deep.scout.network import ScoutNet, folded
 from CatheterSegLib.deep.weights import ready_to_run
 from CatheterSegLib.evaluation.metrics import dice
 from CatheterSegLib.grid import to_working_grid
@@ -33,8 +33,8 @@ def test_tracing_scattered_cells_is_the_tracer_that_was_trained():
     image = torch.tensor(rng.random((1, 1, 12, 16, 20)).tolist())
     survey = network.survey(folded(image), torch.zeros(1, 3, 3, 4, 5))[0]
     cells_kji = rng.permutation(list(np.ndindex(3, 4, 5)))
-    voxels_kji = [4 * c + 2 * np.array(a) + b for c in cells_kji for a in CORNERS for b in CORNERS]
-    expected = network.trace(survey)[0][:, *np.transpose(voxels_kji).tolist()]
+    dense = network.trace(survey)[0]
+    expected = torch.stack([dense[:, *(slice(n, n + 4) for n in 4 * cell)] for cell in cells_kji])
     assert torch.allclose(traced_logits(network, survey, cells_kji), expected, atol=1e-3)
 
 

@@ -15,7 +15,16 @@ from ..layers import padded_to_multiple
 from ..scorer import NetworkScorer
 from .architecture import ScoutArchitecture
 from .cells import Cells
-from .network import CELL_VOXELS, CORNERS, OUTPUTS, ScoutNet, Survey, beam_directions, folded
+from .network import (
+    CELL_VOXELS,
+    CORNERS,
+    OUTPUTS,
+    ScoutNet,
+    Survey,
+    beam_directions,
+    folded,
+    unfolded,
+)
 
 # A region is traced if one of its cells reaches the first, and extends as far as the second.
 PROMISING = 0.2
@@ -32,19 +41,21 @@ class ScoutScorer(NetworkScorer[ScoutNet]):
         image = to_tensor(grid.voxels, self.device)
         voxels = folded(padded_to_multiple(image, CELL_VOXELS, on_gpu=32)[None, None])
         apex_kji = np.full(3, np.nan) if apex_mm is None else apex_mm / grid.voxel_mm
-        beams = beam_directions(
-            to_tensor(apex_kji[None], self.device), tuple(2 * n for n in voxels.shape[2:])
-        )
+        padded_shape = tuple(2 * count for count in voxels.shape[2:])
+        beams = beam_directions(to_tensor(apex_kji[None], self.device), padded_shape)
         survey, interest = network.survey(voxels, beams)
 
         progress(0.7, "Tracing")
-        scores = np.zeros((len(OUTPUTS), *shape), np.float32)
+        scores = np.zeros((len(OUTPUTS), *padded_shape), np.float32)
         if len(cells_kji := promising_cells(to_array(interest[0, 0].float().sigmoid()))):
-            traced = to_array(traced_logits(network, survey, cells_kji).float().sigmoid())
-            voxels_kji = _halved(_halved(cells_kji))
-            is_inside = (voxels_kji < shape).all(axis=1)
-            scores[:, *voxels_kji[is_inside].T] = traced[:, is_inside]
-        return Evidence(*scores)
+            by_cell = scores.reshape(
+                -1, *(n for count in interest.shape[2:] for n in (count, CELL_VOXELS))
+            )
+            k, j, i = cells_kji.T
+            by_cell[:, k, :, j, :, i] = to_array(
+                traced_logits(network, survey, cells_kji).float().sigmoid()
+            )
+        return Evidence(*scores[:, *map(slice, shape)])
 
 
 def promising_cells(interest: np.ndarray) -> np.ndarray:
@@ -54,13 +65,14 @@ def promising_cells(interest: np.ndarray) -> np.ndarray:
 
 
 def traced_logits(network: ScoutNet, survey: Survey, cells_kji: np.ndarray) -> Tensor:
-    """`network.trace` in some cells only: `[output, voxel]`."""
+    """`network.trace` in some cells only: `[cell, output, k, j, i]`."""
     device, (kernel, bias) = survey.context.device, network.ups[-1].parameters()
     context = Cells(cells_kji, device).rows_of(survey.context)
     context = (torch.einsum("nc,cdkji->nkjid", context, kernel) + bias).flatten(0, 3)
     halves = Cells(_halved(cells_kji), device)
     rows = torch.cat([halves.rows_of(survey.voxels), halves.rows_of(survey.detail), context], 1)
-    return halves.through(network.tracer, rows).unflatten(1, (-1, 8)).movedim(1, 0).flatten(1)
+    logits = halves.through(network.tracer, rows).view(len(cells_kji), 2, 2, 2, -1)
+    return unfolded(logits.movedim(-1, 1))
 
 
 def _halved(cells_kji: np.ndarray) -> np.ndarray:

@@ -68,7 +68,7 @@ class ScoutNet(nn.Module):
         """A logit of each of `OUTPUTS` for each voxel."""
         context = self.ups[-1](survey.context)
         features = torch.cat([survey.voxels.to(context.dtype), survey.detail, context], dim=1)
-        return _unfolded(self.tracer(features))
+        return unfolded(self.tracer(features))
 
 
 class Residual(nn.Module):
@@ -85,7 +85,7 @@ def folded(images: Tensor) -> Tensor:
     return torch.stack([images[:, 0, k::2, j::2, i::2] for k, j, i in CORNERS], -1).movedim(-1, 1)
 
 
-def _unfolded(cells: Tensor) -> Tensor:
+def unfolded(cells: Tensor) -> Tensor:
     voxels = cells.unflatten(1, (-1, 2, 2, 2)).permute(0, 1, 5, 2, 6, 3, 7, 4)
     return voxels.reshape(*voxels.shape[:2], *(2 * side for side in cells.shape[2:]))
 

@@ -1,6 +1,7 @@
 """Jobs that go through the Python library."""
 
 from functools import partial
+from statistics import median
 
 from timing import finished, seconds, step_seconds
 
@@ -35,6 +36,28 @@ def tracking(paths, method, device):
     tracker = Tracker(method, device=device)
     frames = (frame for path in paths for frame in read_recording(path).frames)
     return finished(seconds(tracker.update, frame) for frame in frames)
+
+
+def tracking_gain(paths, device):
+    """How many times as fast a tracked frame is as a full search."""
+    tracked, full = Tracker(device=device).update, partial(segment, device=device)
+    return _ratio_in_turns((full, paths), (tracked, paths))
+
+
+def growth(paths, larger_paths, device):
+    """How many times as long the larger volumes take."""
+    full = partial(segment, device=device)
+    return _ratio_in_turns((full, larger_paths), (full, paths))
+
+
+def _ratio_in_turns(first, second):
+    """Of two medians, without the cold calls. In turns, so that both meet the same noise."""
+    turns = [
+        [seconds(work, read_volume(paths[n])) for work, paths in (first, second)]
+        for n in range(len(first[1]))
+    ]
+    first_s, second_s = map(median, zip(*turns[1:], strict=True))
+    return first_s / second_s
 
 
 def correcting(path, device, _folder):

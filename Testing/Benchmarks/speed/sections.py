@@ -59,11 +59,11 @@ def inputs(run):
             if method == DEFAULT_METHOD:
                 timings += _in_slicer_and_command(run, method, run.volumes(name)[:2])
             tables.row(name, run.size(name), f"`{method}`", *_ways(*timings))
-    usual_s = run.segmenting(DEFAULT_METHOD, "Recording").warm_s
-    tenfold = {name: run.segmenting(DEFAULT_METHOD, name) for name in TENFOLD}
-    for name, timing in tenfold.items():
-        run.record(name, timing.warm_s / usual_s)
-    run.record("tenfold memory", max(timing.peak_gb for timing in tenfold.values()))
+    for name in TENFOLD:
+        run.record(
+            name, in_new_process("library:growth", run.frames, run.volumes(name), run.device)
+        )
+    run.record("tenfold memory", max(run.segmenting(DEFAULT_METHOD, n).peak_gb for n in TENFOLD))
 
 
 def tracking(run):
@@ -74,8 +74,7 @@ def tracking(run):
         full_s = run.segmenting(method, "Recording").warm_s
         tracked = in_new_process("library:tracking", run.frames, method, run.device)
         tables.row(f"`{method}`", len(run.frames), duration(full_s), *_tracked(tracked))
-        if method == DEFAULT_METHOD:
-            run.record("tracked", full_s / tracked.warm_s)
+    run.record("tracked", in_new_process("library:tracking_gain", run.frames, run.device))
     paths = {count: run.sequence(count) for count in (SHORT_SEQUENCE, LONG_SEQUENCE)}
     for count, path in paths.items():
         tracked = in_new_process("library:tracking", [path], DEFAULT_METHOD, run.device)

@@ -30,3 +30,14 @@ def about(path: Path) -> Iterator[None]:
         raise InputError(f"{path}: {error}") from error.__cause__
     except MemoryError:
         raise InputError(f"{path} needs more memory than is free. Crop it, or split it.") from None
+
+
+@contextmanager
+def reporting_damage(kinds: tuple[type[Exception], ...], message: str) -> Iterator[None]:
+    """Replace a library's own error, which may quote a header, and so the patient."""
+    try:
+        yield
+    except InputError:
+        raise
+    except kinds:
+        raise InputError(message) from None

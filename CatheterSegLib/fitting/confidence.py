@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
-import scipy
+import scipy  # loads `optimize`, which is slow to import, only if it is used
 from scipy.special import expit, log_expit
 
 from ..curves import length_mm, tangents

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from itertools import count
 
 import numpy as np
-import scipy
+import scipy  # loads `optimize`, which is slow to import, only if it is used
 from scipy.spatial.distance import cdist
 
 from ..result import Instrument

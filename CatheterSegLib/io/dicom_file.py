@@ -15,7 +15,7 @@ from pydicom import Dataset, config, dcmread, uid
 from pydicom.errors import BytesLengthException, InvalidDicomError
 from pydicom.filereader import read_file_meta_info
 
-from ..errors import InputError
+from ..errors import InputError, reporting_damage
 from ..recording import as_grey
 from .images import itk_name
 from .stored import StoredVoxels
@@ -80,18 +80,14 @@ class Pixels:
 @contextmanager
 def reading_quietly(path: Path) -> Iterator[None]:
     """pydicom's warnings, log and errors quote header values, which may name the patient."""
-    with _QUIET_LOCK, catch_warnings():
+    message = (
+        f"{path.name} is damaged DICOM, or it lacks its voxel size or position. Export it again."
+    )
+    with _QUIET_LOCK, catch_warnings(), reporting_damage(_DAMAGE, message):
         simplefilter("ignore")
         was_disabled, config.logger.disabled = config.logger.disabled, True
         try:
             yield
-        except InputError:
-            raise
-        except _DAMAGE:
-            raise InputError(
-                f"{path.name} is damaged DICOM, or it lacks its voxel size or position. "
-                "Export it again."
-            ) from None
         finally:
             config.logger.disabled = was_disabled
 

@@ -3,8 +3,7 @@
 import gzip
 import struct
 import zlib
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from functools import partial
 from math import prod
 from pathlib import Path
@@ -12,7 +11,7 @@ from pathlib import Path
 import numpy as np
 import SimpleITK as sitk
 
-from ..errors import InputError
+from ..errors import InputError, reporting_damage
 from ..recording import Source, as_grey, check_size
 from ..volume import check_is_3d
 from .coordinates import ijk_to_ras_of
@@ -26,6 +25,9 @@ FORMATS = {
 _DAMAGE = (
     *(EOFError, KeyError, OverflowError, RuntimeError, ValueError),
     *(gzip.BadGzipFile, struct.error, zlib.error),
+)
+_DAMAGED = (
+    "Cannot read it: it is damaged or incomplete, or it is not NRRD, NIfTI, MetaImage or DICOM."
 )
 
 
@@ -46,7 +48,7 @@ class ImageFile:
         if not named_io and reader.GetImageIOFromFileName(str(path)) == "GDCMImageIO":
             # SimpleITK would take a clip for a volume, and drop slices and spacing, without a word.
             raise InputError("It is DICOM without its file header. Load it in 3D Slicer.")
-        with _reporting_damage():
+        with reporting_damage(_DAMAGE, _DAMAGED):
             reader.ReadImageInformation()
             size, self.components = reader.GetSize(), reader.GetNumberOfComponents()
             self.shape: tuple[int, ...] = size[::-1]
@@ -69,7 +71,7 @@ class ImageFile:
         return self.block((*self.shape, self.components))
 
     def block(self, shape: tuple[int, ...], index: int = 0) -> np.ndarray:
-        with _reporting_damage():
+        with reporting_damage(_DAMAGE, _DAMAGED):
             if not self.header.stored:
                 return sitk.GetArrayFromImage(self._reader.Execute()).reshape(shape)
             voxels = self.header.stored.block(shape, index)
@@ -107,17 +109,3 @@ def itk_name(path: Path) -> str:
         return str(path).encode().decode()
     except UnicodeEncodeError:
         raise InputError("Its path is not UTF-8 text. Rename the file or its folder.") from None
-
-
-@contextmanager
-def _reporting_damage() -> Iterator[None]:
-    """SimpleITK's own message may quote the header, and so the patient."""
-    try:
-        yield
-    except InputError:
-        raise
-    except _DAMAGE:
-        raise InputError(
-            "Cannot read it: it is damaged or incomplete, "
-            "or it is not NRRD, NIfTI, MetaImage or DICOM."
-        ) from None

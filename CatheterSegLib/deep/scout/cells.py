@@ -19,7 +19,6 @@ class Cells:
     """Some cells of a grid. Their features are rows, and all other cells count as zero."""
 
     def __init__(self, index_kji: np.ndarray, device: torch.device) -> None:
-        self._index = to_index(index_kji.T, device)
         local_kji = index_kji - index_kji.min(axis=0) + 1
         rows = np.full(local_kji.max(axis=0) + 2, len(index_kji), np.int32)
         strides = np.array(rows.strides) // rows.itemsize
@@ -27,10 +26,6 @@ class Cells:
         rows.flat[places] = np.arange(len(index_kji))
         steps = (np.indices((3, 3, 3)).reshape(3, -1).T - 1) @ strides
         self._neighbours = to_index(rows.take(places[:, None] + steps), device)
-
-    def rows_of(self, features: Tensor) -> Tensor:
-        """From `[1, channel, k, j, i]`."""
-        return features[0].movedim(0, -1)[tuple(self._index)]
 
     def through(self, layer: nn.Module, rows: Tensor) -> Tensor:
         """What a part of a network makes of the rows. Its norms must be folded."""
@@ -49,6 +44,12 @@ class Cells:
             case nn.Sequential():
                 return reduce(lambda rows, part: self.through(part, rows), layer, rows)
         raise TypeError(f"{layer} cannot run on scattered cells.")
+
+
+def rows_at(index_kji: np.ndarray, *features: Tensor) -> Tensor:
+    """A row for each cell, with the channels of all `features`, each `[1, channel, k, j, i]`."""
+    index = tuple(to_index(index_kji.T, features[0].device))
+    return torch.cat([each[0].movedim(0, -1)[index] for each in features], dim=1)
 
 
 def _convolved(windows: Tensor, conv: nn.Conv2d | nn.Conv3d) -> Tensor:

@@ -14,7 +14,7 @@ from ...volume import marked_kji
 from ..layers import padded_to_multiple
 from ..scorer import NetworkScorer
 from .architecture import ScoutArchitecture
-from .cells import Cells
+from .cells import Cells, rows_at
 from .network import (
     CELL_VOXELS,
     CORNERS,
@@ -66,13 +66,12 @@ def promising_cells(interest: np.ndarray) -> np.ndarray:
 
 def traced_logits(network: ScoutNet, survey: Survey, cells_kji: np.ndarray) -> Tensor:
     """`network.trace` in some cells only: `[cell, output, k, j, i]`."""
-    device, (kernel, bias) = survey.context.device, network.ups[-1].parameters()
-    context = Cells(cells_kji, device).rows_of(survey.context)
-    context = (torch.einsum("nc,cdkji->nkjid", context, kernel) + bias).flatten(0, 3)
-    halves = Cells(_halved(cells_kji), device)
-    rows = torch.cat([halves.rows_of(survey.voxels), halves.rows_of(survey.detail), context], 1)
-    logits = halves.through(network.tracer, rows).view(len(cells_kji), 2, 2, 2, -1)
-    return unfolded(logits.movedim(-1, 1))
+    kernel, bias = network.ups[-1].parameters()
+    context = torch.einsum("nc,cdkji->nkjid", rows_at(cells_kji, survey.context), kernel) + bias
+    halves_kji = _halved(cells_kji)
+    rows = torch.cat([rows_at(halves_kji, survey.voxels, survey.detail), context.flatten(0, 3)], 1)
+    logits = Cells(halves_kji, rows.device).through(network.tracer, rows)
+    return unfolded(logits.view(len(cells_kji), 2, 2, 2, -1).movedim(-1, 1))
 
 
 def _halved(cells_kji: np.ndarray) -> np.ndarray:

@@ -89,7 +89,7 @@ class GridPlan:
             start_kji - (start_kji - first_kji) % factors - 2 * factors, first_kji
         )
         volume = volume.cropped(start_kji, np.maximum(stop_kji, start_kji + 2 * factors))
-        volume = volume.with_voxels(as_numbers(volume.voxels))
+        volume = volume.with_voxels(as_numbers(volume.voxels, self._black))
         if factors.max() == 1:
             return volume
         image = sitk.BinShrink(sitk.GetImageFromArray(volume.voxels), factors[::-1].tolist())
@@ -138,16 +138,17 @@ def _check_scale(volume: Volume) -> None:
         )
 
 
-def as_numbers(voxels: np.ndarray) -> np.ndarray:
-    """Bytes as they are, and all else as float32, with whatever is not a number made darkest."""
+def as_numbers(voxels: np.ndarray, black: float | None = None) -> np.ndarray:
+    """Bytes as they are, and all else as float32. Non-numbers become `black`, or the darkest."""
     if voxels.dtype == np.uint8:
         return voxels
     levels = voxels.astype(np.float32, copy=False)
     is_number = np.isfinite(levels)
     if is_number.all():
         return levels
-    darkest = levels[is_number].min() if is_number.any() else np.float32(0)
-    return np.where(is_number, levels, darkest)
+    if black is None:
+        black = levels[is_number].min() if is_number.any() else 0
+    return np.where(is_number, levels, np.float32(black))
 
 
 def _canonical_order(voxels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -20,9 +20,10 @@ from ..volume import Volume
 Options = dict[str, Any]
 
 _trackers: dict[str, Tracker] = {}
-# The choice of device is made once in a process, and logs why it passed over a GPU.
+# These log why they passed over a GPU: the first once in a process, the second for a volume.
 _device_warnings = BufferingHandler(capacity=100)
-logging.getLogger("CatheterSegLib.tensors").addHandler(_device_warnings)
+for _module in ("tensors", "deep.scorer"):
+    logging.getLogger(f"CatheterSegLib.{_module}").addHandler(_device_warnings)
 
 
 def find(volume: Volume, options: Options, progress: Progress) -> Draft:
@@ -63,10 +64,9 @@ def _draft(result: Result, options: Options) -> Draft:
 def _device_reason(result: Result, options: Options) -> str:
     if not find_method(result.provenance["method"]).needs_torch:
         return "This method always uses the CPU."
-    if options.get("device", "auto") != "auto":
-        return "That device was chosen."
-    if result.provenance["settings"]["device"] != "cpu":
-        return "The GPU passed its test."
-    if _device_warnings.buffer:
+    asked, used = options.get("device", "auto"), result.provenance["settings"]["device"]
+    if used == "cpu" != asked and _device_warnings.buffer:
         return _device_warnings.buffer[-1].getMessage()
-    return "PyTorch sees no CUDA GPU."
+    if asked != "auto":
+        return "That device was chosen."
+    return "PyTorch sees no CUDA GPU." if used == "cpu" else "The GPU passed its test."

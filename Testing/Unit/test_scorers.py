@@ -15,6 +15,7 @@ from CatheterSegLib.evaluation.metrics import dice
 from CatheterSegLib.grid import to_working_grid
 from CatheterSegLib.io.models import read_model
 from CatheterSegLib.methods import find_method
+from CatheterSegLib.worker import tasks
 
 # To torch this is the CPU, and to a scorer it is some other device.
 ACCELERATOR = "cpu:0"
@@ -75,6 +76,15 @@ def test_a_full_device_gets_smaller_batches_and_then_none(a_crop, room_voxels, d
     assert np.allclose(cramped.score(grid).echo, scores, atol=1e-4)
     assert scores.max() > 0.5
     assert cramped.device == ACCELERATOR
+
+
+@pytest.mark.parametrize("asked", ["auto", "cuda"])
+def test_the_panel_is_told_why_a_volume_went_to_the_cpu(a_result, asked, monkeypatch):
+    monkeypatch.setattr(tasks._device_warnings, "buffer", [])
+    scorer.logger.warning("Using the CPU, because 'cuda' failed: out of memory.")
+    on_cpu = replace(a_result, provenance=a_result.provenance | {"settings": {"device": "cpu"}})
+    assert "out of memory" in tasks._device_reason(on_cpu, {"device": asked})
+    assert tasks._device_reason(on_cpu, {"device": "cpu"}) == "That device was chosen."
 
 
 def test_the_precision_of_a_gpu_changes_little(a_crop, monkeypatch):

@@ -24,8 +24,8 @@ if not (_FOLDER / "CatheterSegLib").is_dir():
     sys.path.append(str(_FOLDER.parent))
 
 # Slicer loads this file at every start. What needs scipy or SimpleITK waits for its first use.
-from CatheterSegLib.progress import Progress, silent
-from CatheterSegLib.resources import RESOURCES
+from CatheterSegLib.utils.progress import Progress, silent
+from CatheterSegLib.utils.resources import RESOURCES
 from CatheterSegLib.worker.client import shared_worker
 from CatheterSegLib.worker.runner import Runner
 

@@ -2,31 +2,31 @@
 
 from typing import TYPE_CHECKING
 
-from .errors import CatheterSegError, InputError, ModelError
-from .lazy import Lazy
-from .version import __version__
+from .utils.errors import CatheterSegError, InputError, ModelError
+from .utils.lazy import Lazy
+from .utils.version import __version__
 
 if TYPE_CHECKING:
+    from .core.recording import Recording
+    from .core.region import Region
+    from .core.result import Instrument, Result
+    from .core.volume import Volume
+    from .inference.pipeline import segment
+    from .inference.tracking import Tracker
     from .io.results import write_result
     from .io.volumes import read_recording, read_volume
-    from .pipeline import segment
-    from .recording import Recording
-    from .region import Region
-    from .result import Instrument, Result
-    from .tracking import Tracker
-    from .volume import Volume
 else:
     _MODULE_OF = {
         "write_result": "io.results",
         "read_recording": "io.volumes",
         "read_volume": "io.volumes",
-        "segment": "pipeline",
-        "Recording": "recording",
-        "Region": "region",
-        "Instrument": "result",
-        "Result": "result",
-        "Tracker": "tracking",
-        "Volume": "volume",
+        "segment": "inference.pipeline",
+        "Recording": "core.recording",
+        "Region": "core.region",
+        "Instrument": "core.result",
+        "Result": "core.result",
+        "Tracker": "inference.tracking",
+        "Volume": "core.volume",
     }
 
     def __getattr__(name: str) -> object:

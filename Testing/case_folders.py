@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 from tubes import arc, echo
 
-from CatheterSegLib.case import Case
+from CatheterSegLib.core.case import Case
 from CatheterSegLib.io.cases import write_case
 
 

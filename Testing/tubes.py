@@ -5,8 +5,8 @@ from scipy.spatial import KDTree
 from scipy.spatial.transform import Rotation
 
 from CatheterSegLib import Instrument, Result, Volume
-from CatheterSegLib.correction.centreline import centreline_ras
-from CatheterSegLib.curves import resampled
+from CatheterSegLib.annotation.centreline import centreline_ras
+from CatheterSegLib.core.curves import resampled
 
 RADIUS_MM = 1.6
 # Tilted, shifted, anisotropic and left-handed.

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from importlib import import_module
 from io import TextIOWrapper
 
-from ..errors import CatheterSegError
+from ..utils.errors import CatheterSegError
 from .console import BAD_INPUT, report
 from .syntax import command_parser
 

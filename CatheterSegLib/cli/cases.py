@@ -4,7 +4,7 @@ from argparse import Namespace
 
 from ..dataset import Dataset, read_dataset
 from ..dataset.splits import count_groups
-from ..progress import Progress
+from ..utils.progress import Progress
 from .options import LEAVE_ONE_OUT
 
 

@@ -7,7 +7,7 @@ from typing import TextIO
 
 from tqdm import tqdm
 
-from ..progress import Progress
+from ..utils.progress import Progress
 
 BAD_INPUT = 2
 _BAR = "{desc} {percentage:3.0f}%|{bar}| {elapsed}<{remaining}"

@@ -3,13 +3,13 @@
 from argparse import Namespace
 from time import perf_counter
 
-from ..errors import InputError
 from ..evaluation.metrics import score_case
 from ..evaluation.pictures import write_picture
+from ..inference.pipeline import segment
 from ..io.results import check_replaceable, write_result
 from ..io.volumes import write_volume
-from ..pipeline import segment
 from ..simulation import demo_case
+from ..utils.errors import InputError
 from .console import progress_bar
 
 

@@ -6,12 +6,12 @@ from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 
-from ..errors import InputError
 from ..evaluation.evaluation import Evaluation
 from ..evaluation.metrics import HEADLINE_METRICS
 from ..evaluation.output import REPORT, check_replaceable, write_evaluation
-from ..methods import DEFAULT_METHOD, find_method
-from ..training import Request
+from ..methods.registry import DEFAULT_METHOD, find_method
+from ..training.request import Request
+from ..utils.errors import InputError
 from ..workbench import Runner, StoredResults, Trainee, compare, cross_validate
 from ..workbench.contenders import Contender
 from .cases import fold_count, read_cases
@@ -48,11 +48,11 @@ def _entries(arguments: Namespace) -> tuple[list[Contender], list[Trainee]]:
             key: getattr(arguments, key) for key in ("simulated", "seed", "device", "effort")
         }
         request = Request(owner.name, arguments.output / "runs" / owner.name, **choices)
-        if arguments.fine_tune and owner.train:
+        if arguments.fine_tune and owner.is_trainable:
             folder = arguments.output / "runs" / f"{runner.name if model else owner.name}-tuned"
             request = replace(request, folder=folder, start=model or owner.shipped_model)
             trainees.append(Trainee(f"{runner.name}, fine-tuned", runner.method.name, request))
-        elif arguments.folds and owner.train and not model:
+        elif arguments.folds and owner.is_trainable and not model:
             trainees.append(Trainee(f"{runner.name}, retrained", runner.method.name, request))
             continue
         contenders.append(runner)

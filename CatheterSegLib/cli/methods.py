@@ -2,7 +2,7 @@
 
 from argparse import Namespace
 
-from ..methods import DEFAULT_METHOD, METHODS
+from ..methods.registry import DEFAULT_METHOD, METHODS
 
 
 def run(_arguments: Namespace) -> int:

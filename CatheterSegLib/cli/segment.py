@@ -12,15 +12,15 @@ from textwrap import indent
 
 import numpy as np
 
-from ..errors import InputError, about
+from ..core.recording import Recording
+from ..core.volume import Volume
+from ..inference.tracking import Tracker
 from ..io.atomic import remove_abandoned_drafts
 from ..io.inputs import named_recordings
 from ..io.results import check_replaceable, is_finished, read_record, write_result
 from ..io.volumes import read_recording
-from ..progress import Progress, part_of
-from ..recording import Recording
-from ..tracking import Tracker
-from ..volume import Volume
+from ..utils.errors import InputError, about
+from ..utils.progress import Progress, part_of
 from .console import BAD_INPUT, progress_bar, report, say
 
 

@@ -3,10 +3,10 @@
 from argparse import ArgumentParser, RawDescriptionHelpFormatter
 from pathlib import Path
 
-from ..deep.recipes import DEFAULT_PRESET, RECIPES
-from ..methods import DEFAULT_METHOD
+from ..methods.registry import DEFAULT_METHOD
 from ..studies.table import STUDIES
-from ..version import __version__
+from ..training.deep.recipes import DEFAULT_PRESET, RECIPES
+from ..utils.version import __version__
 from .options import (
     add_budget_options,
     add_case_options,

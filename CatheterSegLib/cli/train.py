@@ -3,17 +3,16 @@
 from argparse import Namespace
 from pathlib import Path
 
-from .. import launch
-from ..classic.features import PAPER_SCALES, Scales
-from ..deep.recipes import DEFAULT_PRESET, RECIPES
-from ..errors import InputError
-from ..evaluation.learning_curve import draw_learning_curve
-from ..io.history import HISTORY_FILE, read_history
 from ..io.models import read_model
-from ..methods import find_method
-from ..progress import Progress, silent
-from ..training import Request
-from ..workbench import train
+from ..methods.classic.features import PAPER_SCALES, Scales
+from ..methods.registry import find_method
+from ..training.common import launch
+from ..training.common.history import HISTORY_FILE, read_history
+from ..training.common.learning_curve import draw_learning_curve
+from ..training.deep.recipes import DEFAULT_PRESET, RECIPES
+from ..training.request import Request, train
+from ..utils.errors import InputError
+from ..utils.progress import Progress, silent
 from .cases import read_cases
 from .console import progress_bar
 

@@ -7,14 +7,14 @@ from pathlib import Path
 
 import numpy as np
 
-from ..case import Case
-from ..curves import nearest_curve, resampled
-from ..errors import InputError, about
-from ..grid import GridPlan
+from ..core.case import Case
+from ..core.curves import nearest_curve, resampled
 from ..io.cases import CaseFiles
 from ..io.labels import LabelFile, share_inside
 from ..io.volumes import read_volume
-from ..progress import Progress, silent
+from ..preprocessing.grid import GridPlan
+from ..utils.errors import InputError, about
+from ..utils.progress import Progress, silent
 from .groups import GROUPS_FILE, with_groups
 from .layouts import list_cases, root_of
 from .problems import Problems

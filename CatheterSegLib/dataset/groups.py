@@ -7,8 +7,8 @@ from dataclasses import replace
 from io import StringIO
 from pathlib import Path
 
-from ..errors import InputError
 from ..io.cases import CaseFiles
+from ..utils.errors import InputError
 from .problems import Problems
 
 GROUPS_FILE = "groups.csv"

@@ -8,9 +8,9 @@ from pathlib import Path
 
 import numpy as np
 
-from ..errors import InputError, about
 from ..io.cases import CURVES_SUFFIX, MASK_SUFFIX, CaseFiles, case_name, volumes_in
 from ..io.labels import Legend, Segment
+from ..utils.errors import InputError, about
 from .problems import Problems
 
 _NNUNET_INDEX = "dataset.json"

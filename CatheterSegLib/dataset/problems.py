@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from ..errors import InputError
+from ..utils.errors import InputError
 
 
 class Problems(list[str]):

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..errors import InputError
 from ..io.cases import CaseFiles
+from ..utils.errors import InputError
 from .checks import Dataset
 from .problems import Problems
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..curves import arc_lengths_mm, distances_mm, heading, resampled
+from ..core.curves import arc_lengths_mm, distances_mm, heading, resampled
 
 SKELETON_POINTS = 5
 

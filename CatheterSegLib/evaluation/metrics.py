@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from ..case import Case
-from ..curves import distances_mm, follows, half_is_near
-from ..result import Result
-from ..volume import Volume
+from ..core.case import Case
+from ..core.curves import distances_mm, follows, half_is_near
+from ..core.result import Result
+from ..core.volume import Volume
 from .curve_errors import axis_end_point_error_mm, end_errors_mm, skeleton_error_mm
 from .overlap import Confusion, hausdorff_mm, precision_at_fixed_recall
 

@@ -6,10 +6,10 @@ from contextlib import suppress
 from hashlib import sha256
 from pathlib import Path
 
-from ..errors import InputError
 from ..io.atomic import atomically, write_json
 from ..io.tables import write_table
-from ..version import __version__
+from ..utils.errors import InputError
+from ..utils.version import __version__
 from .evaluation import Difference, Evaluation, Row, Summary
 from .metrics import METRICS
 

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.ndimage import binary_erosion
 from scipy.spatial import KDTree
 
-from ..volume import Volume
+from ..core.volume import Volume
 
 # The recall at which Yang et al. 2019 compare the precision of their features.
 FIXED_RECALL = 0.75

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.ndimage import map_coordinates
 
-from ..case import Case
-from ..curves import resampled
-from ..grid import as_numbers
-from ..result import Result
-from ..volume import Volume, marked_kji
+from ..core.case import Case
+from ..core.curves import resampled
+from ..core.result import Result
+from ..core.volume import Volume, marked_kji
+from ..preprocessing.grid import as_numbers
 
 PIXELS = 192
 _MARGIN_MM = 12.0

@@ -7,10 +7,10 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from scipy.ndimage import map_coordinates
 
-from ..curves import frame_around, principal_frame
+from ..core.curves import frame_around, principal_frame
+from ..core.result import Result, instrument_colour
+from ..core.volume import Volume
 from ..io.atomic import atomically
-from ..result import Result, instrument_colour
-from ..volume import Volume
 from .overlays import brightness_at
 
 _PIXEL_MM = 0.2

@@ -6,9 +6,9 @@ from io import BytesIO
 from jinja2 import Environment, StrictUndefined
 from matplotlib.figure import Figure
 
-from ..curves import FOUND_WITHIN_MM
-from ..resources import RESOURCES
-from ..version import __version__
+from ..core.curves import FOUND_WITHIN_MM
+from ..utils.resources import RESOURCES
+from ..utils.version import __version__
 from .evaluation import Evaluation, Row
 from .metrics import METRICS
 from .plots import RESULT_COLOUR, TRUTH_COLOUR, plot_metric, plot_overlay

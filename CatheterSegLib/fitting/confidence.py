@@ -6,7 +6,7 @@ import numpy as np
 import scipy  # loads `optimize`, which is slow to import, only if it is used
 from scipy.special import expit, log_expit
 
-from ..curves import length_mm, tangents
+from ..core.curves import length_mm, tangents
 from .refinement import Fit
 
 # For a model that was not calibrated: even odds at 7 mm of sure scores, chosen on real recordings.

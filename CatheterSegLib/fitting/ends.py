@@ -3,9 +3,9 @@
 import numpy as np
 from scipy.ndimage import map_coordinates
 
-from ..curves import between, heading, length_mm
-from ..sector import Outline
-from ..volume import Volume, marked_kji
+from ..core.curves import between, heading, length_mm
+from ..core.volume import Volume, marked_kji
+from ..preprocessing.sector import Outline
 from .refinement import Fit
 
 # How far from the end of a curve its tip may be marked, and how strongly it must be.

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from scipy.spatial import KDTree
 
-from ..evidence import Evidence
-from ..grid import Grid
-from ..result import Instrument
+from ..core.evidence import Evidence
+from ..core.result import Instrument
+from ..preprocessing.grid import Grid
 from .confidence import confidence
 from .ends import at_leading_edge, at_marked_tip, tip_first, up_to_marked_tip, without_overshoot
 from .ransac import Fitter

@@ -5,7 +5,7 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
 
-from ..curves import frame_around, unit
+from ..core.curves import frame_around, unit
 from .sparse import Cloud
 
 NEAR_LINE_MM = 2.5

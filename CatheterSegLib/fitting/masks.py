@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..case import OUTLINE_SHARE
-from ..curves import nearest_curve
-from ..extremes import box_extremes
-from ..result import Instrument
-from ..volume import Volume, marked_kji
+from ..core.case import OUTLINE_SHARE
+from ..core.curves import nearest_curve
+from ..core.result import Instrument
+from ..core.volume import Volume, marked_kji
+from ..utils.extremes import box_extremes
 from .sparse import FAINT_SCORE
 
 # An echo is at most about this wide on either side of the centreline.

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from ..curves import unit
+from ..core.curves import unit
 from .sparse import Cloud
 
 Fitter = Callable[[Cloud, Cloud, np.random.Generator], np.ndarray | None]

@@ -7,7 +7,7 @@ from scipy.linalg import solveh_banded
 from scipy.ndimage import gaussian_filter1d
 from scipy.spatial import KDTree
 
-from ..curves import arc_lengths_mm, between, evenly, heading, length_mm
+from ..core.curves import arc_lengths_mm, between, evenly, heading, length_mm
 from .sparse import Cloud
 
 STEP_MM = 1.0

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..curves import length_mm, unit
+from ..core.curves import length_mm, unit
 from .refinement import Fit
 from .sparse import Cloud
 

@@ -7,8 +7,8 @@ from scipy import ndimage
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
 
-from ..extremes import box_extremes
-from ..volume import marked_kji
+from ..core.volume import marked_kji
+from ..utils.extremes import box_extremes
 
 # A dim shaft scores below 0.5 voxel by voxel, yet is plain to see as a long line.
 FAINT_SCORE = 0.2

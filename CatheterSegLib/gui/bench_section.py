@@ -7,7 +7,7 @@ import qt
 import slicer
 from slicer.i18n import tr as _
 
-from ..methods import METHODS, Method
+from ..methods.registry import METHODS, Method
 from ..scene.bench import THE_RESULT
 from ..scene.comparison import REFERENCE_CLASSES, Reference
 from ..scene.session import cannot_run

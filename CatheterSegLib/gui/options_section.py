@@ -3,7 +3,7 @@
 import numpy as np
 from slicer.i18n import tr as _
 
-from ..methods import METHODS
+from ..methods.registry import METHODS
 from ..scene import guides
 from .run_section import segment_after_asking
 from .section import Section

@@ -7,11 +7,11 @@ from contextlib import contextmanager
 import qt
 import slicer
 
-from ..errors import CatheterSegError
-from ..resources import RESOURCES
 from ..scene.picker import interaction_node
 from ..scene.session import Session
 from ..scene.watcher import Watcher
+from ..utils.errors import CatheterSegError
+from ..utils.resources import RESOURCES
 from ..worker.runner import Runner
 from .bench_section import BenchSection
 from .correct_section import CorrectSection

@@ -2,8 +2,8 @@
 
 from slicer.i18n import tr as _
 
-from ..correction.draft import Draft
-from ..result import Instrument, instrument_name
+from ..annotation.draft import Draft
+from ..core.result import Instrument, instrument_name
 from .section import Section
 
 

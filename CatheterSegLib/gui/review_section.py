@@ -3,9 +3,9 @@
 import slicer
 from slicer.i18n import tr as _
 
-from ..errors import InputError
-from ..review.folder import Verdict
+from ..annotation.review_folder import Verdict
 from ..scene.review import Review
+from ..utils.errors import InputError
 from .section import Section
 
 

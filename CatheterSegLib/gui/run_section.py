@@ -4,12 +4,12 @@ import qt
 import slicer
 from slicer.i18n import tr as _
 
-from ..errors import InputError, NoSpacingError
 from ..scene.frames import Frames
 from ..scene.loading import add_file, add_sample
 from ..scene.nodes import Node
 from ..scene.session import Session
 from ..scene.views import show_new_volume
+from ..utils.errors import InputError, NoSpacingError
 from .section import Section, show_step
 from .torch_install import offer_torch_install
 

@@ -5,7 +5,7 @@ from functools import partial
 import slicer
 from slicer.i18n import tr as _
 
-from ..curves import length_mm
+from ..core.curves import length_mm
 from ..scene.guides import place_target
 from ..scene.nodes import POINTS
 from ..scene.tip_path import show_tip_path, write_tip_path

@@ -10,9 +10,9 @@ from tokenize import TokenError
 import numpy as np
 from numpy.lib.format import open_memmap
 
-from ..errors import InputError
-from ..recording import Source, as_grey, check_size
-from ..volume import check_is_3d
+from ..core.recording import Source, as_grey, check_size
+from ..core.volume import check_is_3d
+from ..utils.errors import InputError
 from .coordinates import swap_lps_ras
 
 SUFFIXES = (".mat", ".npy")

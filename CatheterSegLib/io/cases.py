@@ -3,9 +3,9 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ..case import Case
-from ..errors import InputError
-from ..volume import Volume
+from ..core.case import Case
+from ..core.volume import Volume
+from ..utils.errors import InputError
 from .labels import LabelFile, Legend
 from .markups import read_curves, write_curves
 from .segmentations import write_segmentation

@@ -4,7 +4,7 @@ import numpy as np
 import SimpleITK as sitk
 from numpy.typing import ArrayLike
 
-from ..volume import Volume
+from ..core.volume import Volume
 
 
 def swap_lps_ras(points: ArrayLike) -> np.ndarray:

@@ -11,9 +11,9 @@ from typing import NamedTuple
 import numpy as np
 from pydicom import Dataset
 
-from ..errors import InputError
-from ..recording import Source, check_size
-from ..volume import Volume
+from ..core.recording import Source, check_size
+from ..core.volume import Volume
+from ..utils.errors import InputError
 from . import philips
 from .coordinates import swap_lps_ras
 from .dicom_file import DicomFile, Pixels, reading_quietly

@@ -15,8 +15,8 @@ from pydicom import Dataset, config, dcmread, uid
 from pydicom.errors import BytesLengthException, InvalidDicomError
 from pydicom.filereader import read_file_meta_info
 
-from ..errors import InputError, reporting_damage
-from ..recording import as_grey
+from ..core.recording import as_grey
+from ..utils.errors import InputError, reporting_damage
 from .images import itk_name
 from .stored import StoredVoxels
 

@@ -11,9 +11,9 @@ from pathlib import Path
 import numpy as np
 import SimpleITK as sitk
 
-from ..errors import InputError, reporting_damage
-from ..recording import Source, as_grey, check_size
-from ..volume import check_is_3d
+from ..core.recording import Source, as_grey, check_size
+from ..core.volume import check_is_3d
+from ..utils.errors import InputError, reporting_damage
 from .coordinates import ijk_to_ras_of
 from .headers import dtype_of, metaimage_header, nifti_header, nrrd_header, other_header
 

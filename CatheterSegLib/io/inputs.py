@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from ..errors import InputError
+from ..utils.errors import InputError
 from .cases import case_name, is_mask_file, volumes_in
 from .signatures import is_dicom
 from .volumes import has_known_suffix, recordings_among

@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..errors import InputError, about
-from ..result import instrument_name
-from ..volume import Volume
+from ..core.result import instrument_name
+from ..core.volume import Volume
+from ..utils.errors import InputError, about
 from .images import ImageFile
 
 MOST_LABELS = 32

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from ..errors import InputError
-from ..result import control_points, instrument_colour, instrument_name
+from ..core.result import control_points, instrument_colour, instrument_name
+from ..utils.errors import InputError
 from .atomic import write_json
 from .coordinates import swap_lps_ras
 

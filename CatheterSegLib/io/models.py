@@ -11,7 +11,7 @@ from zipfile import BadZipFile, ZipFile
 
 import numpy as np
 
-from ..errors import ModelError
+from ..utils.errors import ModelError
 from .atomic import atomically
 
 FORMAT_VERSION = 2

@@ -6,8 +6,8 @@ from math import prod
 import numpy as np
 from pydicom import Dataset
 
-from ..errors import InputError
-from ..recording import Source, check_size
+from ..core.recording import Source, check_size
+from ..utils.errors import InputError
 from .dicom_file import DicomFile
 from .stored import StoredVoxels
 

@@ -6,9 +6,9 @@ from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
-from ..errors import InputError
-from ..result import Instrument, Result
-from ..volume import Volume
+from ..core.result import Instrument, Result
+from ..core.volume import Volume
+from ..utils.errors import InputError
 from .atomic import atomically, write_json
 from .cases import originals_path, truth_paths
 from .coordinates import swap_lps_ras

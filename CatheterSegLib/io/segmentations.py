@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-from ..result import instrument_colour, instrument_name
-from ..volume import Volume
+from ..core.result import instrument_colour, instrument_name
+from ..core.volume import Volume
 from .coordinates import image_from_volume
 from .volumes import write_image
 

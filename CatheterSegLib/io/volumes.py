@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 import SimpleITK as sitk
 
-from ..errors import InputError, NoSpacingError, about
-from ..recording import FramesOnDemand, Recording, Source
-from ..volume import Volume
+from ..core.recording import FramesOnDemand, Recording, Source
+from ..core.volume import Volume
+from ..utils.errors import InputError, NoSpacingError, about
 from . import arrays, images
 from .atomic import atomically
 from .coordinates import image_from_volume

@@ -3,9 +3,9 @@
 from functools import partial
 from pathlib import Path
 
-from ..correction.draft import Draft
-from ..errors import CatheterSegError, InputError
+from ..annotation.draft import Draft
 from ..io.cases import REVIEW_FOLDER
+from ..utils.errors import CatheterSegError, InputError
 from ..worker import bench_tasks
 from ..worker.bench_tasks import Entry, Table
 from ..worker.client import Worker

@@ -6,11 +6,11 @@ from dataclasses import replace
 import numpy as np
 import slicer
 
-from ..case import Case
-from ..correction.draft import Draft
-from ..errors import InputError
+from ..annotation.draft import Draft
+from ..core.case import Case
+from ..core.volume import Volume
 from ..evaluation.metrics import HEADLINE_METRICS, METRICS, Scores, score_case
-from ..volume import Volume
+from ..utils.errors import InputError
 from ..worker.bench_tasks import Table
 from .frames import Frames
 from .inputs import view_of_node

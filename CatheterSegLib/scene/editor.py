@@ -4,10 +4,10 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ..correction import edits
-from ..correction.draft import Draft
-from ..correction.history import History
-from ..volume import Volume
+from ..annotation import edits
+from ..annotation.draft import Draft
+from ..annotation.history import History
+from ..core.volume import Volume
 from .frames import Frame
 from .inputs import view_of_node
 from .masks import mask_in

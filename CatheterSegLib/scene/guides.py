@@ -3,7 +3,7 @@
 import numpy as np
 import slicer
 
-from ..correction.edits import check_inside
+from ..annotation.edits import check_inside
 from .inputs import view_of_node
 from .nodes import POINTS, Node, add_markup, add_node, from_world, remove
 from .settings import Settings

@@ -4,11 +4,11 @@ import numpy as np
 import slicer
 import vtk
 
-from ..correction.edits import check_inside
-from ..errors import InputError
-from ..recording import as_grey
-from ..region import Region
-from ..volume import Volume
+from ..annotation.edits import check_inside
+from ..core.recording import as_grey
+from ..core.region import Region
+from ..core.volume import Volume
+from ..utils.errors import InputError
 from .nodes import Node, from_world, placed_points, to_world
 
 

@@ -6,9 +6,9 @@ from uuid import uuid4
 import numpy as np
 import slicer
 
-from ..correction.draft import Draft
-from ..curves import frame_around, heading
-from ..result import Instrument
+from ..annotation.draft import Draft
+from ..core.curves import frame_around, heading
+from ..core.result import Instrument
 from ..worker import tasks
 from ..worker.runner import Part, Routine
 from .inputs import has_image, volume_from_node

@@ -6,10 +6,10 @@ from pathlib import Path
 import numpy as np
 import slicer
 
+from ..core.volume import Volume
 from ..io.cases import case_name
 from ..io.volumes import read_recording, read_volume
-from ..resources import RESOURCES
-from ..volume import Volume
+from ..utils.resources import RESOURCES
 from .nodes import Node
 
 SAMPLE_PATH = RESOURCES / "Samples" / "simulated.nrrd"

@@ -7,11 +7,11 @@ import slicer
 import vtk
 from vtk.util.numpy_support import numpy_to_vtk, vtk_to_numpy
 
-from ..correction.draft import NO_VOXELS, Trace, is_same
-from ..errors import InputError
+from ..annotation.draft import NO_VOXELS, Trace, is_same
+from ..core.result import instrument_colour, instrument_name
+from ..core.volume import Volume, marked_kji
 from ..io.segmentations import segment_id
-from ..result import instrument_colour, instrument_name
-from ..volume import Volume, marked_kji
+from ..utils.errors import InputError
 from .inputs import has_image, ijk_to_ras_of
 from .nodes import Node, add_node
 

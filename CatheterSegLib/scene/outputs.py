@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 import slicer
 
-from ..correction.draft import Draft, Trace, is_same
-from ..correction.records import Record, bounds_lps, from_record, to_record
-from ..errors import InputError
-from ..result import Result, instrument_colour, instrument_name
-from ..volume import Volume
+from ..annotation.draft import Draft, Trace, is_same
+from ..annotation.records import Record, bounds_lps, from_record, to_record
+from ..core.result import Result, instrument_colour, instrument_name
+from ..core.volume import Volume
+from ..utils.errors import InputError
 from .frames import Frame, Frames
 from .inputs import view_of_node
 from .masks import add_mask, is_label_map, mask_class, mask_in

@@ -3,13 +3,13 @@
 from functools import partial, reduce
 from pathlib import Path
 
-from ..correction import edits
-from ..correction.draft import Draft, Signatures
-from ..correction.history import History
-from ..errors import CatheterSegError, InputError, NoSpacingError
+from ..annotation import edits
+from ..annotation.draft import Draft, Signatures
+from ..annotation.history import History
+from ..annotation.review_folder import ReviewFolder
+from ..core.volume import Volume
 from ..io.volumes import read_volume
-from ..review.folder import ReviewFolder
-from ..volume import Volume
+from ..utils.errors import CatheterSegError, InputError, NoSpacingError
 from ..worker import tasks
 from ..worker.client import Worker
 from ..worker.runner import Part, Routine, Runner

@@ -3,8 +3,8 @@
 from functools import partial
 from uuid import uuid4
 
-from ..correction.draft import Draft
-from ..errors import CatheterSegError, InputError
+from ..annotation.draft import Draft
+from ..utils.errors import CatheterSegError, InputError
 from ..worker import tasks
 from ..worker.runner import Part, Routine
 from .frames import Frames

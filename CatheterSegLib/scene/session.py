@@ -6,10 +6,10 @@ from pathlib import Path
 
 import numpy as np
 
-from ..correction.draft import Draft
-from ..errors import InputError
+from ..annotation.draft import Draft
 from ..io.models import read_model
-from ..methods import METHODS, find_method
+from ..methods.registry import METHODS, find_method
+from ..utils.errors import InputError
 from ..worker import tasks
 from ..worker.client import Worker
 from ..worker.runner import Routine, Runner

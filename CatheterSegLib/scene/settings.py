@@ -5,7 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from ..methods import DEFAULT_METHOD
+from ..methods.registry import DEFAULT_METHOD
 from ..worker.tasks import Options
 from .inputs import hint_from_node, region_from_node
 from .nodes import Node

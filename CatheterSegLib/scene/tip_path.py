@@ -5,9 +5,9 @@ import slicer
 import vtk
 from vtk.util.numpy_support import numpy_to_vtk
 
-from ..correction.records import trace_of
-from ..curves import arc_lengths_mm
-from ..result import instrument_name
+from ..annotation.records import trace_of
+from ..core.curves import arc_lengths_mm
+from ..core.result import instrument_name
 from .nodes import Node, add_node
 from .outputs import ResultNodes
 

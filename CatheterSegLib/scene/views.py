@@ -7,7 +7,7 @@ import numpy as np
 import slicer
 import vtk
 
-from ..curves import arc_lengths_mm, between, frame_around, length_mm, tangents, unit
+from ..core.curves import arc_lengths_mm, between, frame_around, length_mm, tangents, unit
 from .masks import is_label_map
 from .nodes import Node
 

@@ -7,8 +7,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ..curves import unit
-from ..tensors import to_array, to_tensor
+from ..core.curves import unit
+from ..utils.tensors import to_array, to_tensor
 from .beams import Strand
 from .probe import Probe
 from .shapes import Ellipsoid, Ripples, Taper

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from ..tensors import to_array, to_tensor
+from ..utils.tensors import to_array, to_tensor
 from .probe import Probe, angles_rad
 
 RANGE_STEP_MM = 0.45

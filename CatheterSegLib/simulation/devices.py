@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..curves import arc_lengths_mm, tangents, unit
+from ..core.curves import arc_lengths_mm, tangents, unit
 from .anatomy import Anatomy
 from .beams import Strand
 from .paths import SHORTEST_IN_BLOOD_MM, Path, draw_path

@@ -8,7 +8,7 @@ import torch
 from scipy.ndimage import gaussian_filter1d
 from torch import Tensor
 
-from ..case import OUTLINE_SHARE
+from ..core.case import OUTLINE_SHARE
 from .beams import BeamGrid, Strand, to_db, to_power
 from .devices import Device
 from .paths import STEP_MM

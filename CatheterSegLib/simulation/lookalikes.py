@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from ..curves import frame_around, resampled, tangents, unit
-from ..tensors import to_array, to_tensor
+from ..core.curves import frame_around, resampled, tangents, unit
+from ..utils.tensors import to_array, to_tensor
 from .anatomy import Anatomy, Leaflet
 from .beams import Strand
 from .probe import Probe

@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..case import Case
-from ..curves import heading
-from ..tensors import choose_device
+from ..core.case import Case
+from ..core.curves import heading
+from ..utils.tensors import choose_device
 from .beams import Strand
 from .devices import Device
 from .scene import Scene, find_scene, render

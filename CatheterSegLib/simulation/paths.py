@@ -8,7 +8,7 @@ from numpy.polynomial import polynomial
 from scipy.spatial import KDTree
 from scipy.spatial.transform import Rotation
 
-from ..curves import frame_around, resampled, tangents, unit
+from ..core.curves import frame_around, resampled, tangents, unit
 from .anatomy import Anatomy
 from .probe import Probe
 from .shapes import draw_direction

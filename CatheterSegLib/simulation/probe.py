@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..curves import unit
+from ..core.curves import unit
 
 
 @dataclass(frozen=True, eq=False)

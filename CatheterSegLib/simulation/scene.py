@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 
-from ..case import OUTLINE_SHARE, Case
-from ..curves import length_mm, nearest_curve
-from ..errors import InputError
-from ..tensors import choose_device, to_array
-from ..volume import Volume
+from ..core.case import OUTLINE_SHARE, Case
+from ..core.curves import length_mm, nearest_curve
+from ..core.volume import Volume
+from ..utils.errors import InputError
+from ..utils.tensors import choose_device, to_array
 from .anatomy import Anatomy
 from .beams import BeamGrid, Strand
 from .bodies import draw_anatomy

@@ -7,8 +7,8 @@ from scipy.ndimage import gaussian_filter1d
 from scipy.spatial.transform import Rotation
 from torch import Tensor
 
-from ..curves import unit
-from ..tensors import to_tensor
+from ..core.curves import unit
+from ..utils.tensors import to_tensor
 
 
 def draw_direction(rng: np.random.Generator) -> np.ndarray:

@@ -5,7 +5,7 @@ from dataclasses import replace
 import torch
 from torch import Tensor
 
-from ..tensors import to_tensor
+from ..utils.tensors import to_tensor
 from .anatomy import Anatomy, Leaflet
 from .beams import BeamGrid, to_power
 

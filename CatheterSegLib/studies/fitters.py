@@ -4,13 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..curves import resampled
+from ..core.curves import resampled
+from ..core.result import Instrument, Result
+from ..core.volume import Volume
 from ..fitting.ends import tip_first
 from ..fitting.sparse import dense_and_sparse
-from ..grid import to_working_grid
-from ..progress import Progress, silent
-from ..result import Instrument, Result
-from ..volume import Volume
+from ..preprocessing.grid import to_working_grid
+from ..utils.progress import Progress, silent
 from ..workbench.contenders import Answer, Runner
 from .setting import Setting
 

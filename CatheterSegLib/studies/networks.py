@@ -2,11 +2,11 @@
 
 from dataclasses import replace
 
-from ..deep.recipes import LossName, Recipe, Stage
 from ..io.models import Model, read_model
-from ..loading import LoadedMethod, load_method
-from ..methods import find_method
-from ..training import Request, network_recipe
+from ..methods.loading import LoadedMethod, load_method
+from ..methods.registry import find_method
+from ..training.deep.recipes import LossName, Recipe, Stage
+from ..training.request import Request, network_recipe
 from ..workbench.contenders import Runner
 from ..workbench.retraining import titled
 from .setting import Setting
@@ -115,7 +115,7 @@ class _Runs:
     def trained(
         self, name: str, stages: tuple[Stage, ...], start: Model | None, **design: object
     ) -> Model:
-        from ..deep.training import train
+        from ..training.deep.training import train
 
         setting = self._setting
         architecture = replace(self.recipe.architecture, **{"is_exhaustive": True, **design})
@@ -137,7 +137,7 @@ def _given_model(setting: Setting) -> Model:
 
 def _arm(name: str, model: Model, setting: Setting, **design: object) -> Runner:
     """As in the paper, the Slice UNet only chooses patches, and has no vote on their scores."""
-    from ..deep.fusenet.inference import PoiFuseNetScorer
+    from ..methods.fusenet.inference import PoiFuseNetScorer
 
     model = replace(model, architecture=model.architecture | design)
     scorer = PoiFuseNetScorer(model, setting.device, coarse_share=0)

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..dataset import Dataset
-from ..progress import Progress, silent
-from ..training import check_effort
+from ..training.request import check_effort
+from ..utils.progress import Progress, silent
 
 
 @dataclass(frozen=True)

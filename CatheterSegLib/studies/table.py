@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from ..lazy import Lazy
+from ..utils.lazy import Lazy
 
 if TYPE_CHECKING:
     from ..workbench.contenders import Contender

@@ -12,20 +12,20 @@ from typing import Any
 import numpy as np
 from scipy.special import expit
 
-from ..classic.cascade import prominence
-from ..classic.classifiers import CLASSIFIERS, Classifier
-from ..classic.features import PAPER_SCALES, FeatureImage, Scales
-from ..classic.recipe import ClassicRecipe
-from ..classic.samples import Samples, draw_samples
-from ..classic.validation import Verdicts
-from ..corpus import Corpus
+from ..core.result import Result
+from ..core.volume import Volume
 from ..dataset.problems import Problems
-from ..errors import InputError
-from ..grid import Grid, to_working_grid
 from ..io.cases import CaseFiles
-from ..progress import Progress
-from ..result import Result
-from ..volume import Volume
+from ..methods.classic.cascade import prominence
+from ..methods.classic.classifiers import CLASSIFIERS, Classifier
+from ..methods.classic.features import PAPER_SCALES, FeatureImage, Scales
+from ..preprocessing.grid import Grid, to_working_grid
+from ..training.classic.recipe import ClassicRecipe
+from ..training.classic.samples import Samples, draw_samples
+from ..training.classic.validation import Verdicts
+from ..training.common.corpus import Corpus
+from ..utils.errors import InputError
+from ..utils.progress import Progress
 from ..workbench.contenders import Answer
 from .setting import Setting
 
@@ -85,7 +85,7 @@ class VoxelClassifier:
 def _learnt(
     name: str, setting: Setting, scales: Scales, classifier: str = "adaboost"
 ) -> VoxelClassifier:
-    from ..classic.learning import learn
+    from ..training.classic.learning import learn
 
     balanced, held_out, facts = _samples(setting)
     setting.progress(0.0, f"Training {name}")

@@ -2,7 +2,7 @@
 
 from .comparison import compare, compare_on_volume
 from .contenders import Runner
-from .retraining import Trainee, cross_validate, fine_tune, train
+from .retraining import Trainee, cross_validate, fine_tune
 from .stored import StoredResults
 
 __all__ = [
@@ -13,5 +13,4 @@ __all__ = [
     "compare_on_volume",
     "cross_validate",
     "fine_tune",
-    "train",
 ]

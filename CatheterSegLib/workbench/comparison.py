@@ -6,14 +6,14 @@ from dataclasses import replace
 
 import numpy as np
 
+from ..core.volume import Volume
 from ..dataset.problems import Problems
-from ..errors import InputError
 from ..evaluation.evaluation import Evaluation, Row
 from ..evaluation.metrics import has_answer
 from ..evaluation.overlays import Overlay
 from ..io.cases import CaseFiles
-from ..progress import Progress, part_of, silent
-from ..volume import Volume
+from ..utils.errors import InputError
+from ..utils.progress import Progress, part_of, silent
 from .contenders import Answer, Contender, Runner
 
 

@@ -6,16 +6,16 @@ from pathlib import Path
 from time import perf_counter
 from typing import Any, Protocol
 
-from ..case import Case
+from ..core.case import Case
+from ..core.result import Result
+from ..core.volume import Volume
 from ..dataset.problems import Problems
 from ..evaluation.metrics import Scores, score_case
+from ..inference.pipeline import Steps
+from ..inference.search import Search
 from ..io.cases import CaseFiles
-from ..loading import LoadedMethod, load_method
-from ..pipeline import Steps
-from ..progress import Progress, silent
-from ..result import Result
-from ..search import Search
-from ..volume import Volume
+from ..methods.loading import LoadedMethod, load_method
+from ..utils.progress import Progress, silent
 
 _WARM_UP_REACH_MM = 10.0
 

@@ -6,11 +6,10 @@ from pathlib import Path
 
 from ..dataset import Dataset
 from ..dataset.splits import count_groups, folds, hold_out
-from ..errors import InputError
 from ..evaluation.evaluation import Evaluation
-from ..methods import METHODS, find_method
-from ..progress import Progress, silent
-from ..training import Request
+from ..training.request import Request, train
+from ..utils.errors import InputError
+from ..utils.progress import Progress, silent
 from .comparison import check_contenders, check_names, compare, joined
 from .contenders import Contender, Runner
 
@@ -31,17 +30,6 @@ class FineTuning:
     model: Path
     evaluation: Evaluation
     """Of "before" and "after", on the held-out cases."""
-
-
-def train(request: Request, progress: Progress = silent) -> Path:
-    """Train, or go on from an interrupted run. Returns the model file."""
-    method = find_method(request.method)
-    if method.train is None:
-        raise InputError(
-            f"'{method.name}' has no model of its own to train. "
-            f"Choose from: {', '.join(each.name for each in METHODS if each.train)}."
-        )
-    return method.train(request, progress)
 
 
 def cross_validate(

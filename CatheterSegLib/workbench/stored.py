@@ -7,20 +7,20 @@ from typing import Any
 
 import numpy as np
 
-from ..case import Case
-from ..curves import resampled
+from ..core.case import Case
+from ..core.curves import resampled
+from ..core.evidence import Evidence
+from ..core.result import Instrument, Result
+from ..core.volume import Volume
 from ..dataset.checks import faults_of_curves
 from ..dataset.problems import Problems
-from ..errors import InputError
-from ..evidence import Evidence
 from ..fitting.instruments import find_candidates
 from ..fitting.ransac import spd_ransac
-from ..grid import to_working_grid
 from ..io.cases import CaseFiles, case_name, truth_paths, volumes_in
 from ..io.volumes import read_volume
-from ..progress import Progress
-from ..result import Instrument, Result
-from ..volume import Volume
+from ..preprocessing.grid import to_working_grid
+from ..utils.errors import InputError
+from ..utils.progress import Progress
 from .contenders import Answer
 
 NO_FILE = "No result file, so counted as no answer"

@@ -5,12 +5,12 @@ from hashlib import sha256
 from pathlib import Path
 
 from .. import workbench
-from ..correction.draft import Draft
+from ..annotation.draft import Draft
+from ..core.volume import Volume
 from ..dataset import read_dataset
 from ..evaluation.metrics import HEADLINE_METRICS
 from ..evaluation.output import check_replaceable, write_evaluation
-from ..progress import Progress
-from ..volume import Volume
+from ..utils.progress import Progress
 
 Entry = tuple[str | None, Path | None]
 """A method with its shipped weights, or a model file with its own method."""

@@ -6,7 +6,7 @@ from functools import cache
 from queue import Empty
 from time import monotonic
 
-from ..errors import CatheterSegError
+from ..utils.errors import CatheterSegError
 from .messages import CANCEL, Outcome, Step, Task
 from .process import Death, Process
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import IO, Any
 
-from ..progress import Progress
+from ..utils.progress import Progress
 
 Task = Callable[[Progress], Any]
 """Picklable: a function of a module, or a `functools.partial` of one."""

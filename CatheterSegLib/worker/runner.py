@@ -4,7 +4,7 @@ from collections.abc import Generator
 from dataclasses import dataclass
 from typing import Any
 
-from ..progress import Progress, silent
+from ..utils.progress import Progress, silent
 from .client import Job, Worker
 from .messages import Outcome, Step, Task
 

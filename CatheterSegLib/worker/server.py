@@ -8,7 +8,7 @@ from queue import SimpleQueue
 from threading import Event, Thread
 from typing import IO
 
-from ..errors import CatheterSegError
+from ..utils.errors import CatheterSegError
 from .messages import CANCEL, GREETING, Outcome, Step, Task, send
 
 OUT_OF_MEMORY = "Close other programs, crop the volume, or choose the CPU as the device."

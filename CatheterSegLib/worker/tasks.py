@@ -8,21 +8,21 @@ from typing import Any
 
 import numpy as np
 
-from ..correction.draft import Draft
+from ..annotation.draft import Draft
+from ..core.result import Instrument, Result
+from ..core.volume import Volume
+from ..inference.pipeline import segment
+from ..inference.tracking import Tracker
 from ..io.volumes import read_volume
-from ..methods import find_method
-from ..pipeline import segment
-from ..progress import Progress
-from ..result import Instrument, Result
-from ..tracking import Tracker
-from ..volume import Volume
+from ..methods.registry import find_method
+from ..utils.progress import Progress
 
 Options = dict[str, Any]
 
 _trackers: dict[str, Tracker] = {}
 # These log why they passed over a GPU: the first once in a process, the second for a volume.
 _device_warnings = BufferingHandler(capacity=100)
-for _module in ("tensors", "deep.scorer"):
+for _module in ("utils.tensors", "methods.nn.scorer"):
     logging.getLogger(f"CatheterSegLib.{_module}").addHandler(_device_warnings)
 
 

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from perturbations import PERTURBATIONS
 
 from CatheterSegLib import Tracker, segment
-from CatheterSegLib.curves import follows
+from CatheterSegLib.core.curves import follows
 from CatheterSegLib.evaluation.metrics import found_separately, score_case
 from CatheterSegLib.evaluation.pictures import write_picture
 from CatheterSegLib.io.cases import case_name, read_case, volumes_in

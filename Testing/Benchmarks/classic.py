@@ -5,12 +5,12 @@ from pathlib import Path
 
 import numpy as np
 
-from CatheterSegLib.classic.features import FeatureImage
-from CatheterSegLib.examples import Example
 from CatheterSegLib.fitting.sparse import FAINT_SCORE
 from CatheterSegLib.io.cases import read_case, volumes_in
-from CatheterSegLib.loading import load_method
+from CatheterSegLib.methods.classic.features import FeatureImage
+from CatheterSegLib.methods.loading import load_method
 from CatheterSegLib.simulation import simulate
+from CatheterSegLib.training.common.examples import Example
 
 MOST_LOST = 0.01
 

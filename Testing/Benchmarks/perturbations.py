@@ -4,7 +4,7 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from CatheterSegLib import Volume
-from CatheterSegLib.case import Case
+from CatheterSegLib.core.case import Case
 
 
 def with_grey(case, gamma=1.0, gain=1.0):

@@ -18,7 +18,7 @@ from scipy.spatial.transform import Rotation
 from CatheterSegLib import Volume
 from CatheterSegLib.io.cases import read_case
 from CatheterSegLib.io.volumes import write_volume
-from CatheterSegLib.methods import DEFAULT_METHOD
+from CatheterSegLib.methods.registry import DEFAULT_METHOD
 from CatheterSegLib.scene.loading import SAMPLE_PATH, add_volume
 from CatheterSegLib.worker import tasks
 

@@ -5,7 +5,7 @@ import pickle
 import tubes
 
 from CatheterSegLib import CatheterSegError
-from CatheterSegLib.progress import silent
+from CatheterSegLib.utils.progress import silent
 from CatheterSegLib.worker.client import Worker
 from CatheterSegLib.worker.messages import Outcome
 

@@ -7,12 +7,12 @@ import tubes
 import user
 
 from CatheterSegLib import InputError
-from CatheterSegLib.case import Case
-from CatheterSegLib.correction.draft import Draft
+from CatheterSegLib.annotation.draft import Draft
+from CatheterSegLib.core.case import Case
 from CatheterSegLib.io.cases import write_case
-from CatheterSegLib.progress import silent
 from CatheterSegLib.scene.comparison import Comparison
 from CatheterSegLib.scene.loading import add_volume
+from CatheterSegLib.utils.progress import silent
 
 
 @pytest.fixture

@@ -7,7 +7,7 @@ import tubes
 import user
 
 from CatheterSegLib import InputError
-from CatheterSegLib.curves import distances_mm
+from CatheterSegLib.core.curves import distances_mm
 
 ASIDE = tubes.at(5, 0, 0) - tubes.at(0, 0, 0)
 

@@ -14,8 +14,11 @@ import headless_slicer
 headless_slicer.install()
 headless_slicer.new_scene("temporary")
 import CatheterSeg
-print(*{"scipy", "SimpleITK", "CatheterSegLib.training"} & set(sys.modules))
-from CatheterSegLib.methods import find_method
+from importlib.util import find_spec
+heavy = {"scipy", "SimpleITK", "CatheterSegLib.training"}
+print(*heavy & set(sys.modules))
+assert all(map(find_spec, heavy)), "A module that does not exist is never loaded."
+from CatheterSegLib.methods.registry import find_method
 from driver import Driver
 from PySide6.QtCore import QLocale
 QLocale.setDefault(QLocale("de_DE"))

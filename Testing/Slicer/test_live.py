@@ -4,7 +4,7 @@ import slicer
 import tubes
 import user
 
-from CatheterSegLib.curves import heading
+from CatheterSegLib.core.curves import heading
 
 
 def stream(session, line):

@@ -10,7 +10,7 @@ import user
 import CatheterSeg
 from CatheterSeg import CatheterSegLogic
 from CatheterSegLib import InputError, segment
-from CatheterSegLib.curves import distances_mm, length_mm
+from CatheterSegLib.core.curves import distances_mm, length_mm
 from CatheterSegLib.scene.loading import add_volume
 from CatheterSegLib.scene.outputs import ResultNodes
 

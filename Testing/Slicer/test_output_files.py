@@ -9,8 +9,8 @@ import tubes
 
 from CatheterSegLib import Instrument, write_result
 from CatheterSegLib.io.volumes import write_volume
-from CatheterSegLib.progress import silent
 from CatheterSegLib.scene.inputs import volume_from_node
+from CatheterSegLib.utils.progress import silent
 
 
 @pytest.fixture

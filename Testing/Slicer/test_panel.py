@@ -12,7 +12,7 @@ from driver import Driver
 from PySide6 import QtWidgets
 
 import CatheterSeg
-from CatheterSegLib.methods import METHODS
+from CatheterSegLib.methods.registry import METHODS
 from CatheterSegLib.scene.loading import add_volume
 
 

@@ -8,7 +8,7 @@ import slicer
 import tubes
 import user
 
-from CatheterSegLib.curves import distances_mm
+from CatheterSegLib.core.curves import distances_mm
 
 
 def test_finding_nothing_offers_the_rejected_candidates(panel):

@@ -11,7 +11,7 @@ import tubes
 import user
 
 from CatheterSegLib.gui.torch_install import offer_torch_install
-from CatheterSegLib.methods import METHODS
+from CatheterSegLib.methods.registry import METHODS
 from CatheterSegLib.scene import session as session_module
 from CatheterSegLib.scene.settings import Settings
 from CatheterSegLib.worker import tasks
@@ -96,7 +96,7 @@ def test_the_panel_says_why_the_gpu_was_not_used(panel, monkeypatch):
     panel.set("methodComboBox", currentText=next(m.name for m in METHODS if m.needs_torch))
     panel.press("apply")
     assert panel.ui.provenanceLabel.text.endswith("on cpu. PyTorch sees no CUDA GPU.")
-    logging.getLogger("CatheterSegLib.tensors").warning("The GPU is too old.")
+    logging.getLogger("CatheterSegLib.utils.tensors").warning("The GPU is too old.")
     panel.press("apply")
     assert panel.ui.provenanceLabel.text.endswith("on cpu. The GPU is too old.")
 

@@ -6,10 +6,10 @@ import user
 
 from CatheterSeg import CatheterSegLogic
 from CatheterSegLib import InputError
-from CatheterSegLib.curves import distances_mm, length_mm
+from CatheterSegLib.annotation import truth
+from CatheterSegLib.core.curves import distances_mm, length_mm
 from CatheterSegLib.io.cases import read_case
 from CatheterSegLib.io.markups import write_curves
-from CatheterSegLib.review import truth
 
 
 def start(folder):

@@ -10,9 +10,9 @@ import user
 
 from CatheterSeg import CatheterSegLogic
 from CatheterSegLib import CatheterSegError, InputError, ModelError
-from CatheterSegLib.curves import distances_mm
+from CatheterSegLib.core.curves import distances_mm
 from CatheterSegLib.io.models import read_model, write_model
-from CatheterSegLib.methods import find_method
+from CatheterSegLib.methods.registry import find_method
 from CatheterSegLib.scene import guides
 from CatheterSegLib.scene.loading import add_volume
 

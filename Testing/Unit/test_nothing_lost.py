@@ -12,12 +12,12 @@ from dicom_files import PATIENT, write_enhanced, write_series
 from image_files import patch
 
 from CatheterSegLib import InputError, Volume, read_volume, write_result
+from CatheterSegLib.annotation.draft import Draft
+from CatheterSegLib.annotation.review_folder import ReviewFolder
 from CatheterSegLib.cli import main
-from CatheterSegLib.correction.draft import Draft
 from CatheterSegLib.io.markups import write_curves
 from CatheterSegLib.io.results import is_finished
 from CatheterSegLib.io.volumes import write_volume
-from CatheterSegLib.review.folder import ReviewFolder
 
 VOLUME = Volume(np.random.default_rng(0).integers(0, 255, (9, 9, 9), np.uint8), np.eye(4))
 SURNAME = PATIENT.split("^")[0]

@@ -2,30 +2,40 @@
 
 import subprocess
 import sys
+from importlib.util import find_spec
 
 import pytest
 import tubes
 
 import CatheterSegLib
-from CatheterSegLib.classic.classifiers import CLASSIFIERS
-from CatheterSegLib.classic.features import FAMILIES
 from CatheterSegLib.cli import main
 from CatheterSegLib.io.volumes import write_volume
-from CatheterSegLib.lazy import Lazy
-from CatheterSegLib.methods import METHODS
+from CatheterSegLib.methods.classic.classifiers import CLASSIFIERS
+from CatheterSegLib.methods.classic.features import FAMILIES
+from CatheterSegLib.methods.registry import METHODS
 from CatheterSegLib.studies.table import STUDIES
+from CatheterSegLib.utils.lazy import Lazy
 
 
 def modules_after(script, *arguments):
     script += "\nimport sys; print(*sys.modules)"
     output = subprocess.check_output([sys.executable, "-c", script, *arguments], text=True)
-    return {name.removeprefix("CatheterSegLib.") for name in output.splitlines()[-1].split()}
+    return set(output.splitlines()[-1].split())
+
+
+def own(*names):
+    return [f"CatheterSegLib.{name}" for name in names]
+
+
+def assert_not_loaded(modules, *names):
+    assert [name for name in names if find_spec(name) is None] == [], "These could never be loaded."
+    assert not modules.intersection(names)
 
 
 def test_the_library_and_the_help_load_no_numerical_package():
     modules = modules_after("from CatheterSegLib.cli import main; main(['methods'])")
-    assert "cli.syntax" in modules
-    assert not modules & {"numpy", "scipy", "SimpleITK", "slicer", "torch"}
+    assert "CatheterSegLib.cli.syntax" in modules
+    assert_not_loaded(modules, "numpy", "scipy", "SimpleITK", "slicer", "torch")
 
 
 def test_segmenting_loads_nothing_that_trains_or_reports(tmp_path):
@@ -33,8 +43,10 @@ def test_segmenting_loads_nothing_that_trains_or_reports(tmp_path):
     script = "from CatheterSegLib.cli import main; assert main() == 0"
     modules = modules_after(script, "segment", tmp_path / "echo.nrrd", "-o", tmp_path / "out")
     assert "torch" in modules
-    assert not modules & {"classic.scorer", "corpus", "evaluation", "simulation", "training"}
-    assert not modules & {"matplotlib", "scipy.stats", "sklearn", "torch._dynamo"}
+    assert_not_loaded(
+        modules, *own("evaluation", "methods.classic.scorer", "simulation", "training")
+    )
+    assert_not_loaded(modules, "matplotlib", "scipy.stats", "sklearn", "torch._dynamo")
 
 
 def test_the_public_names_are_there():

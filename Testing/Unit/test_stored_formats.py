@@ -7,12 +7,12 @@ import pytest
 from stored_files import FORMAT_1, RELEASE_0_2, as_it_was, contents
 
 from CatheterSegLib import Volume, read_volume, write_result
-from CatheterSegLib.deep.fusenet.inference import PoiFuseNetScorer
-from CatheterSegLib.grid import Grid
+from CatheterSegLib.annotation.review_folder import ReviewFolder
 from CatheterSegLib.io.markups import read_curves
 from CatheterSegLib.io.models import read_model
-from CatheterSegLib.loading import load_method
-from CatheterSegLib.review.folder import ReviewFolder
+from CatheterSegLib.methods.fusenet.inference import PoiFuseNetScorer
+from CatheterSegLib.methods.loading import load_method
+from CatheterSegLib.preprocessing.grid import Grid
 
 
 def test_a_model_of_format_1_scores_as_it_did():

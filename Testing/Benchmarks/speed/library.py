@@ -13,12 +13,12 @@ from CatheterSegLib import (
     workbench,
     write_result,
 )
-from CatheterSegLib.correction import edits
-from CatheterSegLib.correction.draft import Draft
+from CatheterSegLib.annotation import edits
+from CatheterSegLib.annotation.draft import Draft
 from CatheterSegLib.dataset import read_dataset
 from CatheterSegLib.evaluation.output import write_evaluation
-from CatheterSegLib.methods import find_method
-from CatheterSegLib.training import Request
+from CatheterSegLib.methods.registry import find_method
+from CatheterSegLib.training.request import Request, train
 
 DRAG_MM = [3, 2, -2]
 
@@ -89,7 +89,7 @@ def simulating(count, device):
 def training(cases, method, steps, device, folder):
     start = find_method(method).shipped_model
     request = Request(method, folder, read_dataset(cases), start, device=device)
-    return finished(step_seconds(partial(workbench.train, request), "Training", steps))
+    return finished(step_seconds(partial(train, request), "Training", steps))
 
 
 def evaluating(cases, device, folder):

@@ -14,12 +14,12 @@ from timing import finished, seconds
 from torch.utils.flop_counter import FlopCounterMode
 
 from CatheterSegLib import read_volume, segment
-from CatheterSegLib.deep.fusenet import inference
-from CatheterSegLib.deep.fusenet.networks import PoiFuseNet
-from CatheterSegLib.deep.recipes import RECIPES
-from CatheterSegLib.deep.weights import to_arrays
 from CatheterSegLib.io.models import Model, write_model
-from CatheterSegLib.loading import load_method
+from CatheterSegLib.methods.fusenet import inference
+from CatheterSegLib.methods.fusenet.networks import PoiFuseNet
+from CatheterSegLib.methods.loading import load_method
+from CatheterSegLib.methods.nn.weights import to_arrays
+from CatheterSegLib.training.deep.recipes import RECIPES
 
 FIVE_PATCHES = list(np.ndindex(2, 2, 2))[:5]
 

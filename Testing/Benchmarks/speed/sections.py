@@ -8,7 +8,7 @@ from tables import TIMING, cells, duration, memory
 from timing import command, in_new_process, python
 
 from CatheterSegLib.cli.syntax import COMMANDS
-from CatheterSegLib.methods import DEFAULT_METHOD, METHODS
+from CatheterSegLib.methods.registry import DEFAULT_METHOD, METHODS
 
 MAIN_METHODS = [method.name for method in METHODS if not method.is_baseline]
 NETWORKS = [method.name for method in METHODS if method.needs_torch]

@@ -7,7 +7,7 @@ from networks import gflop
 from timing import finished, seconds
 
 from CatheterSegLib import read_volume
-from CatheterSegLib.tensors import to_tensor
+from CatheterSegLib.utils.tensors import to_tensor
 
 WIDTHS = (32, 64, 128, 256, 320, 320)
 TILE = (128, 128, 128)

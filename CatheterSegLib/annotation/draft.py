@@ -1,0 +1,119 @@
+"""A result in the form in which it is corrected: small, and comparable with what was predicted."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..core.curves import resampled
+from ..core.result import Instrument, Result, control_points, instrument_name
+from ..core.volume import Volume, marked_kji
+from ..utils.errors import InputError
+
+NO_VOXELS = np.empty((0, 3), int)
+Signatures = dict[int, list[float]]
+
+
+@dataclass(frozen=True, eq=False)
+class Trace:
+    """One instrument, with the points that a user drags and the voxels of its mask."""
+
+    instrument: Instrument
+    points_ras: np.ndarray
+    voxels_kji: np.ndarray
+
+    @classmethod
+    def of(cls, instrument: Instrument, voxels_kji: np.ndarray) -> "Trace":
+        return cls(instrument, control_points(instrument.centreline_ras), voxels_kji)
+
+    @property
+    def label(self) -> int:
+        return self.instrument.label
+
+    def through(self, points_ras: np.ndarray) -> "Trace":
+        """With another curve, and still the same voxels."""
+        instrument = replace(self.instrument, centreline_ras=resampled(points_ras, 1.0))
+        return Trace(instrument, points_ras, self.voxels_kji)
+
+
+@dataclass(frozen=True, eq=False)
+class Draft:
+    shape: tuple[int, ...]
+    ijk_to_ras: np.ndarray
+    traces: tuple[Trace, ...] = ()
+    candidates: tuple[Instrument, ...] = ()
+    provenance: dict[str, Any] = field(default_factory=dict)
+    predicted: Signatures = field(default_factory=dict)
+    """The signatures that the method's own answer had."""
+
+    @classmethod
+    def blank(cls, volume: Volume) -> "Draft":
+        return cls(volume.voxels.shape, volume.ijk_to_ras)
+
+    @classmethod
+    def of(cls, result: Result) -> "Draft":
+        traces = tuple(
+            Trace.of(each, marked_kji(result.mask == each.label)) for each in result.instruments
+        )
+        shape, matrix = result.mask.shape, result.ijk_to_ras
+        draft = cls(shape, matrix, traces, result.rejected, result.provenance)
+        return replace(draft, predicted=draft.signatures)
+
+    def as_result(self) -> Result:
+        mask = np.zeros(self.shape, np.uint8)
+        for trace in reversed(self.traces):
+            mask[tuple(trace.voxels_kji.T)] = trace.label
+        return Result(mask, self.ijk_to_ras, self.instruments, self.provenance, self.candidates)
+
+    @property
+    def grid(self) -> Volume:
+        """The geometry alone. It takes no memory."""
+        return Volume(np.broadcast_to(np.uint8(0), self.shape), self.ijk_to_ras)
+
+    @property
+    def instruments(self) -> tuple[Instrument, ...]:
+        return tuple(trace.instrument for trace in self.traces)
+
+    @property
+    def labels(self) -> list[int]:
+        return [trace.label for trace in self.traces]
+
+    def trace(self, label: int) -> Trace:
+        if label not in self.labels:
+            raise InputError(f"There is no {instrument_name(label)} here.")
+        return self.traces[self.labels.index(label)]
+
+    def with_traces(self, traces: Iterable[Trace]) -> "Draft":
+        return replace(self, traces=tuple(traces))
+
+    def with_trace(self, new: Trace) -> "Draft":
+        """In the place of the trace that has its label, or else last."""
+        return self.with_traces({each.label: each for each in (*self.traces, new)}.values())
+
+    @cached_property
+    def signatures(self) -> Signatures:
+        """Numbers that any edit changes, but not Slicer's flipping of a volume as it loads it."""
+        signatures = {}
+        for trace in self.traces:
+            count = len(trace.voxels_kji)
+            sum_ras = self.ijk_to_ras[:3] @ [*map(np.sum, trace.voxels_kji.T[::-1]), count]
+            signatures[trace.label] = [count, *sum_ras.tolist(), *trace.points_ras.ravel().tolist()]
+        return signatures
+
+    def differences(self, other: Signatures) -> set[int]:
+        """The labels of the instruments that are not the same in both."""
+        own = self.signatures
+        return {n for n in own | other if not is_same(own.get(n, ()), other.get(n, ()))}
+
+    @property
+    def corrected_labels(self) -> set[int]:
+        """Of what a user has changed, added or deleted, by any tool."""
+        return self.differences(self.predicted)
+
+
+def is_same(first: ArrayLike, second: ArrayLike) -> bool:
+    """Whether two arrays of millimetres differ by no more than a file's rounding."""
+    return np.shape(first) == np.shape(second) and np.allclose(first, second, rtol=0, atol=1e-3)

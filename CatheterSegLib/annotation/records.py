@@ -1,0 +1,68 @@
+"""A draft as JSON values, for a scene or a file."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from ..core.curves import resampled
+from ..core.result import Instrument, control_points
+from ..core.volume import Volume
+from ..io.coordinates import swap_lps_ras
+from ..utils.errors import InputError
+from .draft import NO_VOXELS, Draft, Trace
+
+FORMAT_VERSION = 1
+Record = dict[str, Any]
+
+
+def to_record(draft: Draft) -> Record:
+    """Everything but the voxels, which a scene keeps in its mask."""
+    return {
+        "format_version": FORMAT_VERSION,
+        "bounds_lps": bounds_lps(draft.grid),
+        "instruments": [_entry(trace.instrument, trace.points_ras) for trace in draft.traces],
+        "candidates": [_entry(c, control_points(c.centreline_ras)) for c in draft.candidates],
+        "provenance": draft.provenance,
+        "predicted": draft.predicted,
+    }
+
+
+def from_record(record: Record, grid: Volume) -> Draft:
+    if record["format_version"] > FORMAT_VERSION:
+        raise InputError("This result is from a newer CatheterSeg. Update to use it.")
+    return replace(
+        Draft.blank(grid),
+        traces=tuple(map(trace_of, record["instruments"])),
+        candidates=tuple(trace_of(entry).instrument for entry in record["candidates"]),
+        provenance=record["provenance"],
+        predicted={int(label): numbers for label, numbers in record["predicted"].items()},
+    )
+
+
+def bounds_lps(grid: Volume) -> list[list[float]]:
+    """Tells whether a record still belongs to a volume."""
+    corners_lps = swap_lps_ras(grid.corners_ras)
+    return [corners_lps.min(axis=0).tolist(), corners_lps.max(axis=0).tolist()]
+
+
+def trace_of(entry: Record) -> Trace:
+    points_ras = swap_lps_ras(entry["points_lps"])
+    instrument = Instrument(
+        resampled(points_ras, 1.0),
+        entry["radius_mm"],
+        entry["confidence"],
+        entry["label"],
+        entry["is_bridged"],
+    )
+    return Trace(instrument, points_ras, NO_VOXELS)
+
+
+def _entry(instrument: Instrument, points_ras: np.ndarray) -> Record:
+    return {
+        "label": int(instrument.label),
+        "points_lps": swap_lps_ras(points_ras).tolist(),
+        "radius_mm": float(instrument.radius_mm),
+        "confidence": float(instrument.confidence),
+        "is_bridged": bool(instrument.is_bridged),
+    }

@@ -1,1 +1,0 @@
-"""Correcting a result. Every edit is a function from one immutable `Draft` to the next."""

@@ -1,0 +1,1 @@
+"""From a volume to a result, and from the frames of a recording to tracks."""

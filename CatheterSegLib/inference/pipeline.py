@@ -1,0 +1,99 @@
+"""From a volume to a result: working grid, voxel scores, curves, and back to the input's grid."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+from numpy.typing import ArrayLike
+
+from ..core.region import Region
+from ..core.result import Instrument, Result
+from ..core.volume import Volume
+from ..fitting.instruments import find_candidates
+from ..fitting.masks import label_instruments
+from ..methods.loading import LoadedMethod, load_method
+from ..preprocessing.grid import Grid, GridPlan
+from ..utils.progress import Progress, silent
+from ..utils.version import __version__
+from .search import Search
+
+
+def segment(
+    volume: Volume,
+    method: str | None = None,
+    *,
+    model: str | Path | None = None,
+    device: str = "auto",
+    max_instruments: int | None = None,
+    sensitivity: float = 0.5,
+    region: Region | None = None,
+    hint_ras: ArrayLike | None = None,
+    progress: Progress = silent,
+) -> Result:
+    """Find the catheters and guidewires in a 3D echo volume.
+
+    `model` replaces the shipped weights, names the method if `method` does not, and stays loaded
+    for the next call. `device` is "auto" or a torch device name.
+
+    A candidate is accepted if its confidence is at least
+    `1 - sensitivity`, or if it is the best one near `hint_ras`. Raises a `CatheterSegError` for
+    anything the user can put right.
+    """
+    search = Search(max_instruments, sensitivity, region, hint_ras)
+    progress(0.0, "Preparing")
+    result, _ = Steps(load_method(method, model, device), search).run(volume, progress)
+    progress(1.0, "Done")
+    return result
+
+
+class Sight(NamedTuple):
+    """What a method made of a working grid."""
+
+    grid: Grid
+    echo: Volume
+    candidates: tuple[Instrument, ...]
+    """Best first."""
+
+
+class Steps:
+    """The steps of a search, which a single volume and the frames of a sequence share."""
+
+    def __init__(self, loaded: LoadedMethod, search: Search) -> None:
+        self._loaded, self.search = loaded, search
+
+    def run(self, volume: Volume, progress: Progress) -> tuple[Result, Volume]:
+        """The result for a whole volume, and the scores of the echo."""
+        sight = self.look(self.plan(volume).grid_of(volume), progress)
+        accepted, rejected = self.search.chosen(sight.candidates)
+        instruments = [replace(each, label=label) for label, each in enumerate(accepted, start=1)]
+        return self.result(volume, sight, instruments, rejected), sight.echo
+
+    def plan(self, volume: Volume) -> GridPlan:
+        if not isinstance(volume, Volume):
+            raise TypeError(f"Give a Volume, not {type(volume).__name__}: use read_volume().")
+        return GridPlan(volume, self._loaded.model.voxel_mm)
+
+    def look(self, grid: Grid, progress: Progress) -> Sight:
+        evidence = self._loaded.scorer.score(grid, progress)
+        evidence = evidence.mapped(lambda scores: self.search.weighed(grid.with_voxels(scores)))
+        progress(0.9, "Fitting curves")
+        fitter, weights = self._loaded.method.fitter, self._loaded.model.confidence
+        candidates = find_candidates(grid, evidence, fitter, weights)
+        return Sight(grid, grid.with_voxels(evidence.echo), candidates)
+
+    def result(
+        self,
+        volume: Volume,
+        sight: Sight,
+        instruments: Sequence[Instrument],
+        rejected: Sequence[Instrument],
+    ) -> Result:
+        provenance = {
+            "method": self._loaded.method.name,
+            "model": self._loaded.model_record,
+            "settings": {"device": self._loaded.scorer.device, **self.search.record()},
+            "version": __version__,
+        }
+        mask = label_instruments(instruments, sight.echo, volume, sight.grid.black)
+        return Result(mask, volume.ijk_to_ras, tuple(instruments), provenance, tuple(rejected))

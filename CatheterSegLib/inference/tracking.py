@@ -1,0 +1,130 @@
+"""Segments the frames of a sequence or a stream in order, using each to help with the next."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..core.region import Region
+from ..core.result import Instrument, Result
+from ..core.volume import Volume
+from ..fitting.masks import MaskCopy
+from ..methods.loading import load_method
+from ..preprocessing.grid import GridPlan
+from ..utils.progress import Progress, silent
+from .pipeline import Sight, Steps
+from .search import Search
+from .tracks import Tracks
+
+# How far around its last pose an instrument is sought: its move, and context for the scorer.
+REACH_MM = 9.0
+# A curve that ends this near the side of that box may run on, so it gets another look.
+EDGE_MM = 2.0
+MOST_LOOKS = 2
+# The whole volume is searched at least this often, to notice an instrument that has just entered.
+FRAMES_BETWEEN_SEARCHES = 12
+# Frames that correlate less than this are not the same view.
+SAME_VIEW = 0.5
+
+
+class View:
+    """Enough of a frame to tell whether the next one looks at the same place."""
+
+    def __init__(self, volume: Volume) -> None:
+        self._shape, small = volume.voxels.shape, volume.thumbnail(4.0)
+        self._ijk_to_ras, self._grey = small.ijk_to_ras, small.voxels.astype(np.float32)
+        is_number = np.isfinite(self._grey)
+        self._is_lit = is_number & (self._grey > self._grey.min(initial=np.inf, where=is_number))
+
+    def is_like(self, other: "View") -> bool:
+        """Whether the geometry is the same, and the probe has not moved much."""
+        if (self._shape, self._grey.shape) != (other._shape, other._grey.shape):
+            return False
+        # Only inside the sector, whose outline is the same in every view.
+        lit = self._is_lit & other._is_lit
+        before, now = (v._grey[lit] - v._grey[lit].sum() / max(lit.sum(), 1) for v in (other, self))
+        is_alike = before @ now > SAME_VIEW * np.linalg.norm(before) * np.linalg.norm(now)
+        return bool(is_alike) and np.allclose(other._ijk_to_ras, self._ijk_to_ras)
+
+
+class Tracker:
+    """Takes the options of `segment`. Labels and the choice of tip last from frame to frame."""
+
+    def __init__(
+        self,
+        method: str | None = None,
+        *,
+        model: str | Path | None = None,
+        device: str = "auto",
+        max_instruments: int | None = None,
+        sensitivity: float = 0.5,
+        region: Region | None = None,
+        hint_ras: ArrayLike | None = None,
+    ) -> None:
+        self._search = Search(max_instruments, sensitivity, region, hint_ras)
+        self._loaded = load_method(method, model, device)
+        self.reset()
+
+    def reset(self) -> None:
+        """Forget all earlier frames."""
+        self._steps, self._tracks = Steps(self._loaded, self._search), Tracks()
+        self._plan: GridPlan | None = None
+        self._last_view: View | None = None
+        self._last_mask: MaskCopy | None = None
+        self._frames_since_search = 0
+
+    def correct(self, instruments: Sequence[Instrument]) -> None:
+        """Carry on from these instruments, as a user left them in the latest frame."""
+        self._tracks.replace(instruments)
+        self._last_mask = None
+
+    def update(self, volume: Volume, progress: Progress = silent) -> Result:
+        """The result for the next frame. If it is refused or cancelled, the tracker can go on."""
+        progress(0.0, "Preparing")
+        view = View(volume)
+        is_same_view = self._last_view is not None and view.is_like(self._last_view)
+        sight = self._look_nearby(volume, progress) if is_same_view else None
+        sight = sight or self._look_everywhere(volume, progress)
+        search = self._steps.search
+        instruments, rejected = self._tracks.advance(
+            sight.candidates, search, may_bridge=is_same_view
+        )
+        seen = [each for each in instruments if not each.is_bridged]
+        result = self._steps.result(volume, sight, seen, rejected)
+        if self._last_mask and len(seen) < len(instruments):
+            self._last_mask.carry_over([i.label for i in instruments if i.is_bridged], result.mask)
+        self._last_view = view
+        self._last_mask = (
+            MaskCopy(volume.with_voxels(result.mask), instruments) if instruments else None
+        )
+        if instruments:  # a hint says where an instrument was at first, not where it stays
+            self._steps = Steps(self._loaded, search.without_hint())
+        progress(1.0, "Done")
+        return Result(result.mask, result.ijk_to_ras, instruments, result.provenance, rejected)
+
+    def _look_nearby(self, volume: Volume, progress: Progress) -> Sight | None:
+        """`None` if it is time to search everywhere, or if an instrument got away."""
+        points_ras = self._tracks.points_ras()
+        if not (self._plan and len(points_ras)):
+            return None
+        if self._frames_since_search + 1 >= FRAMES_BETWEEN_SEARCHES:
+            return None
+        for _ in range(MOST_LOOKS):
+            grid = self._plan.grid_of(volume, points_ras, REACH_MM)
+            sight = self._steps.look(grid, progress)
+            if (found_ras := self._tracks.found_among(sight.candidates)) is None:
+                return None
+            before, now = grid.to_kji(points_ras), grid.to_kji(found_ras)
+            growth = np.maximum(now - before.max(axis=0), before.min(axis=0) - now).max()
+            if growth * grid.voxel_mm <= REACH_MM - EDGE_MM:
+                self._frames_since_search += 1
+                return sight
+            points_ras = found_ras
+        return None
+
+    def _look_everywhere(self, volume: Volume, progress: Progress) -> Sight:
+        plan = self._steps.plan(volume)
+        sight = self._steps.look(plan.grid_of(volume), progress)
+        self._plan, self._frames_since_search = plan, 0
+        return sight

@@ -1,0 +1,115 @@
+"""Which candidate in a frame is which instrument of the frame before."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import count
+
+import numpy as np
+import scipy  # loads `optimize`, which is slow to import, only if it is used
+from scipy.spatial.distance import cdist
+
+from ..core.result import Instrument
+from .search import MOST_REJECTED, Search
+
+GREATEST_MOVE_MM = 10.0
+MOST_BRIDGED_FRAMES = 2
+# A candidate where an instrument is expected needs only this share of the usual confidence.
+EXPECTED_SHARE = 0.3
+# A settled track turns round once more frames in a row than this name the other end as the tip.
+MOST_TIP_VOTES = 4
+
+
+@dataclass(frozen=True, eq=False)
+class Track:
+    instrument: Instrument
+    tip_votes: float = 1
+    """Frames that agreed with its tip end, less those that did not. Infinite if a user chose it."""
+    frames_unseen: int = 0
+    is_users: bool = False
+    """A user pointed it out, so no newcomer takes its place while it is seen."""
+
+    def continued(self, candidate: Instrument) -> "Track":
+        last_ras, line_ras = self.instrument.centreline_ras, candidate.centreline_ras
+        agrees = (line_ras[-1] - line_ras[0]) @ (last_ras[-1] - last_ras[0]) >= 0
+        votes = self.tip_votes + (1 if agrees else -1)
+        if votes < 0:
+            votes = 1
+        elif not agrees:
+            line_ras = line_ras[::-1]
+        instrument = replace(candidate, centreline_ras=line_ras, label=self.instrument.label)
+        votes = votes if votes == np.inf else min(votes, MOST_TIP_VOTES)
+        return Track(instrument, votes, is_users=self.is_users)
+
+    def bridged(self) -> "Track":
+        instrument = replace(self.instrument, is_bridged=True)
+        return replace(self, instrument=instrument, frames_unseen=self.frames_unseen + 1)
+
+
+class Tracks:
+    def __init__(self) -> None:
+        self._tracks: list[Track] = []
+
+    def replace(self, instruments: Sequence[Instrument]) -> None:
+        self._tracks = [Track(each, tip_votes=np.inf, is_users=True) for each in instruments]
+
+    def points_ras(self) -> np.ndarray:
+        lines_ras = (track.instrument.centreline_ras for track in self._tracks)
+        return np.concatenate([np.empty((0, 3)), *lines_ras])
+
+    def found_among(self, candidates: Sequence[Instrument]) -> np.ndarray | None:
+        """The tracks' new points, if each has a sure candidate."""
+        matches = self._matches([each for each in candidates if each.confidence >= 0.5])
+        if len(matches) < len(self._tracks):
+            return None
+        return np.concatenate([each.centreline_ras for each in matches.values()])
+
+    def advance(
+        self, candidates: Sequence[Instrument], search: Search, *, may_bridge: bool
+    ) -> tuple[tuple[Instrument, ...], tuple[Instrument, ...]]:
+        """The next frame's instruments, the sure ones first, and its best rejected candidates."""
+        least = EXPECTED_SHARE * (1 - search.sensitivity)
+        matches = self._matches([each for each in candidates if each.confidence >= least])
+        tracks = [track.continued(candidate) for track, candidate in matches.items()]
+        tracks += [
+            track.bridged()
+            for track in self._tracks
+            if may_bridge and track not in matches and track.frames_unseen < MOST_BRIDGED_FRAMES
+        ]
+        others = [each for each in candidates if each not in matches.values()]
+        newcomers = search.chosen(others)[0]
+        taken = {track.instrument.label for track in tracks}
+        labels = (label for label in count(1) if label not in taken)
+        arrivals = {
+            each: Track(replace(each, label=next(labels)), is_users=search.is_hinted(each))
+            for each in newcomers
+        }
+
+        def rank(track: Track) -> tuple[bool, bool]:
+            is_sure = track.is_users or track.instrument.confidence >= 1 - search.sensitivity
+            return track.instrument.is_bridged, not is_sure
+
+        self._tracks = sorted([*tracks, *arrivals.values()], key=rank)[: search.max_instruments]
+        rejected = tuple(each for each in others if arrivals.get(each) not in self._tracks)[
+            :MOST_REJECTED
+        ]
+        return tuple(track.instrument for track in self._tracks), rejected
+
+    def _matches(self, candidates: Sequence[Instrument]) -> dict[Track, Instrument]:
+        if not (self._tracks and candidates):
+            return {}
+        moves_mm = np.array(
+            [[_move_mm(track.instrument, each) for each in candidates] for track in self._tracks]
+        )
+        doubt_mm = np.array([GREATEST_MOVE_MM * (1 - each.confidence) for each in candidates])
+        costs_mm = np.where(moves_mm <= GREATEST_MOVE_MM, moves_mm + doubt_mm, 1e3)
+        return {
+            self._tracks[row]: candidates[column]
+            for row, column in zip(*scipy.optimize.linear_sum_assignment(costs_mm), strict=True)
+            if moves_mm[row, column] <= GREATEST_MOVE_MM
+        }
+
+
+def _move_mm(before: Instrument, now: Instrument) -> float:
+    """How far the shorter curve lies from the longer, since the visible length comes and goes."""
+    apart_mm = cdist(before.centreline_ras, now.centreline_ras)
+    return float(min(apart_mm.min(axis=0).mean(), apart_mm.min(axis=1).mean()))

@@ -1,0 +1,59 @@
+"""The FuseNet, and the whole POI-FuseNet."""
+
+import torch
+from torch import Tensor, nn
+
+from ..nn.layers import conv_stack, logit_head, trimmed, use_channels_last
+from .architecture import Architecture
+from .direction_unet import DirectionFusedUNet
+from .pyramid_unet import PyramidUNet
+from .slice_unet import SliceUNet
+
+
+class FuseNet(nn.Module):
+    """Segments a patch from the features of its two branches (section 2.2)."""
+
+    def __init__(self, architecture: Architecture) -> None:
+        super().__init__()
+        self.direction = DirectionFusedUNet(architecture)
+        self.pyramid = PyramidUNet(architecture)
+        inputs = architecture.direction_decoder_widths[-1] + architecture.pyramid_widths[0]
+        self.fusion = conv_stack(3, inputs, *architecture.fusion_widths, normalise=True)
+        self.head = logit_head(3, architecture.fusion_widths[-1])
+        for weight in self.head.parameters():
+            nn.init.zeros_(weight)
+
+    def forward(self, patches: Tensor, trim: int = 0) -> list[Tensor]:
+        """Logits for cubes `[n, 1, k, j, i]`: fused, then DF-UNet's, then the Pyramid-UNet's.
+
+        The fused logits leave out `trim` voxels at each face, which saves computing them.
+        """
+        halo = min(trim, len(self.fusion))
+        direction_features, direction_logits = self.direction(patches, trim - halo)
+        pyramid_features, pyramid_logits = self.pyramid(patches)
+        features = torch.cat([direction_features, trimmed(pyramid_features, trim - halo)], dim=1)
+        branches = (direction_logits[0] + trimmed(pyramid_logits[0], trim - halo)) / 2
+        # Ours: the head corrects the branches' mean. Starting afresh, it long trails both of them.
+        fused = trimmed(branches + self.head(self.fusion(features)), halo)
+        return [fused, *direction_logits, *pyramid_logits]
+
+
+class PoiFuseNet(nn.Module):
+    def __init__(self, architecture: Architecture) -> None:
+        super().__init__()
+        self.architecture = architecture
+        self.coarse = SliceUNet(architecture)
+        self.fine = FuseNet(architecture)
+        use_channels_last(self)
+
+    def patch_logits(self, patches: Tensor, trim: int) -> Tensor:
+        """Of whichever part answers, without `trim` voxels at each face."""
+        match self.architecture.answer:
+            case "direction" | "pyramid" as name:
+                return trimmed(getattr(self.fine, name)(patches)[1][0], trim)
+            case "ensemble":
+                logits = [
+                    branch(patches)[1][0] for branch in (self.fine.direction, self.fine.pyramid)
+                ]
+                return trimmed(torch.stack(logits).sigmoid().mean(0).logit(1e-7), trim)
+        return self.fine(patches, trim)[0]

@@ -1,0 +1,1 @@
+"""What the methods that need torch have in common: layers, weights and a device."""

@@ -1,0 +1,139 @@
+"""The table of methods. They differ only in how they score voxels and in their fitter."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Protocol
+
+from ..utils.errors import InputError
+from ..utils.lazy import Lazy
+from ..utils.progress import Progress
+from ..utils.resources import RESOURCES
+
+if TYPE_CHECKING:
+    from ..core.evidence import Evidence
+    from ..fitting.ransac import Fitter
+    from ..io.models import Model
+    from ..preprocessing.grid import Grid
+
+
+class Scorer(Protocol):
+    @property
+    def device(self) -> str: ...
+
+    def score(self, grid: Grid, progress: Progress) -> Evidence:
+        """Judge each voxel of a working grid."""
+
+
+@dataclass(frozen=True)
+class Method:
+    name: str
+    description: str
+    load_scorer: Callable[[Model, str], Scorer]
+    fitter: Fitter
+    needs_torch: bool = False
+    is_trainable: bool = False
+    needs_model: bool = True
+    borrows_from: str | None = None
+    """The method whose models it runs, if it has none of its own."""
+    is_baseline: bool = False
+    """It is here to be compared with, not to be used."""
+
+    @property
+    def model_name(self) -> str:
+        return self.borrows_from or self.name
+
+    @property
+    def shipped_model(self) -> Path:
+        return RESOURCES / "Models" / f"{self.model_name}.npz"
+
+
+def _load_classic(model: Model, _device: str) -> Scorer:
+    return Lazy("methods.classic.scorer:ClassicScorer.from_model")(model)
+
+
+def _classic_with(name: str, description: str, fitter: Fitter) -> Method:
+    return Method(
+        name, description, _load_classic, fitter, borrows_from="classic", is_baseline=True
+    )
+
+
+def _learning_free(
+    name: str, description: str, respond: Lazy, fitter: Fitter, *, kept_mm3: float
+) -> Method:
+    def load(_model: Model, _device: str) -> Scorer:
+        return Lazy("methods.baselines:RankScorer")(respond, kept_mm3)
+
+    return Method(name, description, load, fitter, needs_model=False, is_baseline=True)
+
+
+METHODS = (
+    Method(
+        "scout",
+        "one network that surveys, then traces centrelines and tips",
+        Lazy("methods.scout.inference:ScoutScorer"),
+        Lazy("fitting.ransac:thread_ransac"),
+        needs_torch=True,
+        is_trainable=True,
+    ),
+    Method(
+        "poi-fusenet",
+        "coarse-to-fine networks (Yang et al. 2021)",
+        Lazy("methods.fusenet.inference:PoiFuseNetScorer"),
+        Lazy("fitting.ransac:spd_ransac"),
+        needs_torch=True,
+        is_trainable=True,
+    ),
+    Method(
+        "classic",
+        "features, AdaBoost and SPD-RANSAC (Yang et al. 2019)",
+        _load_classic,
+        Lazy("fitting.ransac:spd_ransac"),
+        is_trainable=True,
+    ),
+    _classic_with(
+        "classic-r2", "classic, with two-point RANSAC", Lazy("fitting.ransac:two_point_ransac")
+    ),
+    _classic_with(
+        "classic-r3", "classic, with three-point RANSAC", Lazy("fitting.ransac:three_point_ransac")
+    ),
+    _learning_free(
+        "pca",
+        "the most elongated bright cluster (after Novotny et al. 2003)",
+        Lazy("methods.baselines:contrast"),
+        Lazy("fitting.lines:most_elongated_cluster"),
+        kept_mm3=300,
+    ),
+    _learning_free(
+        "hough",
+        "randomised Hough transform (after Zhou et al. 2007)",
+        Lazy("methods.baselines:contrast"),
+        Lazy("fitting.lines:randomised_hough"),
+        kept_mm3=300,
+    ),
+    _learning_free(
+        "projection",
+        "parallel integral projection (after Barva et al. 2008)",
+        Lazy("methods.baselines:contrast"),
+        Lazy("fitting.lines:brightest_projection"),
+        kept_mm3=500,
+    ),
+    _learning_free(
+        "line-ransac",
+        "line filter and RANSAC (after Zhao et al. 2013)",
+        Lazy("methods.baselines:line_filter"),
+        Lazy("fitting.ransac:two_point_ransac"),
+        kept_mm3=300,
+    ),
+)
+DEFAULT_METHOD = "scout"
+
+
+def find_method(name: str | None) -> Method:
+    for method in METHODS:
+        if method.name == (name or DEFAULT_METHOD):
+            return method
+    names = ", ".join(method.name for method in METHODS)
+    raise InputError(f"There is no method '{name}'. Choose from: {names}.")

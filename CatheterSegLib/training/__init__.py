@@ -1,0 +1,1 @@
+"""From cases to a model file. `request.train` is the way in."""

@@ -1,0 +1,1 @@
+"""Training and fine-tuning the classic method. It needs no torch."""

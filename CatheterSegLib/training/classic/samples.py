@@ -1,0 +1,68 @@
+"""The voxels that a classifier learns from: instruments, tissue, and its own false alarms."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...methods.classic.cascade import Cascade, prominence
+from ...methods.classic.features import Feature, FeatureImage
+from ..common.examples import Example
+
+# An instrument voxel is the likelier to be drawn the more prominent it is, up to here. What
+# cannot be told from tissue would only teach the classifier to mark tissue.
+PLAIN_PROMINENCE = 0.4
+# Below this lies blood, which teaches nothing.
+TISSUE_PROMINENCE = 0.03
+
+
+@dataclass(frozen=True, eq=False)
+class Samples:
+    values: np.ndarray
+    """`[feature, voxel]`."""
+    prominences: np.ndarray
+    is_instrument: np.ndarray
+
+    @classmethod
+    def joined(cls, parts: Sequence["Samples"]) -> "Samples":
+        return cls(*map(np.hstack, zip(*(vars(part).values() for part in parts), strict=True)))
+
+
+@dataclass(frozen=True, eq=False)
+class Miner:
+    """The classifier so far. Background that earns `hard_margin` is worth learning from."""
+
+    cascade: Cascade
+    hard_margin: float
+
+
+def draw_samples(
+    example: Example,
+    features: list[Feature],
+    count: int,
+    miner: Miner | None,
+    rng: np.random.Generator,
+) -> Samples:
+    """About `count` voxels of each class. Voxels that are partly instrument are in neither."""
+    image = FeatureImage(example.brightness)
+    prominences = prominence(image)
+    instrument_kji = _some(np.argwhere(example.truth > 127), 2 * count, rng)
+    bars = rng.uniform(0, PLAIN_PROMINENCE, len(instrument_kji))
+    instrument_kji = instrument_kji[prominences[tuple(instrument_kji.T)] > bars]
+
+    if miner is None:
+        suspects_kji = np.argwhere(prominences > TISSUE_PROMINENCE)
+    else:
+        margins = miner.cascade.margins(image)
+        suspects_kji = margins.index_kji[margins.values >= miner.hard_margin]
+    background_kji = _some(suspects_kji[example.truth[tuple(suspects_kji.T)] == 0], count, rng)
+
+    index_kji = np.concatenate([instrument_kji, background_kji])
+    is_instrument = np.arange(len(index_kji)) < len(instrument_kji)
+    return Samples(
+        image.measure(features, index_kji), prominences[tuple(index_kji.T)], is_instrument
+    )
+
+
+def _some(index_kji: np.ndarray, most: int, rng: np.random.Generator) -> np.ndarray:
+    return rng.choice(index_kji, min(most, len(index_kji)), replace=False)

@@ -1,0 +1,45 @@
+"""How well a classifier does on whole volumes, where instrument voxels are rare."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from ...methods.classic.cascade import Cascade
+from ...methods.classic.features import FeatureImage
+from ..common.examples import Example
+
+# A model file holds its threshold as a probability, which past here would round to 1.
+_WIDEST_MARGIN = 25
+
+
+class Verdicts(NamedTuple):
+    margins: np.ndarray
+    is_instrument: np.ndarray
+    dropped: int = 0
+    """Instrument voxels that got no margin."""
+
+    @classmethod
+    def of(cls, cascade: Cascade, examples: Iterable[Example]) -> "Verdicts":
+        margins, truths, instrument_voxels = [], [], 0
+        for example in examples:
+            verdict = cascade.margins(FeatureImage(example.brightness))
+            margins.append(verdict.values)
+            truths.append(example.truth[tuple(verdict.index_kji.T)] > 127)
+            instrument_voxels += int(np.count_nonzero(example.truth > 127))
+        is_instrument = np.concatenate(truths)
+        return cls(np.concatenate(margins), is_instrument, instrument_voxels - is_instrument.sum())
+
+    def best_f_score(self, recall_weight: float = 1) -> tuple[float, float]:
+        """The highest of any threshold, and the least margin that this threshold accepts."""
+        if not self.is_instrument.any():
+            return 0.0, 0.0
+        cuts, level = np.unique(self.margins, return_inverse=True)
+        hits, accepted = (
+            np.bincount(level, weights)[::-1].cumsum()[::-1]
+            for weights in (self.is_instrument, None)
+        )
+        weight = recall_weight**2
+        scores = (1 + weight) * hits / (accepted + weight * (hits[0] + self.dropped))
+        best_cut = cuts[scores.argmax()].clip(-_WIDEST_MARGIN, _WIDEST_MARGIN)
+        return float(scores.max()), float(best_cut)

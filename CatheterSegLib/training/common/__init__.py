@@ -1,0 +1,1 @@
+"""What every kind of training needs: examples, a run's folder, and calibration."""

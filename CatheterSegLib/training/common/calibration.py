@@ -1,0 +1,32 @@
+"""Makes a model's confidence a probability, on examples that it was not trained on."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+
+import numpy as np
+
+from ...core.curves import follows
+from ...core.evidence import Evidence
+from ...fitting.confidence import DEFAULT_WEIGHTS, features, fit_weights
+from ...fitting.instruments import fit_curves
+from ...fitting.ransac import Fitter
+from ...io.models import Model
+from ...preprocessing.grid import Grid
+from .examples import Example
+
+
+def with_calibrated_confidence(
+    model: Model, score: Callable[[Grid], Evidence], fitter: Fitter, examples: Iterable[Example]
+) -> Model:
+    rows, is_true, counts = [], [], []
+    for example in examples:
+        grid, lines_mm = example.grid(model.voxel_mm), example.centrelines_mm(model.voxel_mm)
+        counts.append(len(lines_mm))
+        for fit in fit_curves(grid, score(grid), fitter):
+            rows.append(features(fit, model.voxel_mm))
+            is_true.append(any(follows(fit.curve_mm, line_mm) for line_mm in lines_mm))
+    table = np.reshape(rows, (-1, len(DEFAULT_WEIGHTS)))
+    offset, *weights = fit_weights(table, np.array(is_true))
+    # Simulated volumes are crowded. A user's holds about one instrument, and the odds follow.
+    crowding = max(1.0, sum(counts) / len(counts))
+    return replace(model, confidence=(round(offset - float(np.log(crowding)), 3), *weights))

@@ -1,0 +1,163 @@
+"""What a method is trained on: a user's cases, simulated ones, or both."""
+
+import json
+import os
+from collections import deque
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import dataclass, replace
+from hashlib import sha256
+from itertools import islice
+from multiprocessing import get_context
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import numpy as np
+
+from ...dataset import Dataset
+from ...dataset.splits import hold_out
+from ...io.models import Model
+from ...utils.errors import InputError
+from ...utils.progress import Progress
+from . import launch
+from .examples import Example
+
+# Seeds below this are never trained on, which leaves them free for demos and tests.
+FIRST_TRAINING_SEED = 1_000_000_000
+FEWEST_SIMULATED_ALONE = 4
+LEAST_OWN_HELD_OUT_SHARE = 0.2
+MOST_FOR_VALIDATION = 24
+# Starting a process takes as long as making several examples.
+_FEWEST_FOR_EACH_WORKER = 10
+_MOST_WORKERS = 61  # Windows allows no more
+
+
+@dataclass(frozen=True)
+class Corpus:
+    """Numbered examples, made on demand: the user's cases, then the simulated ones."""
+
+    voxel_mm: float
+    simulated: int = 0
+    own: Dataset = ()
+    seed: int = 0
+    cache: Path | None = None
+    """A folder in which to keep the simulated examples, so that a resumed run can skip them."""
+
+    def __post_init__(self) -> None:
+        if self.simulated < 0:
+            raise InputError(f"Simulate 0 volumes or more, not {self.simulated}.")
+        if not self.own and self.simulated < FEWEST_SIMULATED_ALONE:
+            raise InputError(
+                f"Training needs --cases, or at least {FEWEST_SIMULATED_ALONE} simulated volumes."
+            )
+        if self.seed < 0:
+            raise InputError(f"The seed must be 0 or more, not {self.seed}.")
+
+    def is_own(self, number: int) -> bool:
+        return number < len(self.own)
+
+    def own_and_simulated(self, numbers: Sequence[int]) -> tuple[list[int], list[int]]:
+        return [n for n in numbers if self.is_own(n)], [n for n in numbers if not self.is_own(n)]
+
+    def split(self, held_out_share: float) -> tuple[list[int], list[int]]:
+        """The numbers to train on, and those to hold out. In both, the user's come first."""
+        sides = hold_out(self.own, max(held_out_share, LEAST_OWN_HELD_OUT_SHARE), self.seed)
+        own, own_held_out = ([self.own.index(case) for case in side] for side in sides)
+        can_learn, can_judge = (any(case.has_instrument for case in side) for side in sides)
+        order = len(self.own) + np.random.default_rng(self.seed).permutation(self.simulated)
+        count = max(round(held_out_share * self.simulated), int(not can_judge))
+        if not (can_learn or len(order[count:])) or not (can_judge or len(order[:count])):
+            raise InputError(
+                "There is no instrument to learn from, or none to validate on. "
+                "Give two groups of cases that show one, or add simulated volumes."
+            )
+        return own + order[count:].tolist(), own_held_out + order[:count].tolist()
+
+    def for_validation(self, held_out: Sequence[int]) -> list[int]:
+        """The user's own, if any shows an instrument: they are what the model is meant for."""
+        own = self.own_and_simulated(held_out)[0]
+        own.sort(key=lambda number: not self.own[number].has_instrument)
+        chosen = own if own and self.own[own[0]].has_instrument else list(held_out)
+        return chosen[:MOST_FOR_VALIDATION]
+
+    def record(self, start: Model | None = None) -> dict[str, Any]:
+        """For a model's file: what it has seen, which must never be used to test it. No names."""
+        seen = {case.fingerprint for case in self.own}
+        seen.update(start.training.get("fingerprints", ()) if start else ())
+        record = {"cases": self.simulated, "own_cases": len(self.own), "seed": self.seed}
+        return {**record, "start": start and _digest_of(start), "fingerprints": sorted(seen)}
+
+    def digest(self, *sides: Sequence[int]) -> str:
+        """Changes with the user's images, their truth and their split."""
+        contents = [(case.fingerprint, case.truth_digest) for case in self.own]
+        return sha256(json.dumps([contents, sides]).encode()).hexdigest()
+
+    def example(self, number: int) -> Example:
+        if not self.is_own(number):
+            return self._simulated(number - len(self.own))
+        rng = np.random.default_rng([self.seed, number])
+        return Example.from_case(self.own[number].read(), self.voxel_mm, rng)
+
+    def reported(self, numbers: Sequence[int], step: str, progress: Progress) -> Iterator[Example]:
+        for done, example in enumerate(self.examples(numbers)):
+            progress(done / len(numbers), step)
+            yield example
+
+    def examples(self, numbers: Sequence[int]) -> Iterator[Example]:
+        """In order. Spare cores simulate them ahead of need."""
+        simulated = len(self.own_and_simulated(numbers)[1])
+        workers = min(
+            launch.own_cores() * 3 // 4, simulated // _FEWEST_FOR_EACH_WORKER, _MOST_WORKERS
+        )
+        if workers < 2:
+            yield from map(self.example, numbers)
+            return
+        with (
+            TemporaryDirectory() as scratch,
+            ProcessPoolExecutor(workers, get_context("spawn"), _use_one_thread) as pool,
+        ):
+            # Through files, because reading a pipe would keep interrupting the training thread.
+            cached = replace(self, cache=self.cache or Path(scratch))
+            jobs = (pool.submit(cached._prepare, number) for number in numbers)
+            ahead = deque(islice(jobs, 6 * workers))
+            for number in numbers:
+                ahead.extend(islice(jobs, 1))
+                ahead.popleft().result()
+                yield cached.example(number)
+                _cache_path(Path(scratch), number - len(self.own)).unlink(missing_ok=True)
+
+    def _prepare(self, number: int) -> None:
+        if not self.is_own(number):  # a user's images are never copied to disk
+            self.example(number)
+
+    def _simulated(self, index: int) -> Example:
+        from ...simulation import simulate
+
+        path = self.cache and _cache_path(self.cache, index)
+        if path and path.exists():
+            return Example.read(path)
+        rng = np.random.default_rng([self.seed, index])
+        seed = int(rng.integers(FIRST_TRAINING_SEED, 2**62))
+        case = simulate(seed, voxel_mm=rng.uniform(0.75, 1.0) * self.voxel_mm, device="cpu")
+        example = Example.from_case(case, self.voxel_mm, rng)
+        if path:
+            example.write(path)
+        return example
+
+
+def _digest_of(model: Model) -> str:
+    return sha256(b"".join(array.tobytes() for array in model.arrays.values())).hexdigest()
+
+
+def _cache_path(folder: Path, index: int) -> Path:
+    return folder / f"{index:05}.npz"
+
+
+def _use_one_thread() -> None:
+    import SimpleITK as sitk
+    from threadpoolctl import threadpool_limits
+
+    os.environ["OMP_NUM_THREADS"] = "1"  # for torch, which is not imported yet
+    threadpool_limits(1)
+    sitk.ProcessObject.SetGlobalDefaultNumberOfThreads(1)

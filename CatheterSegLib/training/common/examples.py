@@ -1,0 +1,125 @@
+"""Cases made ready for training: on the working grid, with the places worth sampling."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from ...core.case import Case
+from ...core.curves import resampled
+from ...core.evidence import Evidence
+from ...core.volume import Volume
+from ...fitting.instruments import fit_curves
+from ...fitting.ransac import spd_ransac
+from ...io.atomic import atomically
+from ...preprocessing.grid import BRIGHTEST, Grid, to_working_grid
+from ...utils.errors import InputError
+
+WHITE = round(255 / BRIGHTEST)
+AXIS_STEP_MM = 0.4
+# The echo that is assumed around a curve that has no mask.
+USUAL_RADIUS_MM = 1.6
+# A centreline is seen from the first point that is this near its mask, to the last.
+_SEEN_WITHIN_MM = 2.5
+_PLACES = 200
+
+
+@dataclass(frozen=True, eq=False)
+class Example:
+    image: np.ndarray
+    """uint8, with white at `WHITE`."""
+    truth: np.ndarray
+    """uint8: the share of each voxel that is instrument, out of 255."""
+    axes_kji: np.ndarray
+    """Points along all the centrelines, as far as they can be seen."""
+    tips_kji: np.ndarray
+    """The tips that can be seen."""
+    apex_kji: np.ndarray
+    """Where the probe seems to be. NaN without a sector."""
+    instrument_kji: np.ndarray
+    background_kji: np.ndarray
+
+    @classmethod
+    def from_case(cls, case: Case, voxel_mm: float, rng: np.random.Generator) -> "Example":
+        """A mask or curves will do: what is missing is worked out from the other."""
+        if case.mask is None and case.centrelines_ras is None:
+            raise InputError("Training needs a mask or curves for each volume.")
+        grid = to_working_grid(case.volume, voxel_mm)
+        image = (WHITE * grid.voxels).round().astype(np.uint8)
+        lines_ras = [resampled(line, AXIS_STEP_MM) for line in case.centrelines_ras or ()]
+        tips_ras = np.reshape([line[0] for line in lines_ras], (-1, 3))
+        if case.mask is None:
+            truth = _tubes(lines_ras, grid)
+        else:
+            truth = _marked(case.volume.with_voxels(case.mask), grid)
+        if not lines_ras and truth.any():
+            fits = fit_curves(grid, Evidence(truth / 255), spd_ransac)
+            lines_ras = [resampled(grid.to_ras(f.curve_mm / voxel_mm), AXIS_STEP_MM) for f in fits]
+
+        marked_kji = np.argwhere(truth > 100)
+        echo = KDTree(grid.to_ras(marked_kji))
+        seen_ras = [_seen_part(line, echo) for line in lines_ras]
+        axes_kji = grid.to_kji(np.concatenate([np.empty((0, 3)), *seen_ras]))
+        tips_kji = grid.to_kji(tips_ras[echo.query(tips_ras)[0] <= _SEEN_WITHIN_MM])
+        apex_mm = np.full(3, np.nan) if grid.outline.apex_ras is None else grid.outline.apex_ras
+
+        # Tips are few voxels but matter most, so they are sampled as a quarter of the instrument.
+        instrument_kji = np.concatenate(
+            [pick(rng, marked_kji, _PLACES), pick(rng, tips_kji, _PLACES // 3)]
+        )
+        # Dark blood teaches nothing: the brighter a place, the likelier it is drawn.
+        thinned = image[::4, ::4, ::4]
+        bright_kji = 4 * np.argwhere(thinned >= rng.uniform(0, thinned.max(), thinned.shape))
+        places = instrument_kji, pick(rng, bright_kji, _PLACES)
+        return cls(image, truth, axes_kji, tips_kji, apex_mm / voxel_mm, *places)
+
+    @property
+    def brightness(self) -> np.ndarray:
+        """The image as float32, with white at 1."""
+        return self.image / np.float32(WHITE)
+
+    def grid(self, voxel_mm: float) -> Grid:
+        """The image as a method sees it, with RAS as the grid's own frame."""
+        return Grid.of(Volume.from_steps(self.brightness, voxel_mm * np.eye(3), (0, 0, 0)))
+
+    def centrelines_mm(self, voxel_mm: float) -> list[np.ndarray]:
+        """One for each instrument, in the grid's own frame."""
+        points_mm = self.axes_kji * voxel_mm
+        is_jump = np.linalg.norm(np.diff(points_mm, axis=0), axis=1) > 2 * AXIS_STEP_MM
+        return [line for line in np.split(points_mm, np.flatnonzero(is_jump) + 1) if len(line)]
+
+    @classmethod
+    def read(cls, path: Path) -> "Example":
+        with np.load(path) as file:
+            return cls(**file)
+
+    def write(self, path: Path) -> None:
+        with atomically(path) as draft:
+            np.savez(draft, **vars(self))
+
+
+def pick(rng: np.random.Generator, places: np.ndarray, count: int) -> np.ndarray:
+    return rng.choice(places, count) if len(places) else places
+
+
+def _marked(mask: Volume, grid: Grid) -> np.ndarray:
+    marked = mask.with_voxels(np.uint8(255) * (mask.voxels > 0))
+    return marked.resampled_like(grid).voxels.round().astype(np.uint8)
+
+
+def _tubes(lines_ras: list[np.ndarray], grid: Grid) -> np.ndarray:
+    truth = np.zeros(grid.voxels.shape, np.uint8)
+    if lines_ras:
+        axes = KDTree(np.concatenate(lines_ras))
+        box = tuple(map(slice, *grid.box_around(axes.data, USUAL_RADIUS_MM)))
+        box_ras = grid.to_ras(np.moveaxis(np.mgrid[box], 0, -1))
+        away_mm = axes.query(box_ras, distance_upper_bound=USUAL_RADIUS_MM)[0]
+        truth[box] = 255 * np.isfinite(away_mm)
+    return truth
+
+
+def _seen_part(line_ras: np.ndarray, echo: KDTree) -> np.ndarray:
+    is_near = echo.query(line_ras)[0] <= _SEEN_WITHIN_MM
+    from_first, to_last = (np.logical_or.accumulate(is_near[::way])[::way] for way in (1, -1))
+    return line_ras[from_first & to_last]

@@ -1,0 +1,1 @@
+"""Training and fine-tuning the networks, in one process or under `torchrun`."""

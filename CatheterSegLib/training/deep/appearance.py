@@ -1,0 +1,37 @@
+"""Augmentation of grey levels: what another scanner's filters and display would do to an image."""
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from ...utils.tensors import to_tensor
+
+
+def with_new_appearance(rng: np.random.Generator, images: Tensor) -> Tensor:
+    """`images` is `[n, 1, k, j, i]`, with white near 1."""
+    count = len(images)
+
+    def sometimes(share: float, low: float, high: float) -> np.ndarray:
+        return rng.uniform(low, high, count) * (rng.random(count) < share)
+
+    smoothing = sometimes(0.5, -0.15, 0.33)  # below zero, it sharpens
+    settings = [
+        *(smoothing * rng.uniform(0.3, 1, (3, count))),
+        sometimes(0.25, 0, 0.05),
+        sometimes(0.3, 0, 0.06),
+        np.exp(rng.uniform(-0.35, 0.35, count)),
+        np.exp(rng.uniform(-0.35, 0.3, count)),
+        rng.uniform(0.9, 1.5, count),
+    ]
+    settings_tensor = to_tensor(np.array(settings), images.device).view(-1, count, 1, 1, 1, 1)
+    *smoothings, noise, reject, gamma, gain, brightest = settings_tensor
+
+    is_lit = images > 0
+    for axis, amount in enumerate(smoothings, start=2):
+        if images.shape[axis] > 3:  # the planes of a triplet are not neighbours
+            images = torch.lerp(
+                images, (images.roll(1, axis) + images.roll(-1, axis)) / 2, 2 * amount
+            )
+    generator = torch.Generator(images.device).manual_seed(int(rng.integers(2**31)))
+    images = images + noise * torch.randn(images.shape, generator=generator, device=images.device)
+    return torch.minimum(gain * ((images - reject).relu() * is_lit) ** gamma, brightest)

@@ -1,0 +1,136 @@
+"""How POI-FuseNet learns: one part in each stage (section 3.2)."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import torch
+from scipy import ndimage
+from torch import Tensor
+
+from ...io.atomic import atomically
+from ...io.models import Model
+from ...methods.fusenet.inference import CPU_BATCH_VOXELS, GPU_BATCH_VOXELS, coarse_scores
+from ...methods.fusenet.networks import PoiFuseNet
+from ...methods.fusenet.vgg import download_vgg16
+from ...methods.nn.layers import norms_of, padded_to_multiple
+from ...methods.nn.weights import to_arrays
+from ...utils.progress import Progress
+from ...utils.tensors import mixed_precision, to_tensor
+from ..common.examples import WHITE, Example, pick
+from .losses import (
+    ContextEncoder,
+    Loss,
+    deeply_supervised,
+    dice_and_entropy_loss,
+    dice_loss,
+    focal_loss,
+)
+from .recipes import Recipe, Stage
+from .sampling import Sampler
+from .student import Student
+from .threshold import with_calibrated_scores
+
+MINED_CASES = 600
+_SLICE_WEIGHTS = (1.0, 0.4, 0.2, 0.1)
+_PYRAMID_WEIGHTS = (1.0, 0.6, 0.4)
+
+
+class FuseNetStudent(Student):
+    network: PoiFuseNet
+
+    def __init__(self, recipe: Recipe) -> None:
+        super().__init__(recipe)
+        self.network = PoiFuseNet(recipe.architecture)
+        self.context = ContextEncoder()
+        if recipe.imagenet:
+            vgg16 = download_vgg16()
+            self.network.coarse.encoder.load_vgg16(vgg16)
+            self.network.fine.direction.encoder.load_vgg16(vgg16)
+
+    def begin(self, stage: Stage) -> None:
+        super().begin(stage)
+        coarse, fine = self.network.coarse, self.network.fine
+        if stage.part == "direction" and not self.recipe.imagenet:
+            fine.direction.encoder.load_state_dict(coarse.encoder.state_dict())
+        if stage.part == "fusion":
+            # These batches are too small for steady statistics; the branches keep their own.
+            for norm in norms_of(fine.direction) + norms_of(fine.pyramid):
+                norm.eval()
+
+    def batch(self, stage: Stage, sampler: Sampler, rng: np.random.Generator) -> list[Tensor]:
+        if stage.part == "slices":
+            gap = self.recipe.architecture.slice_gap
+            images, truth = sampler.slices(rng, stage.batch, stage.size, gap)
+        else:
+            cuts = sampler.cuts(rng, stage.batch, stage.size)
+            images, truth = sampler.cut_out(rng, cuts, (stage.size,) * 3)
+        # A copy, so that even one channel has the strides of the channels-last layout.
+        return [
+            images.movedim(1, -1).clone(memory_format=torch.contiguous_format).movedim(-1, 1),
+            truth,
+        ]
+
+    def loss(self, stage: Stage, batch: Sequence[Tensor]) -> Tensor:
+        images, truth = batch
+        if stage.part == "context":
+            return self.context.restoration_loss(truth)
+        with mixed_precision(self.device):
+            outputs, weights = self._outputs(stage, images)
+        losses: dict[str, Loss] = {
+            "dice": dice_loss,
+            "dice+entropy": dice_and_entropy_loss,
+            "dice+context": lambda *pair: dice_loss(*pair) + self.context.contextual_loss(*pair),
+            "focal": partial(focal_loss, rarest_share=self.recipe.rarest_share),
+            "hybrid": partial(self.context.hybrid_loss, rarest_share=self.recipe.rarest_share),
+        }
+        loss = deeply_supervised(losses[stage.loss], [o.float() for o in outputs], weights, truth)
+        uses_context = stage.loss in ("dice+context", "hybrid")
+        return loss + self.context.restoration_loss(truth) if uses_context else loss
+
+    def finish(self, stage: Stage, sampler: Sampler, folder: Path, progress: Progress) -> None:
+        """Note where the Slice UNet is fooled, which is where the FuseNet will have to say no."""
+        if stage.part != "slices" or stage is self.recipe.stages[-1]:
+            return
+        sampler.advance(1.0, progress)
+        path, examples = folder / "false-alarms.npz", sampler.examples[:MINED_CASES]
+        if not path.exists():
+            rng, found_kji = np.random.default_rng(0), []
+            for index, example in enumerate(examples):
+                progress(index / len(examples), "Mining false alarms")
+                wrong_kji = self._false_alarms_kji(example)
+                found_kji.append(pick(rng, wrong_kji, int(np.sqrt(len(wrong_kji)))))
+            with atomically(path) as draft:
+                np.savez(draft, *found_kji)
+        with np.load(path) as file:
+            sampler.set_false_alarms(list(file.values()))
+
+    def model(self, held_out: Sequence[Example], progress: Progress) -> Model:
+        recipe, device = self.recipe, str(self.device)
+        architecture, arrays = asdict(recipe.architecture), to_arrays(self.network)
+        raw = Model("poi-fusenet", recipe.voxel_mm, 0.5, 1.0, architecture, recipe.record(), arrays)
+        # The confidence stays the default: one fitted on simulation rejects real catheters.
+        return with_calibrated_scores(raw, held_out, device, progress)
+
+    def _outputs(self, stage: Stage, images: Tensor) -> tuple[list[Tensor], tuple[float, ...]]:
+        """The logits of the part that learns, and the weight of each in the loss."""
+        pyramid_weights = _PYRAMID_WEIGHTS if self.network.architecture.is_pyramid else (1.0,)
+        match stage.part:
+            case "slices":
+                return self.network.coarse(images), _SLICE_WEIGHTS
+            case "direction":
+                return self.network.fine.direction(images)[1], (1.0,)
+            case "pyramid":
+                return self.network.fine.pyramid(images)[1], pyramid_weights
+        return self.network.fine(images), (1.0, 1.0, *pyramid_weights)
+
+    def _false_alarms_kji(self, example: Example) -> np.ndarray:
+        image = to_tensor(example.image, self.device) / WHITE
+        padded = padded_to_multiple(image, 2, on_gpu=64)
+        batch_voxels = GPU_BATCH_VOXELS if image.is_cuda else CPU_BATCH_VOXELS
+        scores = coarse_scores(self.network.eval(), padded, batch_voxels)
+        near_instrument = ndimage.maximum_filter(example.truth[::2, ::2, ::2], 5) > 0
+        scores = scores[tuple(map(slice, near_instrument.shape))]
+        return 2 * np.argwhere((scores > 0.2) & ~near_instrument)

@@ -1,0 +1,158 @@
+"""Training batches: cut from the examples, and rotated, mirrored and rescaled on the way."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import torch
+from scipy.spatial.transform import Rotation
+from torch import Tensor
+from torch.nn import functional
+
+from ...utils.progress import Progress
+from ...utils.tensors import to_tensor
+from ..common.examples import WHITE, Example
+from .appearance import with_new_appearance
+from .pool import Held, Pool
+
+# Of the samples, however few the user's cases are beside the simulated ones.
+OWN_SHARE = 0.5
+_CORNERS = np.array(list(np.ndindex(2, 2, 2)))
+
+
+@dataclass(frozen=True, eq=False)
+class Cut:
+    """Where a sample lies in an example: its first voxel, and a step along each of its axes."""
+
+    source: Held
+    corner_kji: np.ndarray
+    steps_kji: np.ndarray
+    shows_probe: bool
+
+    @property
+    def example(self) -> Example:
+        return self.source.example
+
+    @property
+    def apex(self) -> np.ndarray:
+        return self.placed(self.example.apex_kji) if self.shows_probe else np.full(3, np.nan)
+
+    def placed(self, points_kji: np.ndarray) -> np.ndarray:
+        """Points of the example, in the sample's voxels."""
+        return (points_kji - self.corner_kji) @ np.linalg.inv(self.steps_kji)
+
+
+class Sampler:
+    """Cuts samples around instrument voxels, and around background that could pass for one."""
+
+    def __init__(self, pool: Pool) -> None:
+        self._pool = pool
+        self._false_alarms: list[tuple[Held, np.ndarray]] = []
+
+    @property
+    def examples(self) -> list[Example]:
+        return [held.example for held in (*self._pool.own, *self._pool.held)]
+
+    def advance(self, share: float, progress: Progress) -> None:
+        self._pool.advance(share, progress)
+
+    def set_false_alarms(self, false_alarms_kji: Sequence[np.ndarray]) -> None:
+        """Favour these places, one array for each of the first examples, as background."""
+        pairs = zip((*self._pool.own, *self._pool.held), false_alarms_kji, strict=False)
+        self._false_alarms = [(held, place) for held, places in pairs for place in places]
+
+    def cuts(
+        self, rng: np.random.Generator, count: int, size: int, roam: tuple[float, ...] = (0.35,) * 3
+    ) -> list[Cut]:
+        """Cubes, each up to `roam` times its size off the place that it was drawn for."""
+        cuts = []
+        for index in range(count):
+            # The kind of place follows the position in the batch, so every batch has the same mix.
+            source, place_kji = self._draw_place(rng, on_instrument=index < 0.6 * count)
+            shows_probe = rng.random() < 0.85
+            steps_kji = _draw_steps(rng, is_upright=shows_probe)
+            # Leaning towards the middle of the example keeps the empty share of a cube small.
+            inward = (
+                (np.divide(source.example.image.shape, 2) - place_kji)
+                @ np.linalg.inv(steps_kji)
+                / size
+            )
+            offset = (rng.uniform(-1, 1, 3) * roam + 0.6 * inward).clip(np.negative(roam), roam)
+            corner_kji = place_kji + (offset - 0.5) * size @ steps_kji
+            cuts.append(Cut(source, corner_kji.round(), steps_kji, shows_probe))
+        return cuts
+
+    def cut_out(
+        self, rng: np.random.Generator, cuts: Sequence[Cut], shape: tuple[int, ...]
+    ) -> tuple[Tensor, Tensor]:
+        """Images and their truth, each `[n, 1, *shape]`."""
+        images, truth = _resampled(cuts, shape).split(1, dim=1)
+        return with_new_appearance(rng, images / WHITE), truth / 255
+
+    def slices(
+        self, rng: np.random.Generator, count: int, size: int, gap: int
+    ) -> tuple[Tensor, Tensor]:
+        """Triplets of planes along the depth axis, and the middle one's truth at half size."""
+        triplets = [
+            replace(
+                cut,
+                corner_kji=cut.corner_kji + (size // 2 - gap) * cut.steps_kji[1],
+                steps_kji=cut.steps_kji[[1, 0, 2]] * [[gap], [1], [1]],
+            )
+            for cut in self.cuts(rng, count, size, roam=(0.4, 2 / size, 0.4))
+        ]
+        images, truth = self.cut_out(rng, triplets, (3, size, size))
+        return images[:, 0], functional.avg_pool2d(truth[:, :, 1], 2)
+
+    def _draw_place(self, rng: np.random.Generator, on_instrument: bool) -> tuple[Held, np.ndarray]:
+        if not on_instrument and self._false_alarms and rng.random() < 0.7:
+            return self._false_alarms[rng.integers(len(self._false_alarms))]
+        own, simulated = self._pool.own, self._pool.held
+        source = own if own and (not simulated or rng.random() < OWN_SHARE) else simulated
+        for index in rng.integers(len(source), size=10):
+            held = source[index]
+            if on_instrument and len(held.example.instrument_kji):
+                return held, rng.choice(held.example.instrument_kji)
+        return held, rng.choice(held.example.background_kji)
+
+
+def _draw_steps(rng: np.random.Generator, is_upright: bool) -> np.ndarray:
+    """A sample's axes in the example. Without a sector, the grid only guesses which way is down."""
+    steps = np.eye(3)[[0, 1, 2] if rng.random() < 0.5 else [0, 2, 1]] * np.sign(rng.random(3) - 0.5)
+    if is_upright:
+        steps[0, 0] = 1
+    if rng.random() < 0.35:
+        return steps  # no interpolation, so the speckle stays sharp
+    turn_rad, tilt = rng.uniform(0, np.pi), 0.07 if is_upright or rng.random() < 0.5 else 0.4
+    quaternion = [np.sin(turn_rad), *rng.normal(0, tilt, 2), np.cos(turn_rad)]
+    rotation = Rotation.from_quat(quaternion).as_matrix()
+    return steps @ rotation * np.exp(rng.uniform(-0.25, 0.25) + rng.normal(0, 0.06, 3))
+
+
+def _resampled(cuts: Sequence[Cut], shape: tuple[int, ...]) -> Tensor:
+    """`[n, 2, *shape]`: the images and the truth."""
+    corners_kji = np.array([cut.corner_kji for cut in cuts])
+    steps_kji = np.array([cut.steps_kji for cut in cuts])
+    sizes = np.array([cut.example.image.shape for cut in cuts])
+    reached_kji = corners_kji[:, None] + _CORNERS * shape @ steps_kji
+    starts_kji = np.floor(reached_kji.min(axis=1)).clip(0, sizes - 2).astype(int)
+    stops_kji = (reached_kji.max(axis=1) + 2).clip(starts_kji + 2, sizes).astype(int)
+
+    # grid_sample wants (i, j, k), each from -1 to 1 across its input.
+    halves = (stops_kji - starts_kji - 1)[:, None] / 2
+    by_axis = [np.arange(n)[:, None] * steps_kji[:, [axis]] for axis, n in enumerate(shape)]
+    by_axis[0] += (corners_kji - starts_kji)[:, None] - halves
+    scaled = (np.concatenate(by_axis, axis=1) / halves)[..., ::-1]
+    by_k, by_j, by_i = to_tensor(scaled, cuts[0].source.voxels.device).split(shape, dim=1)
+    grids = by_k[:, :, None, None] + (by_j[:, :, None] + by_i[:, None])[:, None]
+    boxes = zip(cuts, starts_kji.tolist(), stops_kji.tolist(), grids.split(1), strict=True)
+    return torch.cat(
+        [
+            functional.grid_sample(
+                cut.source.voxels[None, :, *map(slice, start, stop)].float(),
+                grid,
+                align_corners=True,
+            )
+            for cut, start, stop, grid in boxes
+        ]
+    )

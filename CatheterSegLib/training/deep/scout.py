@@ -1,0 +1,97 @@
+"""How Scout learns."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from ...fitting.ransac import thread_ransac
+from ...io.models import Model
+from ...methods.nn.weights import to_arrays
+from ...methods.scout.inference import ScoutScorer
+from ...methods.scout.network import CELL_VOXELS, ScoutNet, Survey, beam_directions, folded
+from ...utils.progress import Progress
+from ...utils.tensors import mixed_precision, to_tensor
+from ..common.calibration import with_calibrated_confidence
+from ..common.examples import Example
+from .recipes import Recipe, Stage
+from .sampling import Cut, Sampler
+from .scout_targets import Windows, spots
+from .student import Student
+
+AXIS_SIGMA_MM = 0.9
+TIP_SIGMA_MM = 1.2
+# The side of the cube in which the tracer trains, as a share of the sample's.
+TRACED_SHARE = 0.6
+
+
+class ScoutStudent(Student):
+    network: ScoutNet
+
+    def __init__(self, recipe: Recipe) -> None:
+        super().__init__(recipe)
+        self.network = ScoutNet(recipe.architecture)
+
+    def muon_kernels(self) -> list[Tensor]:
+        """All but those of the heads and of the beam, which span a single cell."""
+        return [weight for weight in self.parameters() if weight.ndim == 5 and weight.shape[-1] > 1]
+
+    def batch(self, stage: Stage, sampler: Sampler, rng: np.random.Generator) -> list[Tensor]:
+        cuts = sampler.cuts(rng, stage.batch, stage.size)
+        images, echo = sampler.cut_out(rng, cuts, (stage.size,) * 3)
+        device, voxel_mm = images.device, self.recipe.voxel_mm
+        axes = [cut.placed(cut.example.axes_kji) for cut in cuts]
+        tips = [cut.placed(cut.example.tips_kji) for cut in cuts]
+        axis = spots(axes, AXIS_SIGMA_MM / voxel_mm, stage.size, device)
+        tip = spots(tips, TIP_SIGMA_MM / voxel_mm, stage.size, device)
+        notes = [cut.apex for cut in cuts], list(map(_knows_tips, cuts)), rng.random((len(cuts), 4))
+        return [images, echo, axis, tip, *(to_tensor(np.array(note), device) for note in notes)]
+
+    def loss(self, stage: Stage, batch: Sequence[Tensor]) -> Tensor:
+        images, echo, axis, tip, apexes, knows_tips, luck = batch
+        knows_tips = knows_tips.view(-1, 1, 1, 1, 1) > 0
+        beams = beam_directions(apexes, images.shape[2:])
+        with mixed_precision(self.device):
+            survey, logits = self.network.survey(folded(images), beams)
+        interest, tip_interest = logits.float().split(1, dim=1)
+        occupied, tipped = (
+            (functional.max_pool3d(truth, CELL_VOXELS) > 0.4).float()
+            for truth in (torch.maximum(echo, axis), tip)
+        )
+        # As in use, the tracer sees only instruments and what the survey takes for one.
+        weights = occupied + 2 * tipped + interest.detach().sigmoid().square() + 1e-5
+        windows = Windows(weights, round(TRACED_SHARE * stage.size / CELL_VOXELS), luck)
+        with mixed_precision(self.device):
+            logits = self.network.trace(Survey(*map(windows.of, survey)))
+        echo_logits, axis_logits, tip_logits = logits.float().split(1, dim=1)
+        return (
+            _loss(interest, occupied, entropy_weight=40)
+            + 0.3 * _loss(tip_interest.masked_fill(~knows_tips, -20), tipped, entropy_weight=200)
+            + _loss(echo_logits, windows.of(echo), entropy_weight=30)
+            + _loss(axis_logits, windows.of(axis), entropy_weight=60)
+            + 0.4
+            * _loss(tip_logits.masked_fill(~knows_tips, -20), windows.of(tip), entropy_weight=300)
+        )
+
+    def model(self, held_out: Sequence[Example], progress: Progress) -> Model:
+        progress(0.0, "Calibrating")
+        arrays = {name: a.astype(np.float16) for name, a in to_arrays(self.network).items()}
+        architecture, recipe = asdict(self.recipe.architecture), self.recipe
+        model = Model("scout", recipe.voxel_mm, 0.5, 1.0, architecture, recipe.record(), arrays)
+        scorer = ScoutScorer(model, str(self.device))
+        return with_calibrated_confidence(model, scorer.score, thread_ransac, held_out)
+
+
+def _knows_tips(cut: Cut) -> bool:
+    """A mask alone does not say which end is the tip."""
+    return len(cut.example.tips_kji) > 0 or len(cut.example.axes_kji) == 0
+
+
+def _loss(logits: Tensor, truth: Tensor, entropy_weight: float) -> Tensor:
+    """Dice in its squared form, which is least at the truth even where that is between 0 and 1."""
+    scores = logits.sigmoid()
+    overlap = (2 * (scores * truth).sum() + 1) / (scores.square().sum() + truth.square().sum() + 1)
+    return 1 - overlap + entropy_weight * functional.binary_cross_entropy_with_logits(logits, truth)

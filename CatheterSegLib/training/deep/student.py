@@ -1,0 +1,61 @@
+"""What the trainer needs to know about a deep method."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from ...io.models import Model
+from ...methods.nn.layers import norms_of
+from ...utils.progress import Progress
+from ..common.examples import Example
+from .recipes import Recipe, Stage
+from .sampling import Sampler
+
+
+class Student(nn.Module, ABC):
+    """Holds all the weights that learn, and so all that a checkpoint must keep."""
+
+    network: nn.Module
+    """The part that goes into a model file."""
+
+    def __init__(self, recipe: Recipe) -> None:
+        super().__init__()
+        self.recipe = recipe
+
+    @property
+    def device(self) -> torch.device:
+        return next(self.parameters()).device
+
+    def begin(self, stage: Stage) -> None:
+        """Get ready for a stage. A checkpoint of it, if there is one, is loaded afterwards."""
+        self.train()
+        if self.recipe.is_tuning:
+            for norm in norms_of(self):
+                norm.eval()
+
+    def forward(self, stage: Stage, batch: Sequence[Tensor]) -> Tensor:
+        """DistributedDataParallel shares only the gradients of what is worked out in here."""
+        return self.loss(stage, batch)
+
+    def finish(self, stage: Stage, sampler: Sampler, folder: Path, progress: Progress) -> None:
+        """Do what the next stage needs."""
+
+    def muon_kernels(self) -> list[Tensor]:
+        """The weights that learn by Muon. All others learn by Adam."""
+        return []
+
+    @abstractmethod
+    def batch(self, stage: Stage, sampler: Sampler, rng: np.random.Generator) -> list[Tensor]:
+        """Tensors whose shapes stay the same throughout a stage."""
+
+    @abstractmethod
+    def loss(self, stage: Stage, batch: Sequence[Tensor]) -> Tensor:
+        """On a GPU this is recorded once and replayed, so it must not branch on any value."""
+
+    @abstractmethod
+    def model(self, held_out: Sequence[Example], progress: Progress) -> Model:
+        """The trained weights, calibrated."""

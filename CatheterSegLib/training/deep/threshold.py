@@ -1,0 +1,47 @@
+"""Sets a model's threshold and sharpness on examples that it was not trained on.
+
+Class weights and the focal term both distort raw scores, while curve fitting reads them as odds.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+from scipy.optimize import minimize_scalar
+from scipy.special import expit, log_expit
+
+from ...io.models import Model
+from ...methods.fusenet.inference import PoiFuseNetScorer
+from ...utils.progress import Progress
+from ..common.examples import Example
+
+_LOGIT_EDGES = np.linspace(-10, 10, 401)
+
+
+def with_calibrated_scores(
+    raw: Model, examples: Sequence[Example], device: str, progress: Progress
+) -> Model:
+    scorer = PoiFuseNetScorer(raw, device, coarse_share=0)
+    instrument, background = np.zeros((2, len(_LOGIT_EDGES) - 1))
+    for index, example in enumerate(examples):
+        progress(index / len(examples), "Calibrating")
+        scores = scorer.score(example.grid(raw.voxel_mm)).echo.clip(max=expit(_LOGIT_EDGES[-2]))
+        truth = example.truth > 127
+        # Voxels outside the patches of interest score 0, and fall below the first bin.
+        instrument += np.histogram(scores[truth], expit(_LOGIT_EDGES))[0]
+        background += np.histogram(scores[~truth], expit(_LOGIT_EDGES))[0]
+    threshold_logit, sharpness = fit_histograms(instrument, background)
+    return replace(raw, threshold=round(expit(threshold_logit), 3), sharpness=round(sharpness, 3))
+
+
+def fit_histograms(instrument: np.ndarray, background: np.ndarray) -> tuple[float, float]:
+    """The logit above which Dice is highest, and the slope around it with the least entropy."""
+    hits, false_alarms = (counts[::-1].cumsum()[::-1] for counts in (instrument, background))
+    dice = 2 * hits / (hits + false_alarms + instrument.sum() + 1)
+    threshold_logit = np.clip(_LOGIT_EDGES[dice.argmax()], -4, 4)
+    margins = (_LOGIT_EDGES[:-1] + _LOGIT_EDGES[1:]) / 2 - threshold_logit
+
+    def entropy(slope: float) -> float:
+        return -(instrument @ log_expit(slope * margins) + background @ log_expit(-slope * margins))
+
+    return float(threshold_logit), float(minimize_scalar(entropy, bounds=(0.2, 5)).x)

@@ -1,0 +1,122 @@
+"""Runs the stages of a recipe, with checkpoints from which it resumes exactly."""
+
+import math
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from ...io.atomic import atomically
+from ...utils.progress import Progress
+from ..common import launch
+from ..common.history import Point, with_kept, write_history
+from .recipes import Stage
+from .sampling import Sampler
+from .stepper import Stepper
+from .student import Student
+from .team import from_leader, sharing_gradients
+from .validation import validation_loss
+
+# A stage has about this many checkpoints, within these limits on the steps between two.
+CHECKPOINTS = 12
+FEWEST_CHECKPOINT_STEPS, CHECKPOINT_STEPS = 10, 500
+
+
+@dataclass
+class Checkpoint:
+    step: int = 0
+    weights: dict[str, Tensor] = field(default_factory=dict)
+    optimisers: list[dict[str, Any]] = field(default_factory=list)
+    losses: list[tuple[int, float, float]] = field(default_factory=list)
+    """The step, the training loss and the validation loss of each checkpoint so far."""
+    kept_step: int = 0
+    kept_weights: dict[str, Tensor] = field(default_factory=dict)
+
+    @classmethod
+    def read(cls, path: Path) -> "Checkpoint":
+        return cls(**torch.load(path, "cpu", weights_only=True)) if path.exists() else cls()
+
+
+class Trainer:
+    """With `keeps_best`, a stage ends on its checkpoint with the least validation loss."""
+
+    def __init__(
+        self,
+        student: Student,
+        samplers: tuple[Sampler, Sampler],
+        folder: Path,
+        progress: Progress,
+        *,
+        keeps_best: bool,
+    ) -> None:
+        """`samplers` are for training and for validation."""
+        self._student, self._learner = student, sharing_gradients(student)
+        self._sampler, self._held_out = samplers
+        self._folder, self._progress, self._keeps_best = folder, progress, keeps_best
+        self._history: dict[int, list[Point]] = {}
+
+    def run_stage(self, index: int) -> None:
+        """Train stage `index` to its end, from its checkpoint if it has one."""
+        student, stage = self._student, self._student.recipe.stages[index]
+        stepper = Stepper(student, stage, self._learner)
+        student.begin(stage)
+        checkpoint = from_leader(lambda: Checkpoint.read(self._path(index)))
+        if checkpoint.weights:
+            student.load_state_dict(checkpoint.weights)
+            stepper.restore(checkpoint.optimisers)
+            self._note(index, checkpoint)
+        elif self._keeps_best:  # the weights that it starts from may stay the best
+            self._save(index, checkpoint, stepper, math.nan)
+
+        interval = min(CHECKPOINT_STEPS, max(FEWEST_CHECKPOINT_STEPS, stage.steps // CHECKPOINTS))
+        teammate = [launch.rank()] if launch.rank() else []
+        losses, report = [], f"Training {stage.part}"
+        for step in range(checkpoint.step + 1, stage.steps + 1):
+            self._sampler.advance(1.0 if index else step / stage.steps, self._progress)
+            rng = np.random.default_rng([student.recipe.seed, index, step, *teammate])
+            batch = student.batch(stage, self._sampler, rng)
+            losses.append(stepper.step(batch, _learning_rate(stage, step)))
+            self._progress(step / stage.steps, report)
+            if step % interval == 0 or step == stage.steps:
+                # Only now, because reading a loss makes the host wait for a GPU.
+                checkpoint.step, loss, losses = step, torch.stack(losses).mean().item(), []
+                self._save(index, checkpoint, stepper, loss)
+                report = f"Training {stage.part}, {stage.loss} loss {loss:.3f}"
+        student.load_state_dict(from_leader(lambda: checkpoint.kept_weights))
+        own_folder = self._folder.joinpath(*(f"process-{rank}" for rank in teammate))
+        student.finish(stage, self._sampler, own_folder, self._progress)
+
+    def _save(self, index: int, checkpoint: Checkpoint, stepper: Stepper, loss: float) -> None:
+        if launch.rank():
+            return
+        student, stage = self._student, self._student.recipe.stages[index]
+        validation = validation_loss(student, stage, self._held_out, self._progress)
+        is_best = all(validation < earlier for *_, earlier in checkpoint.losses)
+        checkpoint.losses.append((checkpoint.step, loss, validation))
+        checkpoint.weights = {n: t.to("cpu", copy=True) for n, t in student.state_dict().items()}
+        checkpoint.optimisers = stepper.state()
+        if is_best or not self._keeps_best:
+            checkpoint.kept_step, checkpoint.kept_weights = checkpoint.step, checkpoint.weights
+        with atomically(self._path(index)) as draft:
+            torch.save(vars(checkpoint), draft)
+        self._note(index, checkpoint)
+
+    def _note(self, index: int, checkpoint: Checkpoint) -> None:
+        stage = self._student.recipe.stages[index]
+        name = f"{index + 1}. {stage.part} ({stage.loss})"
+        points = [Point(name, *losses) for losses in checkpoint.losses]
+        self._history[index] = with_kept(points, checkpoint.kept_step)
+        if not launch.rank():
+            write_history([p for points in self._history.values() for p in points], self._folder)
+
+    def _path(self, index: int) -> Path:
+        return self._folder / f"stage-{index + 1}.pt"
+
+
+def _learning_rate(stage: Stage, step: int) -> float:
+    """A short warm-up, then half a cosine."""
+    warm_up = min(1.0, step / (1 + 0.03 * stage.steps))
+    return stage.learning_rate * warm_up * (1 + math.cos(math.pi * (step - 1) / stage.steps)) / 2

@@ -1,0 +1,56 @@
+import numpy as np
+import pytest
+
+from CatheterSegLib import InputError, Instrument, Region, Volume, segment
+from CatheterSegLib.inference.search import Search
+
+
+def a_line(y_mm, confidence):
+    return Instrument(np.linspace([0, y_mm, 0], [30, y_mm, 0], 31), 1.0, confidence)
+
+
+SURE, LIKELY, DOUBTFUL = CANDIDATES = a_line(0, 0.9), a_line(20, 0.6), a_line(40, 0.2)
+
+
+@pytest.mark.parametrize(
+    ("search", "accepted", "rejected"),
+    [
+        (Search(), (SURE, LIKELY), (DOUBTFUL,)),
+        (Search(sensitivity=0.9), CANDIDATES, ()),
+        (Search(sensitivity=0.2), (SURE,), (LIKELY, DOUBTFUL)),
+        (Search(max_instruments=1), (SURE,), (LIKELY, DOUBTFUL)),
+        (Search(hint_ras=np.array([10, 44, 0])), (DOUBTFUL, SURE, LIKELY), ()),
+        (Search(1, hint_ras=np.array([10, 24, 0])), (LIKELY,), (SURE, DOUBTFUL)),
+        (Search(hint_ras=np.array([10, 90, 0])), (SURE, LIKELY), (DOUBTFUL,)),
+    ],
+)
+def test_which_candidates_are_accepted(search, accepted, rejected):
+    assert search.chosen(CANDIDATES) == (accepted, rejected)
+
+
+def test_a_hint_raises_the_scores_near_it_only():
+    scores = Volume.from_steps(np.full((60, 4, 4), 0.1), np.eye(3), [0, 0, 0])
+    weighed = Search(hint_ras=np.zeros(3)).weighed(scores)
+    assert weighed[0, 0, 0] > 0.4
+    assert weighed[-1, 0, 0] == pytest.approx(0.1, abs=0.001)
+
+
+def test_only_the_region_is_searched(a_case, a_result):
+    tip_ras = a_result.instruments[0].tip_ras
+    around_tip = Region.between(tip_ras - 15, tip_ras + 15)
+    result = segment(a_case.volume, region=around_tip)
+    assert np.abs(result.instruments[0].centreline_ras - tip_ras).max() < 16
+    assert result.instruments[0].length_mm < a_result.instruments[0].length_mm - 3
+
+
+@pytest.mark.parametrize(
+    ("options", "message"), [({"sensitivity": 2}, "from 0 to 1"), ({"hint_ras": [1, 2]}, "one RAS")]
+)
+def test_bad_searches_are_named(a_case, options, message):
+    with pytest.raises(InputError, match=message):
+        segment(a_case.volume, **options)
+
+
+def test_a_flat_region_is_refused():
+    with pytest.raises(InputError, match="longer than zero"):
+        Region.between([0, 0, 0], [5, 5, 0])

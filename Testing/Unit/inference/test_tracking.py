@@ -1,0 +1,155 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import tubes
+
+from CatheterSegLib import Instrument, Tracker, Volume, segment
+from CatheterSegLib.evaluation.metrics import score_case
+from CatheterSegLib.inference import tracking
+from CatheterSegLib.inference.pipeline import Steps
+from CatheterSegLib.inference.search import Search
+from CatheterSegLib.inference.tracks import MOST_BRIDGED_FRAMES, MOST_TIP_VOTES, Tracks
+from CatheterSegLib.simulation import simulate_sequence
+from CatheterSegLib.simulation.scene import DEMO_SEED
+
+
+def a_line(y_mm, confidence=0.9, way=1):
+    return Instrument(np.linspace([0, y_mm, 0], [30, y_mm, 0], 31)[::way], 1.0, confidence)
+
+
+def followed(*frames, tracks=None, **options):
+    """The instruments of each frame, given its candidates."""
+    tracks = tracks or Tracks()
+    return [tracks.advance(frame, Search(**options), may_bridge=True)[0] for frame in frames]
+
+
+def test_labels_follow_the_instruments_and_not_their_ranks():
+    _, second = followed([a_line(0), a_line(7, 0.8)], [a_line(9), a_line(2, 0.8), a_line(40)])
+    assert {each.tip_ras[1]: each.label for each in second} == {2: 1, 9: 2, 40: 3}
+
+
+def test_a_dropout_is_bridged_briefly_and_marked():
+    frames = followed([a_line(0)], [], [a_line(1)], *[[]] * (MOST_BRIDGED_FRAMES + 1))
+    marks = [[each.is_bridged for each in frame] for frame in frames]
+    assert marks == [[False], [True], [False], *[[True]] * MOST_BRIDGED_FRAMES, []]
+
+
+def test_a_doubtful_candidate_counts_only_where_an_instrument_is_expected():
+    _, (kept,) = followed([a_line(0)], [a_line(30, 0.4), a_line(1, 0.3)])
+    assert (kept.tip_ras[1], kept.is_bridged) == (1, False)
+
+
+def test_the_tip_changes_ends_only_when_many_frames_insist():
+    frames = followed(*[[a_line(0)]] * 9, *[[a_line(0, way=-1)]] * (MOST_TIP_VOTES + 1))
+    assert [frame[0].tip_ras[0] for frame in frames] == [0] * (9 + MOST_TIP_VOTES) + [30]
+
+
+def test_a_users_choice_of_tip_stands():
+    tracks = Tracks()
+    tracks.replace([replace(a_line(0, way=-1), label=4)])
+    (last,) = followed(*[[a_line(0)]] * 20, tracks=tracks)[-1]
+    assert (last.tip_ras[0], last.label) == (30, 4)
+
+
+def test_with_one_instrument_wanted_a_seen_one_beats_a_bridged_one():
+    _, (only,) = followed([a_line(0)], [a_line(40)], max_instruments=1)
+    assert (only.tip_ras[1], only.is_bridged) == (40, False)
+
+
+@pytest.mark.parametrize(("hint_ras", "kept_y_mm"), [(None, 40), ([5, 0, 0], 0)])
+def test_a_fading_instrument_gives_way_unless_the_user_chose_it(hint_ras, kept_y_mm):
+    tracks = Tracks()
+    followed([a_line(0)], tracks=tracks, hint_ras=hint_ras)
+    ((only,),) = followed([a_line(40, 0.99), a_line(0, 0.2)], tracks=tracks, max_instruments=1)
+    assert only.tip_ras[1] == kept_y_mm
+
+
+@pytest.fixture(scope="module")
+def frames():
+    return list(simulate_sequence(DEMO_SEED, 7, voxel_mm=0.8, device="cpu"))[::2]
+
+
+@pytest.fixture
+def searched_voxels(monkeypatch):
+    """The size of each grid that is scored."""
+    sizes, look = [], Steps.look
+
+    def counted(steps, grid, progress):
+        sizes.append(grid.voxels.size)
+        return look(steps, grid, progress)
+
+    monkeypatch.setattr(Steps, "look", counted)
+    return sizes
+
+
+def test_a_moving_catheter_is_followed_in_small_boxes(frames, searched_voxels, monkeypatch):
+    monkeypatch.setattr(tracking, "FRAMES_BETWEEN_SEARCHES", 3)
+    assert np.linalg.norm(frames[0].centrelines_ras[0][0] - frames[3].centrelines_ras[0][0]) > 1
+    tracker = Tracker()
+    for case in frames:
+        scores = score_case(tracker.update(case.volume), case)
+        assert scores.found
+        assert scores.tip_error_mm < 3
+    whole = searched_voxels[0]
+    assert [size < whole / 2 for size in searched_voxels] == [False, True, True, False]
+
+
+@pytest.mark.parametrize("kept", [np.s_[:12], np.s_[-12:], np.s_[11:]])
+def test_an_instrument_that_outruns_its_box_is_found_whole(frames, kept):
+    tracker, volume = Tracker(), frames[0].volume
+    (whole,) = tracker.update(volume).instruments
+    tracker.correct([replace(whole, centreline_ras=whole.centreline_ras[kept])])
+    (found,) = tracker.update(volume).instruments
+    assert whole.length_mm > 12 + 1.5 * tracking.REACH_MM
+    assert np.linalg.norm(found.tip_ras - whole.tip_ras) < 1
+    assert found.length_mm == pytest.approx(whole.length_mm, abs=3)
+
+
+def test_a_bridged_instrument_keeps_its_mask(frames):
+    tracker, case = Tracker(), frames[0]
+    before = tracker.update(case.volume)
+    voxels = case.volume.voxels.copy()
+    start, stop = case.volume.box_around(case.centrelines_ras[0], 4)
+    voxels[tuple(map(slice, start, stop))] //= 30
+    after = tracker.update(case.volume.with_voxels(voxels))
+    assert after.instruments[-1].is_bridged
+    assert np.array_equal(after.mask == 1, before.mask == 1)
+    assert "not seen in this frame" in after.summary()
+
+
+def test_a_new_view_is_searched_afresh(frames, an_oblique_volume):
+    tracker = Tracker()
+    tracker.update(frames[0].volume)
+    assert np.array_equal(
+        tracker.update(an_oblique_volume).mask > 0, segment(an_oblique_volume).mask > 0
+    )
+    assert (
+        tracker.update(an_oblique_volume.with_voxels(0 * an_oblique_volume.voxels)).instruments
+        == ()
+    )
+
+
+def test_a_cancelled_frame_is_as_if_it_had_not_come():
+    def cancel(done, _step):
+        if done > 0:
+            raise KeyboardInterrupt
+
+    tracker, here = Tracker("line-ransac"), tubes.echo(tubes.arc())
+    moved = Volume.from_steps(here.voxels, here.steps_ras, here.origin_ras + 100)
+    assert tracker.update(here).instruments
+    with pytest.raises(KeyboardInterrupt):
+        tracker.update(moved, cancel)
+    assert {each.is_bridged for each in tracker.update(moved).instruments} == {False}
+
+
+@pytest.mark.parametrize("outside", [np.nan, -np.inf])
+def test_a_shared_outline_does_not_make_two_views_in_decibels_the_same(outside):
+    def a_view(seed):
+        voxels = np.random.default_rng(seed).uniform(-60, -30, (40, 40, 40))
+        voxels[:, :20] = outside
+        return Volume(voxels, np.eye(4))
+
+    first, second = (tracking.View(a_view(seed)) for seed in range(2))
+    assert first.is_like(first)
+    assert not first.is_like(second)

@@ -27,7 +27,7 @@ if not (_FOLDER / "CatheterSegLib").is_dir():
 from CatheterSegLib.utils.progress import Progress, silent
 from CatheterSegLib.utils.resources import RESOURCES
 from CatheterSegLib.worker.client import shared_worker
-from CatheterSegLib.worker.runner import Runner
+from CatheterSegLib.worker.runner import TaskRunner
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
@@ -123,7 +123,7 @@ class CatheterSegLogic(ScriptedLoadableModuleLogic):
             "region": region,
             "hint_ras": hintRas,
         }
-        runner = Runner(self.session.runner.worker)
+        runner = TaskRunner(self.session.runner.worker)
         runner.start(into_new_nodes(volumeNode, options, output))
         return runner.wait(progress)
 

@@ -26,7 +26,7 @@ def a_result(a_case):
 def an_oblique_volume(a_case):
     """The same echo, cropped around its catheter: tilted, shifted, anisotropic and left-handed."""
     marked_kji = np.argwhere(a_case.mask)
-    crop = a_case.volume.cropped((marked_kji.min(0) - 25).clip(0), marked_kji.max(0) + 25)
+    crop = a_case.volume.crop((marked_kji.min(0) - 25).clip(0), marked_kji.max(0) + 25)
     rotation = Rotation.from_euler("xyz", [20, -35, 50], degrees=True).as_matrix()
     steps_ras = np.diag([0.5, 0.55, 0.6]) @ rotation
     volume = Volume.from_steps(np.ascontiguousarray(crop.voxels), steps_ras, [12, -30, 7])

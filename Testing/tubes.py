@@ -6,7 +6,7 @@ from scipy.spatial.transform import Rotation
 
 from CatheterSegLib import Instrument, Result, Volume
 from CatheterSegLib.annotation.centreline import centreline_ras
-from CatheterSegLib.core.curves import resampled
+from CatheterSegLib.core.curves import resample
 
 RADIUS_MM = 1.6
 # Tilted, shifted, anisotropic and left-handed.
@@ -23,7 +23,7 @@ def at(*mm):
 
 def arc(shift_mm=0):
     """Tip first."""
-    return resampled(
+    return resample(
         np.array([at(8 + shift_mm, 8, 42), at(8 + shift_mm, 15, 25), at(8 + shift_mm, 8, 8)]), 1
     )
 
@@ -36,7 +36,7 @@ def echo(bright=None, faint=FAINT_LINE):
     points_ras = GRID.to_ras(np.indices(voxels.shape).reshape(3, -1).T)
     for line, grey in ((faint, 120), (bright, 220)):
         if line is not None:
-            away_mm = KDTree(resampled(line, 0.3)).query(points_ras, distance_upper_bound=RADIUS_MM)
+            away_mm = KDTree(resample(line, 0.3)).query(points_ras, distance_upper_bound=RADIUS_MM)
             voxels.flat[np.isfinite(away_mm[0])] = grey
     return GRID.with_voxels(voxels)
 
@@ -49,8 +49,8 @@ def segment_by_grey(volume, progress, method=None, **_options):
         if not (volume.voxels == grey).any():
             return ()
         line = centreline_ras(volume.to_ras(np.argwhere(volume.voxels == grey)))
-        tip_first = line if (line[0] - line[-1]) @ _AXES[2] > 0 else line[::-1]
-        return (Instrument(tip_first, RADIUS_MM, confidence),)
+        orient_tip_first = line if (line[0] - line[-1]) @ _AXES[2] > 0 else line[::-1]
+        return (Instrument(orient_tip_first, RADIUS_MM, confidence),)
 
     provenance = {"method": method, "model": None, "settings": {"device": "cpu"}, "version": "0"}
     mask = (volume.voxels == 220).astype(np.uint8)

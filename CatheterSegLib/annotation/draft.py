@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..core.curves import resampled
+from ..core.curves import resample
 from ..core.result import Instrument, Result, control_points, instrument_name
-from ..core.volume import Volume, marked_kji
+from ..core.volume import Volume, nonzero_kji
 from ..utils.errors import InputError
 
 NO_VOXELS = np.empty((0, 3), int)
@@ -35,7 +35,7 @@ class Trace:
 
     def through(self, points_ras: np.ndarray) -> "Trace":
         """With another curve, and still the same voxels."""
-        instrument = replace(self.instrument, centreline_ras=resampled(points_ras, 1.0))
+        instrument = replace(self.instrument, centreline_ras=resample(points_ras, 1.0))
         return Trace(instrument, points_ras, self.voxels_kji)
 
 
@@ -56,7 +56,7 @@ class Draft:
     @classmethod
     def of(cls, result: Result) -> "Draft":
         traces = tuple(
-            Trace.of(each, marked_kji(result.mask == each.label)) for each in result.instruments
+            Trace.of(each, nonzero_kji(result.mask == each.label)) for each in result.instruments
         )
         shape, matrix = result.mask.shape, result.ijk_to_ras
         draft = cls(shape, matrix, traces, result.rejected, result.provenance)

@@ -6,14 +6,14 @@ from itertools import count
 import numpy as np
 from scipy.spatial import KDTree
 
-from ..core.curves import arc_lengths_mm, between, distances_mm, heading, length_mm, resampled
+from ..core.curves import arc_lengths_mm, cut_between, distances_mm, heading, length_mm, resample
 from ..core.result import Instrument, control_points
 from ..core.volume import Volume
 from ..utils.errors import InputError
 from .centreline import centreline_ras
 from .draft import NO_VOXELS, Draft, Trace
 from .outline import nearest_stations, outline_kji
-from .snapping import echo_radius_mm, snapped_ras
+from .snapping import echo_radius_mm, snap_to_echo
 
 SHORTEST_MM = 3.0
 TRIM_REACH_MM = 5.0
@@ -21,10 +21,10 @@ TRIM_REACH_MM = 5.0
 _UNMOVED_MM = 0.4
 
 
-def reshaped(draft: Draft, volume: Volume, label: int, points_ras: np.ndarray) -> Draft:
+def reshape(draft: Draft, volume: Volume, label: int, points_ras: np.ndarray) -> Draft:
     """With the mask following new control points. Without a curve, the instrument goes."""
     if len(np.unique(points_ras, axis=0)) < 2:
-        return deleted(draft, label)
+        return delete(draft, label)
     old = draft.trace(label)
     new = old.through(points_ras)
     old_ras, new_ras = old.instrument.centreline_ras, new.instrument.centreline_ras
@@ -36,68 +36,68 @@ def reshaped(draft: Draft, volume: Volume, label: int, points_ras: np.ndarray) -
     return _with_voxels(draft, new, np.concatenate([kept_kji, new_kji]))
 
 
-def redrawn(draft: Draft, volume: Volume, label: int) -> Draft:
+def redraw(draft: Draft, volume: Volume, label: int) -> Draft:
     """With a new mask along the whole curve, which rids it of spurs and holes."""
     trace = draft.trace(label)
     line_ras, radius_mm = trace.instrument.centreline_ras, trace.instrument.radius_mm
     return _with_voxels(draft, trace, outline_kji(volume, line_ras, radius_mm))
 
 
-def swapped(draft: Draft, label: int) -> Draft:
+def swap_ends(draft: Draft, label: int) -> Draft:
     trace = draft.trace(label)
     return draft.with_trace(trace.through(trace.points_ras[::-1]))
 
 
-def deleted(draft: Draft, label: int) -> Draft:
+def delete(draft: Draft, label: int) -> Draft:
     gone = draft.trace(label)
     return draft.with_traces(trace for trace in draft.traces if trace is not gone)
 
 
-def with_tip_at(draft: Draft, volume: Volume, label: int, point_ras: np.ndarray) -> Draft:
+def move_tip(draft: Draft, volume: Volume, label: int, point_ras: np.ndarray) -> Draft:
     """Trimmed at a point on the curve, or carried along the echo to one that is not."""
     check_inside(volume, point_ras)
-    line_ras = resampled(draft.trace(label).points_ras, 0.25)
+    line_ras = resample(draft.trace(label).points_ras, 0.25)
     away_mm, station = KDTree(line_ras).query(point_ras)
     is_beyond = station == 0 and (point_ras - line_ras[0]) @ heading(line_ras) > 0
     if is_beyond or away_mm > TRIM_REACH_MM:
-        line_ras = np.concatenate([snapped_ras(volume, point_ras, line_ras[0])[:-1], line_ras])
+        line_ras = np.concatenate([snap_to_echo(volume, point_ras, line_ras[0])[:-1], line_ras])
     else:
-        line_ras = between(line_ras, arc_lengths_mm(line_ras)[station], length_mm(line_ras))
+        line_ras = cut_between(line_ras, arc_lengths_mm(line_ras)[station], length_mm(line_ras))
     _check_length(line_ras)
-    return reshaped(draft, volume, label, control_points(line_ras))
+    return reshape(draft, volume, label, control_points(line_ras))
 
 
-def with_tail_at(draft: Draft, volume: Volume, label: int, point_ras: np.ndarray) -> Draft:
-    return swapped(with_tip_at(swapped(draft, label), volume, label, point_ras), label)
+def move_tail(draft: Draft, volume: Volume, label: int, point_ras: np.ndarray) -> Draft:
+    return swap_ends(move_tip(swap_ends(draft, label), volume, label, point_ras), label)
 
 
-def drawn(draft: Draft, volume: Volume, tip_ras: np.ndarray, tail_ras: np.ndarray) -> Draft:
+def draw(draft: Draft, volume: Volume, tip_ras: np.ndarray, tail_ras: np.ndarray) -> Draft:
     """With a new instrument, which follows the echo between its two ends."""
     check_inside(volume, tip_ras, tail_ras)
     _check_length(np.array([tip_ras, tail_ras]))
-    return with_curve(draft, volume, snapped_ras(volume, tip_ras, tail_ras))
+    return add_curve(draft, volume, snap_to_echo(volume, tip_ras, tail_ras))
 
 
-def with_curve(draft: Draft, volume: Volume, line_ras: np.ndarray) -> Draft:
+def add_curve(draft: Draft, volume: Volume, line_ras: np.ndarray) -> Draft:
     """With a new instrument along a known centreline."""
     instrument = Instrument(line_ras, echo_radius_mm(volume, line_ras), 1.0, free_label(draft))
-    return _added(draft, volume, instrument)
+    return _add(draft, volume, instrument)
 
 
-def with_candidate(draft: Draft, volume: Volume, index: int, instead_of: int | None) -> Draft:
+def accept_candidate(draft: Draft, volume: Volume, index: int, instead_of: int | None) -> Draft:
     """With a rejected candidate accepted. An instrument that it replaces takes its place."""
     if not 0 <= index < len(draft.candidates):
         raise InputError(f"There is no candidate {index + 1}.")
     candidates = list(draft.candidates)
     chosen = replace(candidates[index], label=instead_of or free_label(draft))
     candidates[index : index + 1] = [draft.trace(instead_of).instrument] if instead_of else []
-    return _added(replace(draft, candidates=tuple(candidates)), volume, chosen)
+    return _add(replace(draft, candidates=tuple(candidates)), volume, chosen)
 
 
-def refitted(draft: Draft, label: int, voxels_kji: np.ndarray) -> Draft:
+def refit(draft: Draft, label: int, voxels_kji: np.ndarray) -> Draft:
     """With the curve through these voxels, its tip at the end where it was. No voxels, no curve."""
     if not len(voxels_kji):
-        return deleted(draft, label)
+        return delete(draft, label)
     line_ras = centreline_ras(draft.grid.to_ras(voxels_kji))
     volume_mm3 = len(voxels_kji) * abs(np.linalg.det(draft.ijk_to_ras))
     radius_mm = float(np.sqrt(volume_mm3 / (np.pi * length_mm(line_ras))))
@@ -109,11 +109,11 @@ def refitted(draft: Draft, label: int, voxels_kji: np.ndarray) -> Draft:
     return draft.with_trace(Trace.of(instrument, voxels_kji))
 
 
-def with_mask(draft: Draft, voxels_kji: np.ndarray) -> Draft:
+def add_from_mask(draft: Draft, voxels_kji: np.ndarray) -> Draft:
     """With a new instrument that has these voxels, whatever their shape, so that none is lost."""
     label = free_label(draft)
     try:
-        return refitted(draft, label, voxels_kji)
+        return refit(draft, label, voxels_kji)
     except InputError:  # a first dab of paint, or a flood of it
         diagonal_ras = draft.grid.to_ras([voxels_kji.min(axis=0), voxels_kji.max(axis=0) + 1])
         return draft.with_trace(Trace.of(Instrument(diagonal_ras, 1.0, 1.0, label), voxels_kji))
@@ -138,15 +138,15 @@ def _ending_as_before(line_ras: np.ndarray, old_ras: np.ndarray, blur_mm: float)
     """An echo runs on past the device's ends, so an old end that is near the mask's stays."""
     if (line_ras[0] - line_ras[-1]) @ (old_ras[0] - old_ras[-1]) < 0:
         line_ras = line_ras[::-1]
-    fine_ras = resampled(line_ras, 0.1)
+    fine_ras = resample(line_ras, 0.1)
     along_mm = arc_lengths_mm(fine_ras)
     old_mm, new_mm = along_mm[KDTree(fine_ras).query(old_ras[[0, -1]])[1]], along_mm[[0, -1]]
     is_near = np.abs(old_mm - new_mm) < min(blur_mm, along_mm[-1] / 3)
-    return between(fine_ras, *np.where(is_near, old_mm, new_mm))
+    return cut_between(fine_ras, *np.where(is_near, old_mm, new_mm))
 
 
-def _added(draft: Draft, volume: Volume, instrument: Instrument) -> Draft:
-    return redrawn(draft.with_trace(Trace.of(instrument, NO_VOXELS)), volume, instrument.label)
+def _add(draft: Draft, volume: Volume, instrument: Instrument) -> Draft:
+    return redraw(draft.with_trace(Trace.of(instrument, NO_VOXELS)), volume, instrument.label)
 
 
 def _with_voxels(draft: Draft, trace: Trace, voxels_kji: np.ndarray) -> Draft:

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.ndimage import gaussian_filter
 
 from ..core.curves import heading
-from ..core.volume import Volume, marked_kji
+from ..core.volume import Volume, nonzero_kji
 from ..preprocessing.grid import as_numbers
 from .draft import NO_VOXELS
 
@@ -29,7 +29,7 @@ def outline_kji(
         return NO_VOXELS
     reach_mm = _REACH_RADII * max(radius_mm, volume.spacing_kji_mm.max())
     start_kji, stop_kji = volume.box_around(line_ras[wanted], reach_mm)
-    box = volume.cropped(start_kji, stop_kji)
+    box = volume.crop(start_kji, stop_kji)
     near_kji = _near_kji(box, line_ras[wanted], reach_mm)
     near_ras = box.to_ras(near_kji)
     station = nearest_stations(near_ras, line_ras)
@@ -44,7 +44,7 @@ def outline_kji(
     grey = as_numbers(box.voxels).astype(np.float32)
     grey = gaussian_filter(grey, _SPECKLE_MM / box.spacing_kji_mm, truncate=2)[tuple(near_kji.T)]
     merit = (grey - grey.min()) / (np.ptp(grey) or 1) - away_mm / reach_mm
-    is_best = _share_ahead(merit, station) < _REACH_RADII**-2
+    is_best = _fraction_ahead(merit, station) < _REACH_RADII**-2
     return start_kji + near_kji[is_best | (away_mm <= _CORE_RADII * radius_mm)]
 
 
@@ -61,11 +61,11 @@ def _near_kji(box: Volume, points_ras: np.ndarray, reach_mm: float) -> np.ndarra
     near = np.zeros(box.voxels.shape, bool)
     for point_ras in points_ras:
         near[tuple(map(slice, *box.box_around(point_ras[None], reach_mm)))] = True
-    return marked_kji(near)
+    return nonzero_kji(near)
 
 
-def _share_ahead(merit: np.ndarray, station: np.ndarray) -> np.ndarray:
-    """For each voxel, the share of those at its station that have more merit."""
+def _fraction_ahead(merit: np.ndarray, station: np.ndarray) -> np.ndarray:
+    """For each voxel, the fraction of those at its station that have more merit."""
     rank = np.lexsort((-merit, station)).argsort()
     counts = np.bincount(station)
     return (rank - (counts.cumsum() - counts)[station]) / counts[station]

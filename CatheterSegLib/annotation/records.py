@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ..core.curves import resampled
+from ..core.curves import resample
 from ..core.result import Instrument, control_points
 from ..core.volume import Volume
 from ..io.coordinates import swap_lps_ras
@@ -49,7 +49,7 @@ def bounds_lps(grid: Volume) -> list[list[float]]:
 def trace_of(entry: Record) -> Trace:
     points_ras = swap_lps_ras(entry["points_lps"])
     instrument = Instrument(
-        resampled(points_ras, 1.0),
+        resample(points_ras, 1.0),
         entry["radius_mm"],
         entry["confidence"],
         entry["label"],

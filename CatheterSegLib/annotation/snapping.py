@@ -3,21 +3,21 @@
 import numpy as np
 from scipy.ndimage import gaussian_filter, gaussian_filter1d, map_coordinates
 
-from ..core.curves import frame_around, resampled
+from ..core.curves import frame_around, resample
 from ..core.volume import Volume
 from ..preprocessing.grid import as_numbers
 
 _WIDEST_BOW_MM = 25
 _TUBE_SCALE_MM = 1.7
 # What a millimetre costs on the clearest tube, against 1 where there is none.
-_LEAST_COST = 0.15
+_MIN_COST = 0.15
 # Without this, a path may ride a brighter streak and then cut across to the far click.
 _SWERVE_COST = 0.15
 _STIFFNESS_MM = 2.5
 _SIDESTEPS = np.array(list(np.ndindex(5, 5))) - 2
 
 
-def snapped_ras(volume: Volume, start_ras: np.ndarray, stop_ras: np.ndarray) -> np.ndarray:
+def snap_to_echo(volume: Volume, start_ras: np.ndarray, stop_ras: np.ndarray) -> np.ndarray:
     """The cheapest path through the planes across the chord, where tubes are cheap to follow."""
     chord_mm = float(np.linalg.norm(stop_ras - start_ras))
     _, *sideways = frame_around(stop_ras - start_ras, _most_across(volume, stop_ras - start_ras))
@@ -27,11 +27,11 @@ def snapped_ras(volume: Volume, start_ras: np.ndarray, stop_ras: np.ndarray) -> 
     offsets_mm = np.moveaxis(np.mgrid[-bow_mm : bow_mm + 1, -bow_mm : bow_mm + 1], 0, -1)
     planes = _grey(volume, chord_ras[:, None, None] + offsets_mm @ across)
 
-    path_mm = _cheapest_path(1 - (1 - _LEAST_COST) * _tubeness(planes)) - float(bow_mm)
+    path_mm = _cheapest_path(1 - (1 - _MIN_COST) * _tubeness(planes)) - float(bow_mm)
     # Mirrored through its ends, so that smoothing leaves them where they were clicked.
     mirrored_mm = np.concatenate([-path_mm[:0:-1], path_mm, -path_mm[-2::-1]])
     smooth_mm = gaussian_filter1d(mirrored_mm, _STIFFNESS_MM, axis=0)
-    return resampled(chord_ras + smooth_mm[len(path_mm) - 1 :][: len(path_mm)] @ across, 1.0)
+    return resample(chord_ras + smooth_mm[len(path_mm) - 1 :][: len(path_mm)] @ across, 1.0)
 
 
 def echo_radius_mm(volume: Volume, line_ras: np.ndarray) -> float:

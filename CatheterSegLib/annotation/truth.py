@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 
 from ..core.case import Case
-from ..core.curves import distances_mm, length_mm, nearest_curve, resampled
+from ..core.curves import distances_mm, length_mm, nearest_curve, resample
 from ..core.result import instrument_name
-from ..core.volume import Volume, marked_kji
+from ..core.volume import Volume, nonzero_kji
 from ..io.atomic import atomically
 from ..io.markups import write_curves
 from ..io.segmentations import write_segmentation
@@ -42,17 +42,17 @@ def write_truth(draft: Draft, paths: tuple[Path, Path]) -> None:
 def draft_of_truth(case: Case) -> Draft:
     """Truth may be curves, a mask or both. Whichever is missing is made from the other."""
     volume, draft = case.volume, Draft.blank(case.volume)
-    lines_ras = [resampled(line, 1.0) for line in case.centrelines_ras or () if length_mm(line)]
+    lines_ras = [resample(line, 1.0) for line in case.centrelines_ras or () if length_mm(line)]
     for line_ras in lines_ras:
-        draft = edits.with_curve(draft, volume, line_ras)
+        draft = edits.add_curve(draft, volume, line_ras)
     if case.mask is None or not case.mask.any():
         return draft
 
-    voxels_kji = marked_kji(case.mask > 0)
+    voxels_kji = nonzero_kji(case.mask > 0)
     labels = case.mask[tuple(voxels_kji.T)]
     if not lines_ras:
         for label in np.unique(labels):
-            draft = edits.with_mask(draft, voxels_kji[labels == label])
+            draft = edits.add_from_mask(draft, voxels_kji[labels == label])
         return draft
     if set(labels.tolist()) != set(draft.labels):
         labels = nearest_curve(volume.to_ras(voxels_kji), lines_ras)[0] + 1

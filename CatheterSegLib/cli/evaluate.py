@@ -12,8 +12,8 @@ from ..evaluation.output import REPORT, check_replaceable, write_evaluation
 from ..methods.registry import DEFAULT_METHOD, find_method
 from ..training.request import Request
 from ..utils.errors import InputError
-from ..workbench import Runner, StoredResults, Trainee, compare, cross_validate
-from ..workbench.contenders import Contender
+from ..workbench import RetrainedMethod, Runner, StoredResults, compare, cross_validate
+from ..workbench.compared_methods import ComparedMethod
 from .cases import fold_count, read_cases
 from .console import progress_bar
 
@@ -23,24 +23,29 @@ def run(arguments: Namespace) -> int:
     if trains and not arguments.folds:
         raise InputError("--fine-tune, --effort and --simulated are for retraining. Add --folds.")
     check_replaceable(arguments.output)
-    contenders, trainees = _entries(arguments)
+    compared_methods, retrained_methods = _entries(arguments)
     with progress_bar() as progress:
         cases = read_cases(arguments, progress)
         if (count := fold_count(arguments, cases)) is None:
-            evaluation = compare(cases, contenders, progress)
+            evaluation = compare(cases, compared_methods, progress)
         else:
             evaluation = cross_validate(
-                cases, count, trainees, contenders, seed=arguments.seed, progress=progress
+                cases,
+                count,
+                retrained_methods,
+                compared_methods,
+                seed=arguments.seed,
+                progress=progress,
             )
     publish(evaluation, arguments.output, f"Evaluation on {arguments.cases.resolve().name}")
     return 0
 
 
-def _entries(arguments: Namespace) -> tuple[list[Contender], list[Trainee]]:
+def _entries(arguments: Namespace) -> tuple[list[ComparedMethod], list[RetrainedMethod]]:
     """What is scored as it is, and what is trained in each fold."""
     methods = arguments.method or ([] if arguments.model or arguments.results else [DEFAULT_METHOD])
-    contenders: list[Contender] = []
-    trainees = []
+    compared_methods: list[ComparedMethod] = []
+    retrained_methods = []
     for name, model in [(m, None) for m in methods] + [(None, m) for m in arguments.model]:
         runner = Runner.of(name, model, device=arguments.device)
         owner = find_method(runner.method.model_name)
@@ -51,12 +56,16 @@ def _entries(arguments: Namespace) -> tuple[list[Contender], list[Trainee]]:
         if arguments.fine_tune and owner.is_trainable:
             folder = arguments.output / "runs" / f"{runner.name if model else owner.name}-tuned"
             request = replace(request, folder=folder, start=model or owner.shipped_model)
-            trainees.append(Trainee(f"{runner.name}, fine-tuned", runner.method.name, request))
+            retrained_methods.append(
+                RetrainedMethod(f"{runner.name}, fine-tuned", runner.method.name, request)
+            )
         elif arguments.folds and owner.is_trainable and not model:
-            trainees.append(Trainee(f"{runner.name}, retrained", runner.method.name, request))
+            retrained_methods.append(
+                RetrainedMethod(f"{runner.name}, retrained", runner.method.name, request)
+            )
             continue
-        contenders.append(runner)
-    return [*contenders, *map(StoredResults, arguments.results)], trainees
+        compared_methods.append(runner)
+    return [*compared_methods, *map(StoredResults, arguments.results)], retrained_methods
 
 
 def publish(

@@ -16,7 +16,7 @@ from ..core.recording import Recording
 from ..core.volume import Volume
 from ..inference.tracking import Tracker
 from ..io.atomic import remove_abandoned_drafts
-from ..io.inputs import named_recordings
+from ..io.inputs import name_recordings
 from ..io.results import check_replaceable, is_finished, read_record, write_result
 from ..io.volumes import read_recording
 from ..utils.errors import InputError, about
@@ -25,7 +25,7 @@ from .console import BAD_INPUT, progress_bar, report, say
 
 
 def run(arguments: Namespace) -> int:
-    inputs, status = named_recordings(arguments.inputs), 0
+    inputs, status = name_recordings(arguments.inputs), 0
     choices = ("model", "device", "max_instruments", "sensitivity")
     tracker = Tracker(arguments.method, **{name: getattr(arguments, name) for name in choices})
     with progress_bar() as progress, ThreadPoolExecutor(1) as reader:

@@ -6,7 +6,7 @@ from pathlib import Path
 from ..io.models import read_model
 from ..methods.classic.features import PAPER_SCALES, Scales
 from ..methods.registry import find_method
-from ..training.common import launch
+from ..training.common import ranks
 from ..training.common.history import HISTORY_FILE, read_history
 from ..training.common.learning_curve import draw_learning_curve
 from ..training.deep.recipes import DEFAULT_PRESET, RECIPES
@@ -21,7 +21,7 @@ def run(arguments: Namespace) -> int:
     method, start = find_method(_method_name(arguments)), arguments.fine_tune
     choices = ("simulated", "seed", "device", "preset", "effort", "classifier")
     with progress_bar() as progress:
-        progress = silent if launch.rank() else _also_drawing(progress, arguments.output)
+        progress = silent if ranks.rank() else _also_drawing(progress, arguments.output)
         request = Request(
             method.name,
             arguments.output,
@@ -32,7 +32,7 @@ def run(arguments: Namespace) -> int:
         )
         path = train(request, progress)
         progress(1.0, "Done")
-    if not launch.rank():
+    if not ranks.rank():
         for kept in (point for point in read_history(arguments.output) if point.is_kept):
             print(
                 f"{kept.stage}: kept step {kept.step}, validation loss {kept.validation_loss:.3f}"

@@ -6,8 +6,8 @@ import numpy as np
 
 from .volume import Volume
 
-# An annotator outlines an echo where it has fallen to this share of its ridge's grey level.
-OUTLINE_SHARE = 0.65
+# An annotator outlines an echo where it has fallen to this fraction of its ridge's grey level.
+OUTLINE_FRACTION = 0.65
 
 
 @dataclass(frozen=True, eq=False)

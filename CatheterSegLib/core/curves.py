@@ -44,12 +44,12 @@ def heading(curve: np.ndarray) -> np.ndarray:
     return unit(curve[0] - curve[:5][-1])
 
 
-def between(curve: np.ndarray, start_mm: float, stop_mm: float) -> np.ndarray:
+def cut_between(curve: np.ndarray, start_mm: float, stop_mm: float) -> np.ndarray:
     """The part of a finely sampled curve between two arc lengths, in steps of at most 1 mm."""
     return _at(curve, np.linspace(start_mm, stop_mm, 2 + int(abs(stop_mm - start_mm))))
 
 
-def evenly(curve: np.ndarray, step_mm: float) -> np.ndarray:
+def resample_evenly(curve: np.ndarray, step_mm: float) -> np.ndarray:
     """Even points, at most `step_mm` apart, along a finely sampled curve."""
     whole_mm = length_mm(curve)
     return _at(curve, np.linspace(0, whole_mm, int(np.ceil(whole_mm / step_mm)) + 1))
@@ -60,7 +60,7 @@ def _at(curve: np.ndarray, places_mm: np.ndarray) -> np.ndarray:
     return np.column_stack([np.interp(places_mm, along_mm, axis) for axis in curve.T])
 
 
-def resampled(curve: np.ndarray, step_mm: float) -> np.ndarray:
+def resample(curve: np.ndarray, step_mm: float) -> np.ndarray:
     """Even points, at most `step_mm` apart, on the cubic spline through the curve's points."""
     along_mm, distinct = np.unique(arc_lengths_mm(curve), return_index=True)
     if len(distinct) == 1:
@@ -72,14 +72,14 @@ def resampled(curve: np.ndarray, step_mm: float) -> np.ndarray:
 
 def distances_mm(points: np.ndarray, curve: np.ndarray) -> np.ndarray:
     """The distance from each point to the curve."""
-    return KDTree(resampled(curve, 0.1)).query(points)[0]
+    return KDTree(resample(curve, 0.1)).query(points)[0]
 
 
 def nearest_curve(
     points: np.ndarray, curves: Sequence[np.ndarray], within_mm: float = np.inf
 ) -> tuple[np.ndarray, np.ndarray]:
     """For each point, the index of the nearest finely sampled curve (or -1), and its distance."""
-    lines = [evenly(curve, 0.25) for curve in curves]
+    lines = [resample_evenly(curve, 0.25) for curve in curves]
     away_mm, nearest = KDTree(np.concatenate(lines)).query(points, distance_upper_bound=within_mm)
     owners = np.repeat([*range(len(lines)), -1], [*map(len, lines), 1])
     return owners[nearest], away_mm
@@ -87,7 +87,7 @@ def nearest_curve(
 
 def follows(curve: np.ndarray, true_curve: np.ndarray) -> bool:
     """Whether half of each curve lies near the other."""
-    curve, true_curve = resampled(curve, 0.5), resampled(true_curve, 0.5)
+    curve, true_curve = resample(curve, 0.5), resample(true_curve, 0.5)
     return half_is_near(curve, true_curve) and half_is_near(true_curve, curve)
 
 

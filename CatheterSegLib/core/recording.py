@@ -10,9 +10,9 @@ from ..utils.errors import InputError
 from .volume import Volume
 
 # Far above what a scanner exports, and checked before any voxel is read.
-MOST_VOXELS = 400_000_000
-MOST_FRAMES = 10_000
-MOST_BYTES = 16_000_000_000
+MAX_VOXELS = 400_000_000
+MAX_FRAMES = 10_000
+MAX_BYTES = 16_000_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,11 +56,11 @@ def check_size(sides: Sequence[int], frames: int, bytes_each: int) -> None:
     voxels = np.prod(sides, dtype=float)
     if min(*sides, frames) < 1:
         raise InputError("It holds no voxels.")
-    if voxels > MOST_VOXELS or frames > MOST_FRAMES or voxels * frames * bytes_each > MOST_BYTES:
+    if voxels > MAX_VOXELS or frames > MAX_FRAMES or voxels * frames * bytes_each > MAX_BYTES:
         raise InputError(
             f"It claims {frames} frame(s) of {' x '.join(map(str, sides))} voxels. The limits are "
-            f"{MOST_VOXELS // 10**6} million voxels a frame, {MOST_FRAMES} frames and "
-            f"{MOST_BYTES // 10**9} GB. If it is not damaged, crop it or split it."
+            f"{MAX_VOXELS // 10**6} million voxels a frame, {MAX_FRAMES} frames and "
+            f"{MAX_BYTES // 10**9} GB. If it is not damaged, crop it or split it."
         )
 
 

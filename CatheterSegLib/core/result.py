@@ -70,4 +70,4 @@ def instrument_colour(label: int) -> tuple[float, float, float]:
 
 def control_points(centreline_ras: np.ndarray) -> np.ndarray:
     """Few enough points to drag by hand, and enough for a spline through them to stay true."""
-    return curves.evenly(centreline_ras, CONTROL_POINT_STEP_MM)
+    return curves.resample_evenly(centreline_ras, CONTROL_POINT_STEP_MM)

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..utils.errors import InputError
-from ..utils.resampling import resampled
+from ..utils.resampling import resample
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,7 +72,7 @@ class Volume:
         steps = np.linalg.cholesky(self.steps_ras @ self.steps_ras.T).round(5)
         return Volume.from_steps(self.voxels, steps, (0, 0, 0))
 
-    def cropped(self, start_kji: ArrayLike, stop_kji: ArrayLike) -> "Volume":
+    def crop(self, start_kji: ArrayLike, stop_kji: ArrayLike) -> "Volume":
         """A view of a box of voxels, in the same place."""
         box = tuple(map(slice, np.asarray(start_kji), np.asarray(stop_kji)))
         return Volume.from_steps(self.voxels[box], self.steps_ras, self.to_ras(start_kji))
@@ -87,7 +87,7 @@ class Volume:
         ).astype(int)
 
     def around(self, points_ras: np.ndarray, reach_mm: float = 0) -> "Volume":
-        return self.cropped(*self.box_around(points_ras, reach_mm))
+        return self.crop(*self.box_around(points_ras, reach_mm))
 
     def thumbnail(self, step_mm: float = 1.7) -> "Volume":
         """A view of every few voxels, at most `step_mm` apart."""
@@ -95,7 +95,7 @@ class Volume:
         voxels = self.voxels[tuple(slice(None, None, stride) for stride in strides)]
         return Volume.from_steps(voxels, self.steps_ras * strides[:, None], self.origin_ras)
 
-    def reordered(self, axes: ArrayLike, flipped: ArrayLike) -> "Volume":
+    def reorder(self, axes: ArrayLike, flipped: ArrayLike) -> "Volume":
         """The same image in the same place: array axes `flipped`, then put in the order `axes`."""
         order, flips = np.asarray(axes), np.asarray(flipped, dtype=bool)
         voxels = np.flip(self.voxels, tuple(np.flatnonzero(flips))).transpose(order)
@@ -103,13 +103,13 @@ class Volume:
         origin_ras = self.to_ras(flips * (np.array(self.voxels.shape) - 1))
         return Volume.from_steps(voxels, steps_ras, origin_ras)
 
-    def resampled_like(
+    def resample_like(
         self, grid: "Volume", *, nearest: bool = False, outside: float = 0
     ) -> "Volume":
         """This image, interpolated at the voxels of `grid`, as float32."""
         source = self.around(grid.corners_ras)
         to_source = np.linalg.solve(source.ijk_to_ras, grid.ijk_to_ras)
-        voxels = resampled(source.voxels, to_source, grid.voxels.shape, nearest, outside)
+        voxels = resample(source.voxels, to_source, grid.voxels.shape, nearest, outside)
         return grid.with_voxels(voxels)
 
 
@@ -122,6 +122,6 @@ def check_is_3d(shape: tuple[int, ...]) -> None:
         raise InputError("The image has colour or several frames. Give one greyscale 3D frame.")
 
 
-def marked_kji(marked: np.ndarray) -> np.ndarray:
+def nonzero_kji(marked: np.ndarray) -> np.ndarray:
     """As `np.argwhere`, which is ten times slower on a whole volume."""
     return np.column_stack(np.unravel_index(np.flatnonzero(marked), marked.shape))

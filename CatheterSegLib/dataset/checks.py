@@ -8,14 +8,14 @@ from pathlib import Path
 import numpy as np
 
 from ..core.case import Case
-from ..core.curves import nearest_curve, resampled
+from ..core.curves import nearest_curve, resample
 from ..io.cases import CaseFiles
-from ..io.labels import LabelFile, share_inside
+from ..io.labels import LabelFile, fraction_inside
 from ..io.volumes import read_volume
 from ..preprocessing.grid import GridPlan
 from ..utils.errors import InputError, about
 from ..utils.progress import Progress, silent
-from .groups import GROUPS_FILE, with_groups
+from .groups import GROUPS_FILE, assign_groups
 from .layouts import list_cases, root_of
 from .problems import Problems
 
@@ -40,19 +40,19 @@ def read_dataset(
     if skip_unlabelled and not (cases := [case for case in cases if case.mask or case.curves]):
         raise InputError(f"No volume in {folder} has a mask or curves.")
     if (groups_path := root_of(folder) / GROUPS_FILE).exists():
-        with problems.noted():
-            cases = with_groups(cases, groups_path, problems)
+        with problems.collect():
+            cases = assign_groups(cases, groups_path, problems)
     checked = []
     for index, files in enumerate(cases):
         progress(index / len(cases), "Checking the cases")
         if not (files.mask or files.curves):
             problems.append(f"{files.volume} has no mask and no curves. Label it, or move it away.")
-        with problems.noted():
+        with problems.collect():
             volume = read_volume(files.volume)
-            with problems.noted(), about(files.volume):
+            with problems.collect(), about(files.volume):
                 GridPlan(volume, voxel_mm=1.0)  # refuses what `segment` would
             problems += _faults_of_truth(files, case := files.on(volume))
-            checked.append(_described(files, case))
+            checked.append(_describe(files, case))
     problems += _mistaken_segments(checked)
     problems.refuse(folder)
     return tuple(checked)
@@ -74,11 +74,11 @@ def faults_of_curves(path: Path, case: Case) -> Iterator[str]:
     for number, line_ras in enumerate(case.centrelines_ras or (), start=1):
         if len(np.unique(line_ras, axis=0)) < 2:
             yield f"{path}: curve {number} needs at least two points."
-        elif share_inside(resampled(line_ras, 1.0), case.volume) < 0.5:
+        elif fraction_inside(resample(line_ras, 1.0), case.volume) < 0.5:
             yield f"{path}: curve {number} lies mostly outside its image. Is LPS taken for RAS?"
 
 
-def _described(files: CaseFiles, case: Case) -> CaseFiles:
+def _describe(files: CaseFiles, case: Case) -> CaseFiles:
     marked = np.empty(0) if case.mask is None else np.flatnonzero(case.mask)
     truth = b"".join(part.tobytes() for part in (marked, *(case.centrelines_ras or ())))
     return replace(
@@ -108,7 +108,7 @@ def _faults_of_truth(files: CaseFiles, case: Case) -> Iterator[str]:
 def _agree(marked_ras: np.ndarray, lines_ras: Sequence[np.ndarray]) -> bool:
     if not (len(marked_ras) and lines_ras):
         return not (len(marked_ras) or lines_ras)
-    lines_ras = [resampled(line, 1.0) for line in lines_ras]
+    lines_ras = [resample(line, 1.0) for line in lines_ras]
     return bool(np.median(nearest_curve(marked_ras, lines_ras)[1]) <= FARTHEST_FROM_CURVE_MM)
 
 

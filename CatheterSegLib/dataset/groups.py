@@ -15,7 +15,7 @@ GROUPS_FILE = "groups.csv"
 _GROUP_HEADINGS = ("group", "subject", "patient")
 
 
-def with_groups(cases: Sequence[CaseFiles], path: Path, problems: Problems) -> list[CaseFiles]:
+def assign_groups(cases: Sequence[CaseFiles], path: Path, problems: Problems) -> list[CaseFiles]:
     """Rows for other cases are passed over, so one table can serve several folders."""
     groups_of: dict[str, set[str]] = {}
     for name, group in _rows(path):

@@ -8,7 +8,7 @@ from ..utils.errors import InputError
 
 class Problems(list[str]):
     @contextmanager
-    def noted(self) -> Iterator[None]:
+    def collect(self) -> Iterator[None]:
         """Bad input ends the block, and joins the list."""
         try:
             yield

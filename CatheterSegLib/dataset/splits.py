@@ -17,16 +17,16 @@ def count_groups(cases: Sequence[CaseFiles]) -> int:
     return len({case.group for case in cases})
 
 
-def hold_out(cases: Sequence[CaseFiles], share: float, seed: int) -> Split:
-    """Holds out this share of the groups, and at least one. A single group cannot be split."""
-    groups = _shuffled_groups(cases, seed)
-    count = min(max(1, round(share * len(groups))), len(groups) - 1)
+def hold_out(cases: Sequence[CaseFiles], fraction: float, seed: int) -> Split:
+    """Holds out this fraction of the groups, and at least one. A single group cannot be split."""
+    groups = _shuffle_groups(cases, seed)
+    count = min(max(1, round(fraction * len(groups))), len(groups) - 1)
     return _split(cases, [groups[n * len(groups) // count] for n in range(count)])
 
 
 def folds(cases: Sequence[CaseFiles], count: int, seed: int) -> list[Split]:
     """Each case is held out once. As many folds as groups is leave-one-out."""
-    groups = _shuffled_groups(cases, seed)
+    groups = _shuffle_groups(cases, seed)
     if not 2 <= count <= len(groups):
         raise InputError(
             f"{count} folds cannot be made of {len(groups)} group(s) of cases: "
@@ -42,7 +42,7 @@ def _split(cases: Sequence[CaseFiles], held_out: list[str]) -> Split:
     )
 
 
-def _shuffled_groups(cases: Sequence[CaseFiles], seed: int) -> list[str]:
+def _shuffle_groups(cases: Sequence[CaseFiles], seed: int) -> list[str]:
     """Those with an instrument come first, so that picking at even steps takes both kinds."""
     if seed < 0:
         raise InputError(f"The seed must be 0 or more, not {seed}.")

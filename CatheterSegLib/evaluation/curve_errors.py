@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..core.curves import arc_lengths_mm, distances_mm, heading, resampled
+from ..core.curves import arc_lengths_mm, distances_mm, heading, resample
 
 SKELETON_POINTS = 5
 
@@ -14,7 +14,7 @@ def end_errors_mm(curve: np.ndarray, true_curve: np.ndarray) -> np.ndarray:
 
 def skeleton_error_mm(curve: np.ndarray, true_curve: np.ndarray) -> float:
     """The mean over five even points between the detected ends (Yang et al. 2019, section 3.3)."""
-    curve = resampled(curve, 0.1)
+    curve = resample(curve, 0.1)
     along_mm = arc_lengths_mm(curve)
     stations_mm = np.linspace(0, along_mm[-1], SKELETON_POINTS + 2)[1:-1]
     return float(distances_mm(curve[np.searchsorted(along_mm, stations_mm)], true_curve).mean())
@@ -25,7 +25,7 @@ def axis_end_point_error_mm(curve: np.ndarray, true_curve: np.ndarray) -> float:
 
     An axis has no ends, so the curve runs on straight past its own.
     """
-    ends, curve = true_curve[[0, -1]], resampled(curve, 1.0)
+    ends, curve = true_curve[[0, -1]], resample(curve, 1.0)
     away_mm = [distances_mm(ends, curve)]
     for way in (curve, curve[::-1]):
         offsets, direction = ends - way[0], heading(way)

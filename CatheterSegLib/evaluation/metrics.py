@@ -80,7 +80,7 @@ def score_case(
     if true_mask is not None and has_mask:
         figures |= _by_masks(result.mask, true_mask, case.volume)
     if true_mask is not None and voxel_scores is not None:
-        scores = voxel_scores.resampled_like(case.volume).voxels
+        scores = voxel_scores.resample_like(case.volume).voxels
         figures["voxel_f1"] = dice(scores > 0.5, true_mask)
         figures["voxel_precision_75"] = precision_at_fixed_recall(scores, true_mask)
     return Scores(**figures)

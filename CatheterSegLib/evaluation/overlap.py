@@ -13,35 +13,35 @@ FIXED_RECALL = 0.75
 
 
 class Confusion(NamedTuple):
-    hits: int
-    false_alarms: int
-    misses: int
+    tp: int
+    fp: int
+    fn: int
     voxels: int
 
     @classmethod
     def of(cls, mask: np.ndarray, truth: np.ndarray) -> "Confusion":
-        hits = int(np.count_nonzero(np.logical_and(mask, truth)))
+        tp = int(np.count_nonzero(np.logical_and(mask, truth)))
         marked, true = (int(np.count_nonzero(each)) for each in (mask, truth))
-        return cls(hits, marked - hits, true - hits, truth.size)
+        return cls(tp, marked - tp, true - tp, truth.size)
 
     @property
     def dice(self) -> float:
         """Also the F1 score of the voxels. Two empty masks agree fully."""
-        sizes = 2 * self.hits + self.false_alarms + self.misses
-        return 2 * self.hits / sizes if sizes else 1.0
+        sizes = 2 * self.tp + self.fp + self.fn
+        return 2 * self.tp / sizes if sizes else 1.0
 
     @property
     def precision(self) -> float:
         """0 for an empty mask, so that giving no answer earns nothing."""
-        return self.hits / max(self.hits + self.false_alarms, 1)
+        return self.tp / max(self.tp + self.fp, 1)
 
     @property
     def recall(self) -> float:
-        return self.hits / max(self.hits + self.misses, 1)
+        return self.tp / max(self.tp + self.fn, 1)
 
     @property
     def specificity(self) -> float:
-        return 1 - self.false_alarms / max(self.voxels - self.hits - self.misses, 1)
+        return 1 - self.fp / max(self.voxels - self.tp - self.fn, 1)
 
 
 def hausdorff_mm(mask: np.ndarray, truth: np.ndarray, grid: Volume) -> tuple[float, float]:

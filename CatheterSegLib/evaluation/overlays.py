@@ -7,9 +7,9 @@ import numpy as np
 from scipy.ndimage import map_coordinates
 
 from ..core.case import Case
-from ..core.curves import resampled
+from ..core.curves import resample
 from ..core.result import Result
-from ..core.volume import Volume, marked_kji
+from ..core.volume import Volume, nonzero_kji
 from ..preprocessing.grid import as_numbers
 
 PIXELS = 192
@@ -75,9 +75,9 @@ class _Instruments:
     def __init__(
         self, volume: Volume, mask: np.ndarray | None, curves_ras: Sequence[np.ndarray]
     ) -> None:
-        index_kji = np.empty((0, 3)) if mask is None else marked_kji(mask > 0)
+        index_kji = np.empty((0, 3)) if mask is None else nonzero_kji(mask > 0)
         self._volume, self._marked_kji = volume, index_kji
-        self._curves_ras = [resampled(curve, 1.0) for curve in curves_ras]
+        self._curves_ras = [resample(curve, 1.0) for curve in curves_ras]
         self.points_ras = np.concatenate([volume.to_ras(index_kji), *self._curves_ras])
 
     def marks_on(self, plane: Volume) -> Marks:

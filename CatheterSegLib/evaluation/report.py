@@ -13,7 +13,7 @@ from .evaluation import Evaluation, Row
 from .metrics import METRICS
 from .plots import RESULT_COLOUR, TRUTH_COLOUR, plot_metric, plot_overlay
 
-MOST_WORST_CASES = 4
+MAX_WORST_CASES = 4
 _TABLES = {
     "Detection": ("found", "share_found", "false_alarm", "time_s"),
     "Masks": ("dice", "precision", "recall", "specificity", "hausdorff_mm", "hd95_mm"),
@@ -29,16 +29,16 @@ def render_report(evaluation: Evaluation, title: str) -> str:
     )
     template = environment.from_string((RESOURCES / "Reports" / "report.html").read_text("utf-8"))
     methods, metrics = evaluation.methods, evaluation.metrics
-    worst_count = MOST_WORST_CASES if len(methods) <= 10 else 1
+    worst_count = MAX_WORST_CASES if len(methods) <= 10 else 1
     return template.render(
         title=title,
         evaluation=evaluation,
         METRICS=METRICS,
         tables={name: [m for m in listed if m in metrics] for name, listed in _TABLES.items()},
-        plots={m: _embedded(plot_metric(evaluation, m), "png") for m in _PLOTTED if m in metrics},
+        plots={m: _embed(plot_metric(evaluation, m), "png") for m in _PLOTTED if m in metrics},
         worst={
             method: [
-                (row, _embedded(plot_overlay(row.overlay), "jpeg"))
+                (row, _embed(plot_overlay(row.overlay), "jpeg"))
                 for row in worst_rows(evaluation.rows_of(method))[:worst_count]
                 if row.overlay
             ]
@@ -66,6 +66,6 @@ def _has_instrument(row: Row) -> bool:
     return row.scores.found is not None or row.scores.dice is not None
 
 
-def _embedded(figure: Figure, kind: str) -> str:
+def _embed(figure: Figure, kind: str) -> str:
     figure.savefig(buffer := BytesIO(), format=kind, dpi=140)
     return f"data:image/{kind};base64,{b64encode(buffer.getvalue()).decode()}"

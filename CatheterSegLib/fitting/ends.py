@@ -3,9 +3,9 @@
 import numpy as np
 from scipy.ndimage import map_coordinates
 
-from ..core.curves import between, heading, length_mm
-from ..core.volume import Volume, marked_kji
-from ..preprocessing.sector import Outline
+from ..core.curves import cut_between, heading, length_mm
+from ..core.volume import Volume, nonzero_kji
+from ..preprocessing.sector import Sector
 from .refinement import Fit
 
 # How far from the end of a curve its tip may be marked, and how strongly it must be.
@@ -20,7 +20,7 @@ AXIS_OVERSHOOT_MM = 1.0
 HALF_PULSE_MM = 1.1
 
 
-def up_to_marked_tip(fit: Fit, tip_scores: np.ndarray, voxel_mm: float) -> np.ndarray:
+def cut_at_marked_tip(fit: Fit, tip_scores: np.ndarray, voxel_mm: float) -> np.ndarray:
     """Nothing runs on past a sure tip: of a curve that does, the side with the better scores."""
     scores = map_coordinates(tip_scores, fit.curve_mm.T / voxel_mm, order=1)
     index, peaks = int(scores.argmax()), fit.peaks()
@@ -30,16 +30,16 @@ def up_to_marked_tip(fit: Fit, tip_scores: np.ndarray, voxel_mm: float) -> np.nd
     return fit.curve_mm[: index + 2] if is_head_better else fit.curve_mm[index - 1 :]
 
 
-def at_marked_tip(
-    curve_mm: np.ndarray, tip_scores: np.ndarray, image: Volume, outline: Outline
+def start_at_marked_tip(
+    curve_mm: np.ndarray, tip_scores: np.ndarray, image: Volume, sector: Sector
 ) -> np.ndarray:
     """The curve from the end that a method's marks and the image's cues favour."""
     marks = {way: _peak(image.with_voxels(tip_scores), curve_mm[::way][0]) for way in (1, -1)}
 
     def log_odds(way: int) -> float:
         """The weights are rounded from a logistic regression on simulated instruments."""
-        cues = _tip_evidence(curve_mm[::way], image, outline)
-        depth_mm = min(outline.depth_mm(curve_mm[::way][:1])[0], 10)
+        cues = _tip_evidence(curve_mm[::way], image, sector)
+        depth_mm = min(sector.depth_mm(curve_mm[::way][:1])[0], 10)
         return 0.75 * np.log(marks[way][0] + 0.01) + 0.45 * cues + 0.1 * depth_mm
 
     way, other = sorted(marks, key=lambda way: -marks[way][0])
@@ -49,17 +49,17 @@ def at_marked_tip(
     whole_mm = length_mm(curve_mm)
     cut_mm = min(AXIS_OVERSHOOT_MM, whole_mm / 8)
     if strength < FAINT_TIP:
-        return between(curve_mm, cut_mm, whole_mm - cut_mm)
+        return cut_between(curve_mm, cut_mm, whole_mm - cut_mm)
     start_mm = min((curve_mm[0] - tip_mm) @ heading(curve_mm) + 2.5, whole_mm / 2)
-    shaft_mm = between(curve_mm, max(start_mm, 0), whole_mm - cut_mm)
+    shaft_mm = cut_between(curve_mm, max(start_mm, 0), whole_mm - cut_mm)
     joined_mm = np.concatenate([[tip_mm], shaft_mm])
-    return between(joined_mm, 0, length_mm(joined_mm))
+    return cut_between(joined_mm, 0, length_mm(joined_mm))
 
 
-def at_leading_edge(curve_mm: np.ndarray, image: Volume, outline: Outline) -> np.ndarray:
+def extend_to_leading_edge(curve_mm: np.ndarray, image: Volume, sector: Sector) -> np.ndarray:
     """Along the beam an echo starts sharply, but its brightest spot can be ring-down."""
     ahead = heading(curve_mm)
-    if abs(ahead @ outline.frame_at(curve_mm[0])[0]) < 0.6:
+    if abs(ahead @ sector.frame_at(curve_mm[0])[0]) < 0.6:
         return curve_mm
     ahead_mm = np.arange(0, TIP_REACH_MM, 0.1)
     grey = _grey(image, curve_mm[0] + ahead_mm[:, None] * ahead)
@@ -67,13 +67,13 @@ def at_leading_edge(curve_mm: np.ndarray, image: Volume, outline: Outline) -> np
     if beyond_mm <= 0 or grey[-1] > grey[0] / 3:  # no echo is left out, or it is a wall's
         return curve_mm
     longer_mm = np.concatenate([[curve_mm[0] + beyond_mm * ahead], curve_mm])
-    return between(longer_mm, 0, length_mm(longer_mm))
+    return cut_between(longer_mm, 0, length_mm(longer_mm))
 
 
 def _peak(scores: Volume, near_mm: np.ndarray) -> tuple[float, np.ndarray]:
     """The highest score within reach, and the centre of the spot that it belongs to."""
     box = scores.around(near_mm[None], TIP_REACH_MM)
-    index_kji = marked_kji(box.voxels > 1e-3)
+    index_kji = nonzero_kji(box.voxels > 1e-3)
     points_mm = box.to_ras(index_kji)
     is_near = np.linalg.norm(points_mm - near_mm, axis=1) <= TIP_REACH_MM
     values = box.voxels[tuple(index_kji.T)] * is_near
@@ -82,48 +82,48 @@ def _peak(scores: Volume, near_mm: np.ndarray) -> tuple[float, np.ndarray]:
     return float(values.max()), np.average(points_mm, 0, (values - values.max() / 2).clip(0))
 
 
-def without_overshoot(curve_ras: np.ndarray, radius_mm: float, outline: Outline) -> np.ndarray:
+def trim_overshoot(curve_mm: np.ndarray, radius_mm: float, sector: Sector) -> np.ndarray:
     """Blur carries an echo past the device's end, and farthest when it lies across the beam."""
-    whole_mm = length_mm(curve_ras)
+    whole_mm = length_mm(curve_mm)
     cuts_mm = []
-    for line in (curve_ras, curve_ras[::-1]):
-        along_beam = abs(heading(line) @ outline.frame_at(line[0])[0])
+    for line in (curve_mm, curve_mm[::-1]):
+        along_beam = abs(heading(line) @ sector.frame_at(line[0])[0])
         cuts_mm.append(min(0.8 * radius_mm * (1 - along_beam), whole_mm / 8))
-    return between(curve_ras, cuts_mm[0], whole_mm - cuts_mm[1])
+    return cut_between(curve_mm, cuts_mm[0], whole_mm - cuts_mm[1])
 
 
-def tip_first(curve_ras: np.ndarray, image: Volume, outline: Outline) -> np.ndarray:
+def orient_tip_first(curve_mm: np.ndarray, image: Volume, sector: Sector) -> np.ndarray:
     """The curve, turned so that it starts at the end that looks more like a tip."""
-    return max(curve_ras, curve_ras[::-1], key=lambda line: _tip_evidence(line, image, outline))
+    return max(curve_mm, curve_mm[::-1], key=lambda line: _tip_evidence(line, image, sector))
 
 
-def _tip_evidence(curve_ras: np.ndarray, image: Volume, outline: Outline) -> float:
+def _tip_evidence(curve_mm: np.ndarray, image: Volume, sector: Sector) -> float:
     """A tail fades, or runs into a wall or out of view. A tip stops short, glints and rings.
 
     The weights are rounded from a logistic regression on simulated instruments.
     """
-    ahead_ras = curve_ras[0] + np.arange(2, 5)[:, None] * heading(curve_ras)
-    shaft_grey = np.median(_grey(image, curve_ras)) + 0.05
-    end_grey = _grey(image, curve_ras[:4])
-    end_depth_mm, ahead_depth_mm = outline.depth_mm(np.array([curve_ras[0], ahead_ras[1]]))
+    beyond_mm = curve_mm[0] + np.arange(2, 5)[:, None] * heading(curve_mm)
+    shaft_grey = np.median(_grey(image, curve_mm)) + 0.05
+    end_grey = _grey(image, curve_mm[:4])
+    end_depth_mm, ahead_depth_mm = sector.depth_mm(np.array([curve_mm[0], beyond_mm[1]]))
 
     in_view = np.clip(end_depth_mm / 3, 0, 1)
-    stops = (end_grey[1:3].mean() - _grey(image, ahead_ras).min()) * (ahead_depth_mm > 0)
+    stops = (end_grey[1:3].mean() - _grey(image, beyond_mm).min()) * (ahead_depth_mm > 0)
     glints = end_grey.max()
-    rings = np.sqrt(_ring_down(curve_ras[0], image, outline))
+    rings = np.sqrt(_ring_down(curve_mm[0], image, sector))
     return float(3 * in_view + (2 * stops + 1.5 * glints) / shaft_grey + 6 * rings)
 
 
-def _ring_down(source_ras: np.ndarray, image: Volume, outline: Outline) -> float:
+def _ring_down(source_mm: np.ndarray, image: Volume, sector: Sector) -> float:
     """How much brighter than its surroundings the beam is behind a point."""
-    beam, *sideways = outline.frame_at(source_ras)
-    signs = [1, -1] if outline.apex_ras is None else [1]  # without a sector, behind is either way
-    behind_ras = source_ras + np.outer(signs, np.arange(4, 16))[..., None] * beam
-    around_ras = [behind_ras + 4.5 * sign * side for side in sideways for sign in (1, -1)]
+    beam, *sideways = sector.frame_at(source_mm)
+    signs = [1, -1] if sector.apex_mm is None else [1]  # without a sector, behind is either way
+    behind_mm = source_mm + np.outer(signs, np.arange(4, 16))[..., None] * beam
+    around_mm = [behind_mm + 4.5 * sign * side for side in sideways for sign in (1, -1)]
     # The second brightest of the four sides, because the shaft may run along one of them.
-    around = np.sort(_grey(image, np.array(around_ras)), axis=0)[-2]
-    return float(np.median(_grey(image, behind_ras) - around, axis=1).max(initial=0))
+    around = np.sort(_grey(image, np.array(around_mm)), axis=0)[-2]
+    return float(np.median(_grey(image, behind_mm) - around, axis=1).max(initial=0))
 
 
-def _grey(image: Volume, points_ras: np.ndarray) -> np.ndarray:
-    return map_coordinates(image.voxels, np.moveaxis(image.to_kji(points_ras), -1, 0), order=1)
+def _grey(image: Volume, points_mm: np.ndarray) -> np.ndarray:
+    return map_coordinates(image.voxels, np.moveaxis(image.to_kji(points_mm), -1, 0), order=1)

@@ -5,81 +5,90 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from scipy.spatial import KDTree
 
-from ..core.evidence import Evidence
+from ..core.probability_maps import ProbabilityMaps
 from ..core.result import Instrument
 from ..preprocessing.grid import Grid
 from .confidence import confidence
-from .ends import at_leading_edge, at_marked_tip, tip_first, up_to_marked_tip, without_overshoot
+from .ends import (
+    cut_at_marked_tip,
+    extend_to_leading_edge,
+    orient_tip_first,
+    start_at_marked_tip,
+    trim_overshoot,
+)
 from .ransac import Fitter
-from .refinement import AXIS_REACH, ECHO_REACH, Fit, claim, refine
-from .ring_down import ring_down_heads, without_streak
-from .sparse import Cloud, dense_and_sparse, dense_cloud, heaviest_thread, ridges, sparse_cloud
+from .refinement import AXIS_REACH, ECHO_REACH, Fit, find_inliers, refine
+from .ring_down import remove_streak, ring_down_heads
+from .sparse import (
+    PointCloud,
+    dense_and_sparse,
+    dense_cloud,
+    heaviest_component,
+    ridges,
+    sparse_cloud,
+)
 
-MOST_CANDIDATES = 12
+MAX_CANDIDATES = 12
 # About what 1 mm of sure centreline weighs. Less is not worth offering as a candidate.
 SCRAP_MM3 = 2.5
 
 
 def find_candidates(
-    grid: Grid, evidence: Evidence, fitter: Fitter, weights: Sequence[float] | None = None
+    grid: Grid, maps: ProbabilityMaps, fitter: Fitter, weights: Sequence[float] | None = None
 ) -> tuple[Instrument, ...]:
     """What could be instruments, most confident first. `weights` are a model's, for confidence."""
-    image, voxel_mm, outline = grid.in_own_frame(), grid.voxel_mm, grid.outline
-    fits = fit_curves(grid, evidence, fitter)
-    echo = dense_cloud(evidence.echo, voxel_mm) if fits and evidence.axis is not None else None
+    image, voxel_mm, sector = grid.in_own_frame(), grid.voxel_mm, grid.sector
+    fits = fit_curves(grid, maps, fitter)
+    echo = dense_cloud(maps.echo, voxel_mm) if fits and maps.axis is not None else None
     candidates = []
     for fit in fits:
-        radius_mm = (fit if echo is None else claim(fit.curve_mm, echo)).radius_mm(voxel_mm)
-        if evidence.tip is None:
-            curve_mm = tip_first(fit.curve_mm, image, outline)
-            curve_mm = without_overshoot(curve_mm, radius_mm, outline)
+        radius_mm = (fit if echo is None else find_inliers(fit.curve_mm, echo)).radius_mm(voxel_mm)
+        if maps.tip is None:
+            curve_mm = orient_tip_first(fit.curve_mm, image, sector)
+            curve_mm = trim_overshoot(curve_mm, radius_mm, sector)
         else:
-            curve_mm = at_marked_tip(fit.curve_mm, evidence.tip, image, outline)
-            curve_mm = at_leading_edge(curve_mm, image, outline)
+            curve_mm = start_at_marked_tip(fit.curve_mm, maps.tip, image, sector)
+            curve_mm = extend_to_leading_edge(curve_mm, image, sector)
         sureness = confidence(fit, voxel_mm, weights)
         candidates.append(Instrument(grid.to_ras(curve_mm / voxel_mm), radius_mm, sureness))
     return tuple(sorted(candidates, key=lambda candidate: -candidate.confidence))
 
 
-def fit_curves(grid: Grid, evidence: Evidence, fitter: Fitter) -> list[Fit]:
+def fit_curves(grid: Grid, maps: ProbabilityMaps, fitter: Fitter) -> list[Fit]:
     """The curves in the scores, in the grid's own frame."""
-    voxel_mm, apex_mm = grid.voxel_mm, grid.outline.apex_ras
-    if evidence.axis is None:
-        dense, sparse = dense_and_sparse(evidence.echo, voxel_mm)
+    voxel_mm, apex_mm = grid.voxel_mm, grid.sector.apex_mm
+    if maps.axis is None:
+        dense, sparse = dense_and_sparse(maps.echo, voxel_mm)
     else:
-        dense = ridges(dense_cloud(evidence.axis, voxel_mm), voxel_mm)
+        dense = ridges(dense_cloud(maps.axis, voxel_mm), voxel_mm)
         sparse = sparse_cloud(dense, voxel_mm)
-    fits = list(_one_by_one(dense, sparse, evidence, voxel_mm, fitter))
+    fits = list(_one_by_one(dense, sparse, maps, voxel_mm, fitter))
     # A method that marks tips has learnt to tell ring-down from a shaft.
-    if (
-        evidence.tip is not None
-        or apex_mm is None
-        or not (heads_mm := ring_down_heads(fits, apex_mm))
-    ):
+    if maps.tip is not None or apex_mm is None or not (heads_mm := ring_down_heads(fits, apex_mm)):
         return fits
-    # Fit again without the streaks, so that the shafts can claim their tips.
+    # Fit again without the streaks, so that the shafts can reach their tips.
     for head_mm in heads_mm:
-        dense, sparse = (without_streak(cloud, head_mm, apex_mm) for cloud in (dense, sparse))
-    return list(_one_by_one(dense, sparse, evidence, voxel_mm, fitter))
+        dense, sparse = (remove_streak(cloud, head_mm, apex_mm) for cloud in (dense, sparse))
+    return list(_one_by_one(dense, sparse, maps, voxel_mm, fitter))
 
 
 def _one_by_one(
-    dense: Cloud, sparse: Cloud, evidence: Evidence, voxel_mm: float, fitter: Fitter
+    dense: PointCloud, sparse: PointCloud, maps: ProbabilityMaps, voxel_mm: float, fitter: Fitter
 ) -> Iterator[Fit]:
     """Fit a curve, remove the voxels that it explains, and repeat."""
-    rng, reach = np.random.default_rng(0), ECHO_REACH if evidence.axis is None else AXIS_REACH
-    for _ in range(MOST_CANDIDATES):
+    rng, reach = np.random.default_rng(0), ECHO_REACH if maps.axis is None else AXIS_REACH
+    for _ in range(MAX_CANDIDATES):
         if not (len(dense) and len(sparse)):
             return
         # Given two neighbouring centrelines, a fitter would weave between them.
-        clouds = (dense, sparse) if evidence.axis is None else heaviest_thread(dense, sparse)
-        is_scrap = evidence.axis is not None and clouds[1].weights.sum() * voxel_mm**3 < SCRAP_MM3
+        clouds = (dense, sparse) if maps.axis is None else heaviest_component(dense, sparse)
+        is_scrap = maps.axis is not None and clouds[1].weights.sum() * voxel_mm**3 < SCRAP_MM3
         if is_scrap or (curve_mm := fitter(*clouds, rng)) is None:
             return
         taken_mm = reach.radius_mm
         if fit := refine(curve_mm, dense, reach):
-            if evidence.tip is not None:
-                fit = claim(up_to_marked_tip(fit, evidence.tip, voxel_mm), dense, reach)
+            if maps.tip is not None:
+                fit = find_inliers(cut_at_marked_tip(fit, maps.tip, voxel_mm), dense, reach)
             yield fit
             # The edges of a wide ribbon must go too, or they come back as a second instrument.
             curve_mm, taken_mm = fit.curve_mm, max(taken_mm, 2.3 * fit.radius_mm(voxel_mm))

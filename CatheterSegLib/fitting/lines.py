@@ -6,27 +6,27 @@ from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
 
 from ..core.curves import frame_around, unit
-from .sparse import Cloud
+from .sparse import PointCloud
 
 NEAR_LINE_MM = 2.5
 TOUCHING_MM = 1.2
-FEWEST_CLUSTER_POINTS = 30
+MIN_CLUSTER_POINTS = 30
 HOUGH_PAIRS = 60_000
 HOUGH_PAIR_MM = (6.0, 30.0)
 HOUGH_CELL_SINE = 0.2
 CELL_MM = 3.0
 PROJECTION_DIRECTIONS = 200
-_MOST_POINTS = 3000
+_MAX_POINTS = 3000
 
 
 def most_elongated_cluster(
-    dense: Cloud, _sparse: Cloud, _rng: np.random.Generator
+    dense: PointCloud, _sparse: PointCloud, _rng: np.random.Generator
 ) -> np.ndarray | None:
     """The axis of the cluster whose first principal variance most exceeds its second."""
     pairs = KDTree(dense.points_mm).query_pairs(TOUCHING_MM, output_type="ndarray")
     links = coo_array((np.ones(len(pairs)), pairs.T), shape=(len(dense), len(dense)))
     labels = connected_components(links, directed=False)[1]
-    large = np.flatnonzero(np.bincount(labels) >= FEWEST_CLUSTER_POINTS)
+    large = np.flatnonzero(np.bincount(labels) >= MIN_CLUSTER_POINTS)
     if not len(large):
         return None
     clusters = [dense[labels == label] for label in large]
@@ -35,7 +35,9 @@ def most_elongated_cluster(
     return _segment(clusters[best], clusters[best].points_mm.mean(axis=0), axes[best, :, 2])
 
 
-def randomised_hough(dense: Cloud, _sparse: Cloud, rng: np.random.Generator) -> np.ndarray | None:
+def randomised_hough(
+    dense: PointCloud, _sparse: PointCloud, rng: np.random.Generator
+) -> np.ndarray | None:
     """Random pairs of points each vote for the line through them, and the fullest cell wins."""
     drawn = rng.choice(len(dense), (2, HOUGH_PAIRS), p=dense.weights / dense.weights.sum())
     first_mm, second_mm = dense.points_mm[drawn]
@@ -54,10 +56,10 @@ def randomised_hough(dense: Cloud, _sparse: Cloud, rng: np.random.Generator) -> 
 
 
 def brightest_projection(
-    dense: Cloud, _sparse: Cloud, rng: np.random.Generator
+    dense: PointCloud, _sparse: PointCloud, rng: np.random.Generator
 ) -> np.ndarray | None:
     """Parallel integral projection: the line with the largest sum, sought coarsely, then finely."""
-    cloud = dense[rng.permutation(len(dense))[:_MOST_POINTS]]
+    cloud = dense[rng.permutation(len(dense))[:_MAX_POINTS]]
     heights = (np.arange(PROJECTION_DIRECTIONS) + 0.5) / PROJECTION_DIRECTIONS
     turns = np.arange(PROJECTION_DIRECTIONS) * np.pi * (3 - np.sqrt(5))
     rims = np.sqrt(1 - heights**2)
@@ -69,7 +71,7 @@ def brightest_projection(
     return _segment(dense, point_mm, direction)
 
 
-def _brightest_ray(cloud: Cloud, direction: np.ndarray) -> tuple[float, np.ndarray]:
+def _brightest_ray(cloud: PointCloud, direction: np.ndarray) -> tuple[float, np.ndarray]:
     """The largest sum over a ray that is one cell wide, and a point on that ray."""
     across = frame_around(direction, np.eye(3)[np.abs(direction).argmin()])[1:]
     seen_mm = cloud.points_mm @ across.T
@@ -83,7 +85,7 @@ def _brightest_ray(cloud: Cloud, direction: np.ndarray) -> tuple[float, np.ndarr
     return sums.max(), (low_mm + peak * CELL_MM / 2) @ across
 
 
-def _segment(cloud: Cloud, point_mm: np.ndarray, direction: np.ndarray) -> np.ndarray | None:
+def _segment(cloud: PointCloud, point_mm: np.ndarray, direction: np.ndarray) -> np.ndarray | None:
     """The stretch of a line that has points near it, in steps of about 1 mm."""
     offsets_mm = cloud.points_mm - point_mm
     is_near = np.linalg.norm(np.cross(offsets_mm, direction), axis=1) <= NEAR_LINE_MM

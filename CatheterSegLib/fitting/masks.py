@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..core.case import OUTLINE_SHARE
+from ..core.case import OUTLINE_FRACTION
 from ..core.curves import nearest_curve
 from ..core.result import Instrument
-from ..core.volume import Volume, marked_kji
+from ..core.volume import Volume, nonzero_kji
 from ..utils.extremes import box_extremes
 from .sparse import FAINT_SCORE
 
@@ -30,11 +30,11 @@ def label_instruments(
     centrelines_ras = [instrument.centreline_ras for instrument in instruments]
     for index, (instrument, line_ras) in enumerate(zip(instruments, centrelines_ras, strict=True)):
         nearby = scores.around(line_ras, REACH_MM)
-        heard_ras = nearby.to_ras(marked_kji(nearby.voxels > _UNHEARD_SCORE))
+        heard_ras = nearby.to_ras(nonzero_kji(nearby.voxels > _UNHEARD_SCORE))
         start_kji, stop_kji = image.box_around(np.concatenate([heard_ras, line_ras]), 0)
-        box = image.cropped(start_kji, stop_kji)
+        box = image.crop(start_kji, stop_kji)
         # Interpolating the scores, not a mask, keeps the outline finer than the working grid.
-        inside_kji = start_kji + marked_kji(_inside(nearby.resampled_like(box).voxels, box, black))
+        inside_kji = start_kji + nonzero_kji(_inside(nearby.resample_like(box).voxels, box, black))
         nearest = nearest_curve(image.to_ras(inside_kji), centrelines_ras, REACH_MM)[0]
         mask[tuple(inside_kji[nearest == index].T)] = instrument.label
     return mask
@@ -62,5 +62,7 @@ def _inside(scores: np.ndarray, image: Volume, black: float | None) -> np.ndarra
     if black is not None:
         grey = np.nan_to_num(image.voxels - np.float32(black), posinf=0).clip(0).astype(np.float32)
         ridge_grey = np.maximum(box_extremes(np.maximum, grey * (margins > 0), window), 1e-30)
-        margins += GREY_VOTE * ridge * (np.minimum(grey, ridge_grey) / ridge_grey - OUTLINE_SHARE)
+        margins += (
+            GREY_VOTE * ridge * (np.minimum(grey, ridge_grey) / ridge_grey - OUTLINE_FRACTION)
+        )
     return (margins > 0) & (scores > _UNHEARD_SCORE)

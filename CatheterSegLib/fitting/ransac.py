@@ -6,9 +6,9 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from ..core.curves import unit
-from .sparse import Cloud
+from .sparse import PointCloud
 
-Fitter = Callable[[Cloud, Cloud, np.random.Generator], np.ndarray | None]
+Fitter = Callable[[PointCloud, PointCloud, np.random.Generator], np.ndarray | None]
 """From the dense and the sparse cloud to the likeliest curve, or `None` if they hold no curve."""
 
 TRIALS = 600
@@ -21,28 +21,34 @@ _SOURCE_POINTS = 400
 
 
 def spd_ransac(
-    dense: Cloud, sparse: Cloud, rng: np.random.Generator, trials: int = TRIALS
+    dense: PointCloud, sparse: PointCloud, rng: np.random.Generator, trials: int = TRIALS
 ) -> np.ndarray | None:
     """Draw control points from the sparse cloud, and keep the spline with most dense inliers."""
-    sparse = sparse.thinned(_SOURCE_POINTS)
+    sparse = sparse.thin(_SOURCE_POINTS)
     return _best(_draw_splines(sparse, trials, rng), sparse, dense) if len(sparse) >= 3 else None
 
 
-def thread_ransac(dense: Cloud, sparse: Cloud, rng: np.random.Generator) -> np.ndarray | None:
-    """For one thread of centreline scores, where nearly every point is an inlier."""
+def component_ransac(
+    dense: PointCloud, sparse: PointCloud, rng: np.random.Generator
+) -> np.ndarray | None:
+    """For one connected run of centreline scores, where nearly every point is an inlier."""
     return spd_ransac(dense, sparse, rng, trials=80)
 
 
-def three_point_ransac(dense: Cloud, _sparse: Cloud, rng: np.random.Generator) -> np.ndarray | None:
+def three_point_ransac(
+    dense: PointCloud, _sparse: PointCloud, rng: np.random.Generator
+) -> np.ndarray | None:
     """The same splines, drawn from the dense cloud."""
-    return spd_ransac(dense, _shuffled(dense, rng), rng)
+    return spd_ransac(dense, _shuffle(dense, rng), rng)
 
 
-def two_point_ransac(dense: Cloud, _sparse: Cloud, rng: np.random.Generator) -> np.ndarray | None:
+def two_point_ransac(
+    dense: PointCloud, _sparse: PointCloud, rng: np.random.Generator
+) -> np.ndarray | None:
     """The straight segment between two dense points that has most inliers."""
     if len(dense) < 2:
         return None
-    source = _shuffled(dense, rng).thinned(_SOURCE_POINTS)
+    source = _shuffle(dense, rng).thin(_SOURCE_POINTS)
     ends_mm = source.points_mm[_draw_neighbours(source, 2, TRIALS, rng)]
     return _best(np.linspace(ends_mm[:, 0], ends_mm[:, 1], _SAMPLES, axis=1), source, dense)
 
@@ -61,7 +67,9 @@ def three_point_splines(controls_mm: np.ndarray) -> np.ndarray:
     return end + inward * (middle - end) + (inward**3 - inward) * span**2 * bend / 6
 
 
-def _draw_neighbours(cloud: Cloud, size: int, trials: int, rng: np.random.Generator) -> np.ndarray:
+def _draw_neighbours(
+    cloud: PointCloud, size: int, trials: int, rng: np.random.Generator
+) -> np.ndarray:
     """`[trial, size]`: a point and others, mostly near it, so that clutter wastes few trials."""
     firsts = rng.choice(len(cloud), trials, p=cloud.weights / cloud.weights.sum())
     apart_mm = cdist(cloud.points_mm[firsts], cloud.points_mm)
@@ -70,12 +78,12 @@ def _draw_neighbours(cloud: Cloud, size: int, trials: int, rng: np.random.Genera
     return np.column_stack([firsts, np.argpartition(lateness, size - 2, axis=1)[:, : size - 1]])
 
 
-def _shuffled(cloud: Cloud, rng: np.random.Generator) -> Cloud:
+def _shuffle(cloud: PointCloud, rng: np.random.Generator) -> PointCloud:
     """Voxels come in rows. Thinning them in that order could pick one side of a tube only."""
     return cloud[rng.permutation(len(cloud))]
 
 
-def _draw_splines(source: Cloud, trials: int, rng: np.random.Generator) -> np.ndarray:
+def _draw_splines(source: PointCloud, trials: int, rng: np.random.Generator) -> np.ndarray:
     controls_mm = _in_order(source.points_mm[_draw_neighbours(source, 3, trials, rng)])
     spans_mm = np.linalg.norm(np.diff(controls_mm, axis=1), axis=2)
     chords = unit(controls_mm[:, 2] - controls_mm[:, 0])
@@ -84,12 +92,12 @@ def _draw_splines(source: Cloud, trials: int, rng: np.random.Generator) -> np.nd
     return three_point_splines(controls_mm[plausible])
 
 
-def _best(curves_mm: np.ndarray, source: Cloud, dense: Cloud) -> np.ndarray | None:
+def _best(curves_mm: np.ndarray, source: PointCloud, dense: PointCloud) -> np.ndarray | None:
     if not len(curves_mm):
         return None
     # The small cloud ranks the trials almost as the dense one does, at a fraction of the cost.
     finalists_mm = curves_mm[np.argsort(-_support(curves_mm, source), kind="stable")[:_FINALISTS]]
-    return finalists_mm[_support(finalists_mm, dense.thinned(8000)).argmax()]
+    return finalists_mm[_support(finalists_mm, dense.thin(8000)).argmax()]
 
 
 def _in_order(triples_mm: np.ndarray) -> np.ndarray:
@@ -99,8 +107,8 @@ def _in_order(triples_mm: np.ndarray) -> np.ndarray:
     return np.take_along_axis(triples_mm, np.argsort(offsets @ principal, axis=1), axis=1)
 
 
-def _support(splines_mm: np.ndarray, cloud: Cloud) -> np.ndarray:
-    """The weight of each spline's inliers, times the share of it that has any.
+def _support(splines_mm: np.ndarray, cloud: PointCloud) -> np.ndarray:
+    """The weight of each spline's inliers, times the fraction of it that has any.
 
     The second factor is ours: without it, the best spline joins unrelated blobs.
     """

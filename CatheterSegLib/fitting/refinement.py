@@ -7,14 +7,14 @@ from scipy.linalg import solveh_banded
 from scipy.ndimage import gaussian_filter1d
 from scipy.spatial import KDTree
 
-from ..core.curves import arc_lengths_mm, between, evenly, heading, length_mm
-from .sparse import Cloud
+from ..core.curves import arc_lengths_mm, cut_between, heading, length_mm, resample_evenly
+from .sparse import PointCloud
 
 STEP_MM = 1.0
-# An echo ends where its cross-section has this share left.
-END_SHARE = 0.55
+# An echo ends where its cross-section has this fraction left.
+END_FRACTION = 0.55
 _STIFFNESS = 40.0
-_MOST_ROUNDS = 20
+_MAX_ROUNDS = 20
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,7 @@ class Reach:
     radius_mm: float
     gap_mm: float
     gap_cost: float
-    """A piece beyond a gap is joined if it is longer than this share of the gap."""
+    """A piece beyond a gap is joined if it is longer than this fraction of the gap."""
 
 
 ECHO_REACH = Reach(radius_mm=3.5, gap_mm=14.0, gap_cost=0.3)
@@ -35,7 +35,7 @@ AXIS_REACH = Reach(radius_mm=2.3, gap_mm=7.0, gap_cost=1.0)
 @dataclass(frozen=True, eq=False)
 class Fit:
     curve_mm: np.ndarray
-    voxels: Cloud
+    voxels: PointCloud
     """The part of the dense cloud that it explains."""
     station: np.ndarray
     """For each of those voxels, the nearest point of the curve."""
@@ -53,29 +53,29 @@ class Fit:
         return float(np.sqrt(volume_mm3 / (np.pi * seen_mm))) if seen_mm else voxel_mm
 
 
-def refine(curve_mm: np.ndarray, dense: Cloud, reach: Reach) -> Fit | None:
+def refine(curve_mm: np.ndarray, dense: PointCloud, reach: Reach) -> Fit | None:
     """Alternate between claiming voxels and smoothing their centres, until the length settles."""
-    for round_number in range(_MOST_ROUNDS):
-        longer_mm = _extended(evenly(curve_mm, STEP_MM), reach.gap_mm + reach.radius_mm)
-        weights, centres_mm = _cross_sections(claim(longer_mm, dense, reach))
+    for round_number in range(_MAX_ROUNDS):
+        longer_mm = _extend(resample_evenly(curve_mm, STEP_MM), reach.gap_mm + reach.radius_mm)
+        weights, centres_mm = _cross_sections(find_inliers(longer_mm, dense, reach))
         run = _best_run(weights, reach.gap_cost)
         if np.count_nonzero(weights[run]) < 4:
             return None
-        before_mm, curve_mm = length_mm(curve_mm), _smoothed(centres_mm[run], weights[run])
+        before_mm, curve_mm = length_mm(curve_mm), _smooth(centres_mm[run], weights[run])
         if round_number >= 2 and abs(length_mm(curve_mm) - before_mm) < STEP_MM:
             break
-    fit = claim(_trimmed(curve_mm, weights[run]), dense, reach)
+    fit = find_inliers(_trim(curve_mm, weights[run]), dense, reach)
     return fit if len(fit.voxels) and length_mm(fit.curve_mm) > STEP_MM else None
 
 
-def _extended(curve_mm: np.ndarray, by_mm: float) -> np.ndarray:
+def _extend(curve_mm: np.ndarray, by_mm: float) -> np.ndarray:
     """The curve, carried straight on at both ends."""
     ahead_mm = np.arange(STEP_MM, by_mm, STEP_MM)[:, None]
     head, tail = (line[0] + ahead_mm * heading(line) for line in (curve_mm, curve_mm[::-1]))
     return np.concatenate([head[::-1], curve_mm, tail])
 
 
-def claim(curve_mm: np.ndarray, dense: Cloud, reach: Reach = ECHO_REACH) -> Fit:
+def find_inliers(curve_mm: np.ndarray, dense: PointCloud, reach: Reach = ECHO_REACH) -> Fit:
     away_mm, station = KDTree(curve_mm).query(dense.points_mm, distance_upper_bound=reach.radius_mm)
     return Fit(curve_mm, dense[np.isfinite(away_mm)], station[np.isfinite(away_mm)])
 
@@ -100,7 +100,7 @@ def _best_run(weights: np.ndarray, gap_cost: float) -> slice:
     return slice(int(total[:stop].argmin()), stop)
 
 
-def _smoothed(centres_mm: np.ndarray, weights: np.ndarray) -> np.ndarray:
+def _smooth(centres_mm: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """Weighted least squares with a penalty on bending, which also carries it over gaps."""
     trust = (weights / np.median(weights[weights > 0])).clip(max=1)
     # The diagonal of D'D, for second differences D, and the two below it.
@@ -112,13 +112,15 @@ def _smoothed(centres_mm: np.ndarray, weights: np.ndarray) -> np.ndarray:
     return solveh_banded(bands, trust[:, None] * centres_mm, lower=True)
 
 
-def _trimmed(curve_mm: np.ndarray, weights: np.ndarray) -> np.ndarray:
+def _trim(curve_mm: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """The curve without the last thin scraps at its ends."""
     along_mm, profile = arc_lengths_mm(curve_mm), gaussian_filter1d(weights, 0.6, mode="constant")
-    return between(curve_mm, _rise_mm(along_mm, profile), _rise_mm(along_mm[::-1], profile[::-1]))
+    return cut_between(
+        curve_mm, _rise_mm(along_mm, profile), _rise_mm(along_mm[::-1], profile[::-1])
+    )
 
 
 def _rise_mm(along_mm: np.ndarray, profile: np.ndarray) -> float:
-    """Where the profile first reaches `END_SHARE` of its height near that end."""
+    """Where the profile first reaches `END_FRACTION` of its height near that end."""
     rising = np.maximum.accumulate(profile[:4])
-    return float(np.interp(END_SHARE * rising[-1], rising, along_mm[:4]))
+    return float(np.interp(END_FRACTION * rising[-1], rising, along_mm[:4]))

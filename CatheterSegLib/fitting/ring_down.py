@@ -6,7 +6,7 @@ import numpy as np
 
 from ..core.curves import length_mm, unit
 from .refinement import Fit
-from .sparse import Cloud
+from .sparse import PointCloud
 
 WIDEST_ANGLE_DEG = 9
 SHORTEST_MM = 10.0
@@ -47,7 +47,7 @@ def _head_mm(curve_mm: np.ndarray, apex_mm: np.ndarray) -> np.ndarray | None:
     return head_mm if is_streak else None
 
 
-def without_streak(cloud: Cloud, head_mm: np.ndarray, apex_mm: np.ndarray) -> Cloud:
+def remove_streak(cloud: PointCloud, head_mm: np.ndarray, apex_mm: np.ndarray) -> PointCloud:
     """The cloud without the points on the beam behind `head_mm`."""
     beam, offsets_mm = unit(head_mm - apex_mm), cloud.points_mm - head_mm
     beside_mm = np.linalg.norm(np.cross(offsets_mm, beam), axis=1)

@@ -7,52 +7,52 @@ from scipy import ndimage
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
 
-from ..core.volume import marked_kji
+from ..core.volume import nonzero_kji
 from ..utils.extremes import box_extremes
 
 # A dim shaft scores below 0.5 voxel by voxel, yet is plain to see as a long line.
 FAINT_SCORE = 0.2
-_RIDGE_SHARE = 0.68
+_RIDGE_FRACTION = 0.68
 _LINK_MM = 2.2
 
 
 @dataclass(frozen=True, eq=False)
-class Cloud:
+class PointCloud:
     points_mm: np.ndarray
     weights: np.ndarray
 
     def __len__(self) -> int:
         return len(self.weights)
 
-    def __getitem__(self, chosen: np.ndarray | slice) -> "Cloud":
-        return Cloud(self.points_mm[chosen], self.weights[chosen])
+    def __getitem__(self, chosen: np.ndarray | slice) -> "PointCloud":
+        return PointCloud(self.points_mm[chosen], self.weights[chosen])
 
-    def thinned(self, most: int) -> "Cloud":
-        return self[:: 1 + len(self) // (most + 1)]
+    def thin(self, max_count: int) -> "PointCloud":
+        return self[:: 1 + len(self) // (max_count + 1)]
 
 
-def dense_cloud(scores: np.ndarray, voxel_mm: float) -> Cloud:
+def dense_cloud(scores: np.ndarray, voxel_mm: float) -> PointCloud:
     """The voxels that score at all well."""
-    index_kji = marked_kji(scores > FAINT_SCORE)
-    return Cloud(index_kji * voxel_mm, scores[tuple(index_kji.T)].astype(float))
+    index_kji = nonzero_kji(scores > FAINT_SCORE)
+    return PointCloud(index_kji * voxel_mm, scores[tuple(index_kji.T)].astype(float))
 
 
-def ridges(cloud: Cloud, voxel_mm: float) -> Cloud:
+def ridges(cloud: PointCloud, voxel_mm: float) -> PointCloud:
     """The points that score nearly as well as any beside them. Close neighbours come apart."""
     if not len(cloud):
         return cloud
-    local_kji = _packed((cloud.points_mm / voxel_mm).round().astype(int))
+    local_kji = _pack((cloud.points_mm / voxel_mm).round().astype(int))
     box = np.zeros(np.max(local_kji, axis=1) + 1, np.float32)
     box[local_kji] = cloud.weights
-    return cloud[cloud.weights >= _RIDGE_SHARE * box_extremes(np.maximum, box, 3)[local_kji]]
+    return cloud[cloud.weights >= _RIDGE_FRACTION * box_extremes(np.maximum, box, 3)[local_kji]]
 
 
-def dense_and_sparse(scores: np.ndarray, voxel_mm: float) -> tuple[Cloud, Cloud]:
+def dense_and_sparse(scores: np.ndarray, voxel_mm: float) -> tuple[PointCloud, PointCloud]:
     dense = dense_cloud(scores, voxel_mm)
     return dense, sparse_cloud(dense, voxel_mm)
 
 
-def sparse_cloud(dense: Cloud, voxel_mm: float) -> Cloud:
+def sparse_cloud(dense: PointCloud, voxel_mm: float) -> PointCloud:
     """The centres of a dense cloud's cross-sections (Algorithm 1).
 
     A centre weighs as much as the voxels that it stands for.
@@ -70,28 +70,28 @@ def sparse_cloud(dense: Cloud, voxel_mm: float) -> Cloud:
         sliced = dominant_axis == axis
         sections[sliced] = 3 * _components(index_kji[sliced], in_plane) + axis
     sections = np.unique(sections, return_inverse=True)[1]
-    return Cloud(_means(dense.points_mm, sections), np.bincount(sections, dense.weights))
+    return PointCloud(_means(dense.points_mm, sections), np.bincount(sections, dense.weights))
 
 
-def heaviest_thread(dense: Cloud, sparse: Cloud) -> tuple[Cloud, Cloud]:
+def heaviest_component(dense: PointCloud, sparse: PointCloud) -> tuple[PointCloud, PointCloud]:
     """The part of both clouds along the heaviest unbroken chain of centres."""
     centres = KDTree(sparse.points_mm)
     links = centres.sparse_distance_matrix(centres, _LINK_MM, output_type="coo_matrix")
-    threads = connected_components(links)[1]
-    thread = sparse[threads == np.bincount(threads, sparse.weights).argmax()]
-    away_mm = KDTree(thread.points_mm).query(dense.points_mm, distance_upper_bound=_LINK_MM)[0]
-    return dense[np.isfinite(away_mm)], thread
+    labels = connected_components(links)[1]
+    component = sparse[labels == np.bincount(labels, sparse.weights).argmax()]
+    away_mm = KDTree(component.points_mm).query(dense.points_mm, distance_upper_bound=_LINK_MM)[0]
+    return dense[np.isfinite(away_mm)], component
 
 
 def _components(index_kji: np.ndarray, neighbours: np.ndarray) -> np.ndarray:
     """For each voxel, the number (from 0) of its connected component."""
-    local_kji = _packed(index_kji)
+    local_kji = _pack(index_kji)
     box = np.zeros(np.max(local_kji, axis=1) + 1, bool)
     box[local_kji] = True
     return ndimage.label(box, neighbours)[0][local_kji] - 1
 
 
-def _packed(index_kji: np.ndarray) -> tuple[np.ndarray, ...]:
+def _pack(index_kji: np.ndarray) -> tuple[np.ndarray, ...]:
     """Indices into a small box in which just the same voxels touch: empty planes are left out."""
     packed = []
     for index in index_kji.T:

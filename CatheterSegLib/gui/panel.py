@@ -12,7 +12,7 @@ from ..scene.session import Session
 from ..scene.watcher import Watcher
 from ..utils.errors import CatheterSegError
 from ..utils.resources import RESOURCES
-from ..worker.runner import Runner
+from ..worker.runner import TaskRunner
 from .bench_section import BenchSection
 from .correct_section import CorrectSection
 from .options_section import OptionsSection
@@ -95,7 +95,7 @@ class Panel:
         if not (self._is_stale or self._busy_runners() or self.session.runner.worker.is_busy):
             self.timer.stop()
 
-    def _busy_runners(self) -> list[Runner]:
+    def _busy_runners(self) -> list[TaskRunner]:
         return [runner for runner in self.session.runners if runner.is_busy]
 
     def _act(self, action: Callable[[], object] | None) -> None:

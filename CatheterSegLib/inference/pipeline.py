@@ -16,7 +16,7 @@ from ..methods.loading import LoadedMethod, load_method
 from ..preprocessing.grid import Grid, GridPlan
 from ..utils.progress import Progress, silent
 from ..utils.version import __version__
-from .search import Search
+from .search import SearchOptions
 
 
 def segment(
@@ -40,14 +40,14 @@ def segment(
     `1 - sensitivity`, or if it is the best one near `hint_ras`. Raises a `CatheterSegError` for
     anything the user can put right.
     """
-    search = Search(max_instruments, sensitivity, region, hint_ras)
+    search = SearchOptions(max_instruments, sensitivity, region, hint_ras)
     progress(0.0, "Preparing")
-    result, _ = Steps(load_method(method, model, device), search).run(volume, progress)
+    result, _ = Pipeline(load_method(method, model, device), search).run(volume, progress)
     progress(1.0, "Done")
     return result
 
 
-class Sight(NamedTuple):
+class Detections(NamedTuple):
     """What a method made of a working grid."""
 
     grid: Grid
@@ -56,44 +56,44 @@ class Sight(NamedTuple):
     """Best first."""
 
 
-class Steps:
+class Pipeline:
     """The steps of a search, which a single volume and the frames of a sequence share."""
 
-    def __init__(self, loaded: LoadedMethod, search: Search) -> None:
+    def __init__(self, loaded: LoadedMethod, search: SearchOptions) -> None:
         self._loaded, self.search = loaded, search
 
     def run(self, volume: Volume, progress: Progress) -> tuple[Result, Volume]:
         """The result for a whole volume, and the scores of the echo."""
-        sight = self.look(self.plan(volume).grid_of(volume), progress)
-        accepted, rejected = self.search.chosen(sight.candidates)
+        detections = self.detect(self.plan(volume).grid_of(volume), progress)
+        accepted, rejected = self.search.choose(detections.candidates)
         instruments = [replace(each, label=label) for label, each in enumerate(accepted, start=1)]
-        return self.result(volume, sight, instruments, rejected), sight.echo
+        return self.result(volume, detections, instruments, rejected), detections.echo
 
     def plan(self, volume: Volume) -> GridPlan:
         if not isinstance(volume, Volume):
             raise TypeError(f"Give a Volume, not {type(volume).__name__}: use read_volume().")
         return GridPlan(volume, self._loaded.model.voxel_mm)
 
-    def look(self, grid: Grid, progress: Progress) -> Sight:
-        evidence = self._loaded.scorer.score(grid, progress)
-        evidence = evidence.mapped(lambda scores: self.search.weighed(grid.with_voxels(scores)))
+    def detect(self, grid: Grid, progress: Progress) -> Detections:
+        maps = self._loaded.predictor.score(grid, progress)
+        maps = maps.map(lambda scores: self.search.reweight(grid.with_voxels(scores)))
         progress(0.9, "Fitting curves")
         fitter, weights = self._loaded.method.fitter, self._loaded.model.confidence
-        candidates = find_candidates(grid, evidence, fitter, weights)
-        return Sight(grid, grid.with_voxels(evidence.echo), candidates)
+        candidates = find_candidates(grid, maps, fitter, weights)
+        return Detections(grid, grid.with_voxels(maps.echo), candidates)
 
     def result(
         self,
         volume: Volume,
-        sight: Sight,
+        detections: Detections,
         instruments: Sequence[Instrument],
         rejected: Sequence[Instrument],
     ) -> Result:
         provenance = {
             "method": self._loaded.method.name,
             "model": self._loaded.model_record,
-            "settings": {"device": self._loaded.scorer.device, **self.search.record()},
+            "settings": {"device": self._loaded.predictor.device, **self.search.record()},
             "version": __version__,
         }
-        mask = label_instruments(instruments, sight.echo, volume, sight.grid.black)
+        mask = label_instruments(instruments, detections.echo, volume, detections.grid.black)
         return Result(mask, volume.ijk_to_ras, tuple(instruments), provenance, tuple(rejected))

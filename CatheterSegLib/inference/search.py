@@ -18,11 +18,11 @@ HINT_REACH_MM = 8.0
 _HINT_ODDS = 8.0
 _HINT_SPREAD_MM = 12.0
 _UNHEARD_SCORE = 0.02
-MOST_REJECTED = 3
+MAX_REJECTED = 3
 
 
 @dataclass(frozen=True, eq=False)
-class Search:
+class SearchOptions:
     max_instruments: int | None = None
     sensitivity: float = 0.5
     region: Region | None = None
@@ -37,10 +37,10 @@ class Search:
         if hint is not None and (np.shape(hint) != (3,) or not np.isfinite(hint).all()):
             raise InputError(f"A hint must be one RAS point, not {hint!r}.")
 
-    def without_hint(self) -> "Search":
+    def without_hint(self) -> "SearchOptions":
         return replace(self, hint_ras=None)
 
-    def weighed(self, scores: Volume) -> np.ndarray:
+    def reweight(self, scores: Volume) -> np.ndarray:
         """The scores, raised near the hint and zero outside the region."""
         if self.region is None and self.hint_ras is None:
             return scores.voxels
@@ -58,14 +58,14 @@ class Search:
         weighed[tuple(index_kji.T)] = values
         return weighed
 
-    def chosen(
+    def choose(
         self, candidates: Sequence[Instrument]
     ) -> tuple[tuple[Instrument, ...], tuple[Instrument, ...]]:
         """Candidates, given best first, split into the accepted and the best of the others."""
         hinted = [each for each in candidates if self.is_hinted(each)][:1]
         sure = [each for each in candidates if each.confidence >= 1 - self.sensitivity]
         accepted = tuple(dict.fromkeys(hinted + sure))[: self.max_instruments]
-        return accepted, tuple(each for each in candidates if each not in accepted)[:MOST_REJECTED]
+        return accepted, tuple(each for each in candidates if each not in accepted)[:MAX_REJECTED]
 
     def record(self) -> dict[str, Any]:
         """The settings, as JSON values."""

@@ -13,15 +13,15 @@ from ..fitting.masks import MaskCopy
 from ..methods.loading import load_method
 from ..preprocessing.grid import GridPlan
 from ..utils.progress import Progress, silent
-from .pipeline import Sight, Steps
-from .search import Search
+from .pipeline import Detections, Pipeline
+from .search import SearchOptions
 from .tracks import Tracks
 
-# How far around its last pose an instrument is sought: its move, and context for the scorer.
+# How far around its last pose an instrument is sought: its move, and context for the predictor.
 REACH_MM = 9.0
-# A curve that ends this near the side of that box may run on, so it gets another look.
+# A curve that ends this near the side of that box may run on, so it gets another pass.
 EDGE_MM = 2.0
-MOST_LOOKS = 2
+MAX_PASSES = 2
 # The whole volume is searched at least this often, to notice an instrument that has just entered.
 FRAMES_BETWEEN_SEARCHES = 12
 # Frames that correlate less than this are not the same view.
@@ -62,13 +62,13 @@ class Tracker:
         region: Region | None = None,
         hint_ras: ArrayLike | None = None,
     ) -> None:
-        self._search = Search(max_instruments, sensitivity, region, hint_ras)
+        self._search = SearchOptions(max_instruments, sensitivity, region, hint_ras)
         self._loaded = load_method(method, model, device)
         self.reset()
 
     def reset(self) -> None:
         """Forget all earlier frames."""
-        self._steps, self._tracks = Steps(self._loaded, self._search), Tracks()
+        self._pipeline, self._tracks = Pipeline(self._loaded, self._search), Tracks()
         self._plan: GridPlan | None = None
         self._last_view: View | None = None
         self._last_mask: MaskCopy | None = None
@@ -84,14 +84,14 @@ class Tracker:
         progress(0.0, "Preparing")
         view = View(volume)
         is_same_view = self._last_view is not None and view.is_like(self._last_view)
-        sight = self._look_nearby(volume, progress) if is_same_view else None
-        sight = sight or self._look_everywhere(volume, progress)
-        search = self._steps.search
+        detections = self._detect_nearby(volume, progress) if is_same_view else None
+        detections = detections or self._detect_everywhere(volume, progress)
+        search = self._pipeline.search
         instruments, rejected = self._tracks.advance(
-            sight.candidates, search, may_bridge=is_same_view
+            detections.candidates, search, may_bridge=is_same_view
         )
         seen = [each for each in instruments if not each.is_bridged]
-        result = self._steps.result(volume, sight, seen, rejected)
+        result = self._pipeline.result(volume, detections, seen, rejected)
         if self._last_mask and len(seen) < len(instruments):
             self._last_mask.carry_over([i.label for i in instruments if i.is_bridged], result.mask)
         self._last_view = view
@@ -99,32 +99,32 @@ class Tracker:
             MaskCopy(volume.with_voxels(result.mask), instruments) if instruments else None
         )
         if instruments:  # a hint says where an instrument was at first, not where it stays
-            self._steps = Steps(self._loaded, search.without_hint())
+            self._pipeline = Pipeline(self._loaded, search.without_hint())
         progress(1.0, "Done")
         return Result(result.mask, result.ijk_to_ras, instruments, result.provenance, rejected)
 
-    def _look_nearby(self, volume: Volume, progress: Progress) -> Sight | None:
+    def _detect_nearby(self, volume: Volume, progress: Progress) -> Detections | None:
         """`None` if it is time to search everywhere, or if an instrument got away."""
         points_ras = self._tracks.points_ras()
         if not (self._plan and len(points_ras)):
             return None
         if self._frames_since_search + 1 >= FRAMES_BETWEEN_SEARCHES:
             return None
-        for _ in range(MOST_LOOKS):
+        for _ in range(MAX_PASSES):
             grid = self._plan.grid_of(volume, points_ras, REACH_MM)
-            sight = self._steps.look(grid, progress)
-            if (found_ras := self._tracks.found_among(sight.candidates)) is None:
+            detections = self._pipeline.detect(grid, progress)
+            if (found_ras := self._tracks.found_among(detections.candidates)) is None:
                 return None
             before, now = grid.to_kji(points_ras), grid.to_kji(found_ras)
             growth = np.maximum(now - before.max(axis=0), before.min(axis=0) - now).max()
             if growth * grid.voxel_mm <= REACH_MM - EDGE_MM:
                 self._frames_since_search += 1
-                return sight
+                return detections
             points_ras = found_ras
         return None
 
-    def _look_everywhere(self, volume: Volume, progress: Progress) -> Sight:
-        plan = self._steps.plan(volume)
-        sight = self._steps.look(plan.grid_of(volume), progress)
+    def _detect_everywhere(self, volume: Volume, progress: Progress) -> Detections:
+        plan = self._pipeline.plan(volume)
+        detections = self._pipeline.detect(plan.grid_of(volume), progress)
         self._plan, self._frames_since_search = plan, 0
-        return sight
+        return detections

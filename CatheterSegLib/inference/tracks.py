@@ -9,14 +9,14 @@ import scipy  # loads `optimize`, which is slow to import, only if it is used
 from scipy.spatial.distance import cdist
 
 from ..core.result import Instrument
-from .search import MOST_REJECTED, Search
+from .search import MAX_REJECTED, SearchOptions
 
 GREATEST_MOVE_MM = 10.0
-MOST_BRIDGED_FRAMES = 2
-# A candidate where an instrument is expected needs only this share of the usual confidence.
-EXPECTED_SHARE = 0.3
+MAX_BRIDGED_FRAMES = 2
+# A candidate where an instrument is expected needs only this fraction of the usual confidence.
+EXPECTED_FRACTION = 0.3
 # A settled track turns round once more frames in a row than this name the other end as the tip.
-MOST_TIP_VOTES = 4
+MAX_TIP_VOTES = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,7 +28,7 @@ class Track:
     is_users: bool = False
     """A user pointed it out, so no newcomer takes its place while it is seen."""
 
-    def continued(self, candidate: Instrument) -> "Track":
+    def continue_with(self, candidate: Instrument) -> "Track":
         last_ras, line_ras = self.instrument.centreline_ras, candidate.centreline_ras
         agrees = (line_ras[-1] - line_ras[0]) @ (last_ras[-1] - last_ras[0]) >= 0
         votes = self.tip_votes + (1 if agrees else -1)
@@ -37,10 +37,10 @@ class Track:
         elif not agrees:
             line_ras = line_ras[::-1]
         instrument = replace(candidate, centreline_ras=line_ras, label=self.instrument.label)
-        votes = votes if votes == np.inf else min(votes, MOST_TIP_VOTES)
+        votes = votes if votes == np.inf else min(votes, MAX_TIP_VOTES)
         return Track(instrument, votes, is_users=self.is_users)
 
-    def bridged(self) -> "Track":
+    def bridge(self) -> "Track":
         instrument = replace(self.instrument, is_bridged=True)
         return replace(self, instrument=instrument, frames_unseen=self.frames_unseen + 1)
 
@@ -64,19 +64,19 @@ class Tracks:
         return np.concatenate([each.centreline_ras for each in matches.values()])
 
     def advance(
-        self, candidates: Sequence[Instrument], search: Search, *, may_bridge: bool
+        self, candidates: Sequence[Instrument], search: SearchOptions, *, may_bridge: bool
     ) -> tuple[tuple[Instrument, ...], tuple[Instrument, ...]]:
         """The next frame's instruments, the sure ones first, and its best rejected candidates."""
-        least = EXPECTED_SHARE * (1 - search.sensitivity)
-        matches = self._matches([each for each in candidates if each.confidence >= least])
-        tracks = [track.continued(candidate) for track, candidate in matches.items()]
+        min_confidence = EXPECTED_FRACTION * (1 - search.sensitivity)
+        matches = self._matches([each for each in candidates if each.confidence >= min_confidence])
+        tracks = [track.continue_with(candidate) for track, candidate in matches.items()]
         tracks += [
-            track.bridged()
+            track.bridge()
             for track in self._tracks
-            if may_bridge and track not in matches and track.frames_unseen < MOST_BRIDGED_FRAMES
+            if may_bridge and track not in matches and track.frames_unseen < MAX_BRIDGED_FRAMES
         ]
         others = [each for each in candidates if each not in matches.values()]
-        newcomers = search.chosen(others)[0]
+        newcomers = search.choose(others)[0]
         taken = {track.instrument.label for track in tracks}
         labels = (label for label in count(1) if label not in taken)
         arrivals = {
@@ -90,7 +90,7 @@ class Tracks:
 
         self._tracks = sorted([*tracks, *arrivals.values()], key=rank)[: search.max_instruments]
         rejected = tuple(each for each in others if arrivals.get(each) not in self._tracks)[
-            :MOST_REJECTED
+            :MAX_REJECTED
         ]
         return tuple(track.instrument for track in self._tracks), rejected
 

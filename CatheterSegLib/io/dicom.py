@@ -19,7 +19,7 @@ from .coordinates import swap_lps_ras
 from .dicom_file import DicomFile, Pixels, reading_quietly
 from .signatures import is_dicom
 
-_UNEVEN_SHARE = 0.1
+_UNEVEN_FRACTION = 0.1
 
 
 class Plane(NamedTuple):
@@ -40,7 +40,7 @@ def read_dicom(path: Path) -> Source:
         if philips.SLICES_TAG in header:
             return philips.read_philips(file)
         if "PerFrameFunctionalGroupsSequence" in header:
-            return _stacked(list(_tissue_planes(file)))
+            return _stack(list(_tissue_planes(file)))
         if not _is_slice(header):
             raise InputError(
                 "It holds a 2D image or clip, or a vendor's native 3D data. For Philips, export "
@@ -102,7 +102,7 @@ def _series_in(folder: Path, series: object) -> Source:
                 raise
             damage.append(error)
     try:
-        return _stacked(planes)
+        return _stack(planes)
     except InputError as error:  # a file too damaged to name its series may be the missing slice
         raise (damage or [error])[0] from None
 
@@ -139,7 +139,7 @@ def _plane(pixels: Pixels, index: int, place: Sequence[Sequence[float]], time_s:
     )
 
 
-def _stacked(planes: Sequence[Plane]) -> Source:
+def _stack(planes: Sequence[Plane]) -> Source:
     if not planes:
         raise InputError("It holds only Doppler or other maps. Export the greyscale volume.")
     _, *fields = zip(*planes, strict=True)
@@ -156,7 +156,7 @@ def _stacked(planes: Sequence[Plane]) -> Source:
     first, last = origins[order[[0, counts[0] - 1]]]
     step = (last - first) / max(counts[0] - 1, 1)
     expected = np.resize(first + np.arange(counts[0])[:, None] * step, origins.shape)
-    is_even = np.abs(origins[order] - expected).max() < _UNEVEN_SHARE * np.linalg.norm(step)
+    is_even = np.abs(origins[order] - expected).max() < _UNEVEN_FRACTION * np.linalg.norm(step)
     if np.ptp(counts) or not is_even or np.ptp(directions, axis=0).max() > 1e-3:
         raise InputError("Its slices are not parallel and evenly spaced. Some may be missing.")
     steps_lps = np.array([step, down_column * spacings[0, 0], along_row * spacings[0, 1]])

@@ -13,7 +13,7 @@ import SimpleITK as sitk
 
 from .stored import DeflatedVoxels, StoredVoxels
 
-_MOST_HEADER_BYTES = 1_000_000
+_MAX_HEADER_BYTES = 1_000_000
 _SECONDS = {"s": 1.0, "ms": 0.001}
 _MILLIMETRES = {"m": 1000.0, "cm": 10.0, "um": 0.001}
 _NRRD_GRID_KINDS = ("domain", "space", "time", "???", "none")
@@ -54,7 +54,7 @@ def nrrd_header(path: Path, reader: sitk.ImageFileReader) -> Header:
         and "complex" not in kinds
     ):
         place = (path.parent / fields["datafile"], 0) if "datafile" in fields else (path, start)
-        stored = _stored(*place, reader, fields.get("endian") == "big", encoding != "raw")
+        stored = _locate_voxels(*place, reader, fields.get("endian") == "big", encoding != "raw")
     has_frames = "list" in kinds or "time" in kinds
     spacings = [each for each in fields.get("spacings", "").split() if isfinite(float(each))]
     return Header(
@@ -78,7 +78,7 @@ def metaimage_header(path: Path, reader: sitk.ImageFileReader) -> Header:
     ):
         place = (path, start) if name.upper() == "LOCAL" else (path.parent / name, 0)
         is_big_endian = any(each.endswith("ByteOrderMSB") for each in true)
-        stored = _stored(*place, reader, is_big_endian, "CompressedData" in true)
+        stored = _locate_voxels(*place, reader, is_big_endian, "CompressedData" in true)
     states_spacing = "ElementSpacing" in fields or "ElementSize" in fields
     return Header(states_spacing, stored, is_clip=fields.get("Kinds", "").split()[2:] == ["list"])
 
@@ -120,7 +120,7 @@ def _value_count(reader: sitk.ImageFileReader) -> int:
     return prod(reader.GetSize()) * reader.GetNumberOfComponents()
 
 
-def _stored(
+def _locate_voxels(
     path: Path, start: int, reader: sitk.ImageFileReader, is_big_endian: bool, is_deflated: bool
 ) -> StoredVoxels | None:
     if not path.is_file():  # a list or a pattern of files
@@ -134,8 +134,8 @@ def _stored(
 def _text_until(end: bytes, path: Path) -> tuple[str, int]:
     """With the number of its bytes."""
     with path.open("rb") as file:
-        head = file.read(_MOST_HEADER_BYTES)
-    if not (found := re.search(end, head)) or found.end() == _MOST_HEADER_BYTES:
+        head = file.read(_MAX_HEADER_BYTES)
+    if not (found := re.search(end, head)) or found.end() == _MAX_HEADER_BYTES:
         raise EOFError
     return head[: found.end()].decode(errors="replace"), found.end()
 

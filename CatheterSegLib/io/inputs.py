@@ -9,7 +9,7 @@ from .signatures import is_dicom
 from .volumes import has_known_suffix, recordings_among
 
 
-def named_recordings(inputs: Sequence[Path]) -> dict[str, Path]:
+def name_recordings(inputs: Sequence[Path]) -> dict[str, Path]:
     """The recordings, each under the name that its results take."""
     by_name: dict[str, Path] = {}
     for path in _recordings(inputs):

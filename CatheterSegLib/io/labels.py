@@ -13,7 +13,7 @@ from ..core.volume import Volume
 from ..utils.errors import InputError, about
 from .images import ImageFile
 
-MOST_LABELS = 32
+MAX_LABELS = 32
 _OUR_NAME = re.compile(r"Instrument \d+")
 _DEVICE = re.compile(r"(catheter|wire|instrument|sheath|needle)s?", re.IGNORECASE)
 _DEVICE_NAME = re.compile(rf".*{_DEVICE.pattern}[\s_#-]*\d*\s*", re.IGNORECASE)
@@ -77,12 +77,12 @@ class LabelFile:
         if not labels.any():
             return np.zeros(volume.voxels.shape, np.uint8)
         self._check_pairs_with(volume, grid.to_ras(np.argwhere(labels)))
-        return grid.with_voxels(labels).resampled_like(volume, nearest=True).voxels.astype(np.uint8)
+        return grid.with_voxels(labels).resample_like(volume, nearest=True).voxels.astype(np.uint8)
 
     def _segments_by_value(self, legend: Legend) -> list[Segment]:
         voxels = self._layers[0].voxels
         values = np.unique(voxels[voxels != 0])
-        if len(self._layers) > 1 or len(values) > MOST_LABELS or (values != values.round()).any():
+        if len(self._layers) > 1 or len(values) > MAX_LABELS or (values != values.round()).any():
             raise InputError("It holds grey levels, colours or probabilities, not labels.")
         if not legend.segments:
             return [Segment(instrument_name(n), int(v)) for n, v in enumerate(values, start=1)]
@@ -94,7 +94,7 @@ class LabelFile:
         own_mm, image_mm = (np.sort(each.spacing_kji_mm) for each in (self._layers[0], volume))
         if self._shape == volume.voxels.shape and not np.allclose(own_mm, image_mm, rtol=0.01):
             fault = "has the size of its image but another voxel spacing"
-        elif share_inside(labelled_ras, volume) < 0.5:
+        elif fraction_inside(labelled_ras, volume) < 0.5:
             fault = "lies mostly outside its image"
         else:
             return
@@ -103,7 +103,7 @@ class LabelFile:
         )
 
 
-def share_inside(points_ras: np.ndarray, volume: Volume) -> float:
+def fraction_inside(points_ras: np.ndarray, volume: Volume) -> float:
     points_kji = volume.to_kji(points_ras) + 0.5
     return float(((points_kji >= 0) & (points_kji <= volume.voxels.shape)).all(axis=1).mean())
 

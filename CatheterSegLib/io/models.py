@@ -15,7 +15,7 @@ from ..utils.errors import ModelError
 from .atomic import atomically
 
 FORMAT_VERSION = 2
-MOST_BYTES = 2_000_000_000
+MAX_BYTES = 2_000_000_000
 _COARSEST_VOXEL_MM = 5.0
 _METADATA = "metadata.json"
 _DAMAGE = (
@@ -60,7 +60,7 @@ def write_model(model: Model, path: Path) -> None:
 def read_model(path: Path) -> Model:
     try:
         with ZipFile(path) as archive:
-            if sum(entry.file_size for entry in archive.infolist()) > MOST_BYTES:
+            if sum(entry.file_size for entry in archive.infolist()) > MAX_BYTES:
                 raise MemoryError
         with path.open("rb") as stream, np.lib.npyio.NpzFile(stream) as file:
             arrays = dict(file)
@@ -70,7 +70,7 @@ def read_model(path: Path) -> Model:
                 raise ValueError("Weights that are not numbers would find nothing, silently.")
             return Model(**metadata, arrays=arrays)
     except MemoryError:
-        raise ModelError(f"{path} claims more than {MOST_BYTES // 10**9} GB of weights.") from None
+        raise ModelError(f"{path} claims more than {MAX_BYTES // 10**9} GB of weights.") from None
     except OSError as error:
         raise ModelError(f"Cannot read the model {path}: {error.strerror}.") from error
     except _DAMAGE as error:

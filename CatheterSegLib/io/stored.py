@@ -20,7 +20,7 @@ class StoredVoxels:
     def __init__(self, path: Path, start: int, dtype: DTypeLike, count: int) -> None:
         self._path, self._start, self._dtype = path, start, np.dtype(dtype)
         self._byte_count = count * self._dtype.itemsize
-        if self._byte_count > self._most_bytes():
+        if self._byte_count > self._max_bytes():
             raise EOFError
 
     def block(self, shape: tuple[int, ...], index: int = 0) -> np.ndarray:
@@ -30,7 +30,7 @@ class StoredVoxels:
             self._fill(values.view(np.uint8).data, index * values.nbytes, file)
         return values.astype(self._dtype.newbyteorder("="), copy=False).reshape(shape)
 
-    def _most_bytes(self) -> int:
+    def _max_bytes(self) -> int:
         return self._path.stat().st_size - self._start
 
     def _fill(self, target: memoryview, offset: int, file: BinaryIO) -> None:
@@ -50,8 +50,8 @@ class DeflatedVoxels(StoredVoxels):
         self._header_bytes, self._lock = header_bytes, Lock()
         self._rewind()
 
-    def _most_bytes(self) -> int:
-        return super()._most_bytes() * _BEST_DEFLATE_RATIO
+    def _max_bytes(self) -> int:
+        return super()._max_bytes() * _BEST_DEFLATE_RATIO
 
     def _fill(self, target: memoryview, offset: int, file: BinaryIO) -> None:
         with self._lock:
@@ -71,13 +71,13 @@ class DeflatedVoxels(StoredVoxels):
         self._stream = zlib.decompressobj(_GZIP_OR_ZLIB)
         self._packed_offset, self._offset = self._start, -self._header_bytes
 
-    def _unpack(self, file: BinaryIO, most_bytes: int) -> bytes:
+    def _unpack(self, file: BinaryIO, max_bytes: int) -> bytes:
         if self._stream.eof:  # parallel compressors write several streams in a row
             self._stream = zlib.decompressobj(_GZIP_OR_ZLIB)
         file.seek(self._packed_offset)
         if not (packed := file.read(_PIECE_BYTES)):
             raise EOFError
-        piece = self._stream.decompress(packed, min(most_bytes, 8 * _PIECE_BYTES))
+        piece = self._stream.decompress(packed, min(max_bytes, 8 * _PIECE_BYTES))
         left = self._stream.unused_data if self._stream.eof else self._stream.unconsumed_tail
         self._packed_offset += len(packed) - len(left)
         self._offset += len(piece)

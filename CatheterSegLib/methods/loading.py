@@ -10,7 +10,7 @@ from pathlib import Path
 from ..io.models import Model, read_model
 from ..utils.errors import CatheterSegError, InputError, ModelError
 from .baselines import settings_for
-from .registry import Method, Scorer, find_method
+from .registry import Method, Predictor, find_method
 
 logger = logging.getLogger(__name__)
 
@@ -19,7 +19,7 @@ logger = logging.getLogger(__name__)
 class LoadedMethod:
     method: Method
     model: Model
-    scorer: Scorer
+    predictor: Predictor
     model_record: dict[str, str] | None
     """Which model file this is, for a result's provenance."""
 
@@ -27,7 +27,7 @@ class LoadedMethod:
 def load_method(name: str | None, model: str | Path | None, device: str) -> LoadedMethod:
     """Without a name, the method is the one that `model` was made for, or else the default."""
     if name is None and model is not None:
-        name = _read(*_stamped(Path(model)))[0].method
+        name = _read(*_stamp(Path(model)))[0].method
     method = find_method(name)
     if method.needs_torch and find_spec("torch") is None:
         raise CatheterSegError(
@@ -40,11 +40,11 @@ def load_method(name: str | None, model: str | Path | None, device: str) -> Load
         if model is not None:
             raise InputError(f"'{method.name}' learns nothing, so it takes no model file.")
         settings = settings_for(method.name)
-        return LoadedMethod(method, settings, method.load_scorer(settings, device), None)
-    return _load(method, *_stamped(Path(model or method.shipped_model)), device)
+        return LoadedMethod(method, settings, method.load_predictor(settings, device), None)
+    return _load(method, *_stamp(Path(model or method.shipped_model)), device)
 
 
-def _stamped(path: Path) -> tuple[Path, int]:
+def _stamp(path: Path) -> tuple[Path, int]:
     """With the time of its last change, so that the caches notice a new file."""
     path = path.resolve()
     if not path.is_file():
@@ -62,4 +62,4 @@ def _load(method: Method, path: Path, modified_ns: int, device: str) -> LoadedMe
     model, record = _read(path, modified_ns)
     if model.method != method.model_name:
         raise ModelError(f"{path} is a model for '{model.method}', not for '{method.name}'.")
-    return LoadedMethod(method, model, method.load_scorer(model, device), record)
+    return LoadedMethod(method, model, method.load_predictor(model, device), record)

@@ -13,17 +13,17 @@ from ..utils.progress import Progress
 from ..utils.resources import RESOURCES
 
 if TYPE_CHECKING:
-    from ..core.evidence import Evidence
+    from ..core.probability_maps import ProbabilityMaps
     from ..fitting.ransac import Fitter
     from ..io.models import Model
     from ..preprocessing.grid import Grid
 
 
-class Scorer(Protocol):
+class Predictor(Protocol):
     @property
     def device(self) -> str: ...
 
-    def score(self, grid: Grid, progress: Progress) -> Evidence:
+    def score(self, grid: Grid, progress: Progress) -> ProbabilityMaps:
         """Judge each voxel of a working grid."""
 
 
@@ -31,7 +31,7 @@ class Scorer(Protocol):
 class Method:
     name: str
     description: str
-    load_scorer: Callable[[Model, str], Scorer]
+    load_predictor: Callable[[Model, str], Predictor]
     fitter: Fitter
     needs_torch: bool = False
     is_trainable: bool = False
@@ -50,8 +50,8 @@ class Method:
         return RESOURCES / "Models" / f"{self.model_name}.npz"
 
 
-def _load_classic(model: Model, _device: str) -> Scorer:
-    return Lazy("methods.classic.scorer:ClassicScorer.from_model")(model)
+def _load_classic(model: Model, _device: str) -> Predictor:
+    return Lazy("methods.classic.predictor:ClassicPredictor.from_model")(model)
 
 
 def _classic_with(name: str, description: str, fitter: Fitter) -> Method:
@@ -63,8 +63,8 @@ def _classic_with(name: str, description: str, fitter: Fitter) -> Method:
 def _learning_free(
     name: str, description: str, respond: Lazy, fitter: Fitter, *, kept_mm3: float
 ) -> Method:
-    def load(_model: Model, _device: str) -> Scorer:
-        return Lazy("methods.baselines:RankScorer")(respond, kept_mm3)
+    def load(_model: Model, _device: str) -> Predictor:
+        return Lazy("methods.baselines:RankPredictor")(respond, kept_mm3)
 
     return Method(name, description, load, fitter, needs_model=False, is_baseline=True)
 
@@ -73,15 +73,15 @@ METHODS = (
     Method(
         "scout",
         "one network that surveys, then traces centrelines and tips",
-        Lazy("methods.scout.inference:ScoutScorer"),
-        Lazy("fitting.ransac:thread_ransac"),
+        Lazy("methods.scout.inference:ScoutPredictor"),
+        Lazy("fitting.ransac:component_ransac"),
         needs_torch=True,
         is_trainable=True,
     ),
     Method(
         "poi-fusenet",
         "coarse-to-fine networks (Yang et al. 2021)",
-        Lazy("methods.fusenet.inference:PoiFuseNetScorer"),
+        Lazy("methods.fusenet.inference:PoiFuseNetPredictor"),
         Lazy("fitting.ransac:spd_ransac"),
         needs_torch=True,
         is_trainable=True,

@@ -8,12 +8,12 @@ import SimpleITK as sitk
 from ..core.curves import unit
 from ..core.volume import Volume
 from ..utils.errors import InputError
-from .sector import Outline
+from .sector import Sector
 
 COARSEST_VOXEL_MM = 2.0
 SMALLEST_EXTENT_MM = 5.0
 LARGEST_EXTENT_MM = 400.0
-MOST_GRID_VOXELS = 64_000_000
+MAX_GRID_VOXELS = 64_000_000
 # No probe that could show a catheter has voxels this fine in a view this small: they are cm.
 _FINEST_VOXEL_MM, _TINY_VIEW_MM = 0.1, 25.0
 BRIGHTEST = 1.275
@@ -28,7 +28,7 @@ _UPRIGHT_DEG = 8.0
 class Grid(Volume):
     """What every method sees."""
 
-    outline: Outline
+    sector: Sector
     """In the grid's own frame: mm along k, j and i from its first voxel."""
     black: float = 0.0
     """The input's grey level that is 0 here."""
@@ -36,7 +36,7 @@ class Grid(Volume):
     @classmethod
     def of(cls, volume: Volume) -> "Grid":
         """A volume that is already isotropic and scaled."""
-        return cls(volume.voxels, volume.ijk_to_ras, Outline(volume.in_own_frame()))
+        return cls(volume.voxels, volume.ijk_to_ras, Sector(volume.in_own_frame()))
 
     @property
     def voxel_mm(self) -> float:
@@ -56,12 +56,12 @@ class GridPlan:
         volume = volume.with_voxels(as_numbers(volume.voxels))
         self._voxel_mm, self._order = voxel_mm, _canonical_order(volume.voxels)
         darkest, brightest = float(volume.voxels.min()), float(volume.voxels.max())
-        volume = volume.reordered(*self._order)
+        volume = volume.reorder(*self._order)
         self._black = _black_level(volume.voxels, darkest, brightest)
         local = volume.in_own_frame()
-        self._outline = Outline(local, self._black)
+        self._sector = Sector(local, self._black)
         self._local_to_ras = volume.ijk_to_ras @ np.linalg.inv(local.ijk_to_ras)
-        self._layout = _layout_along_beam(local, self._outline, voxel_mm)
+        self._layout = _layout_along_beam(local, self._sector, voxel_mm)
         self._white = _white_level(volume.thumbnail().voxels, self._black)
 
     def grid_of(
@@ -71,15 +71,15 @@ class GridPlan:
         layout = Volume(self._layout.voxels, self._local_to_ras @ self._layout.ijk_to_ras)
         if around_ras is not None:
             layout = layout.around(around_ras, reach_mm)
-        source = self._binned(volume, layout)
-        voxels = source.resampled_like(layout, outside=self._black).voxels
+        source = self._bin(volume, layout)
+        voxels = source.resample_like(layout, outside=self._black).voxels
         voxels -= self._black
         voxels /= self._white - self._black
         to_grid_mm = layout.in_own_frame().ijk_to_ras @ np.linalg.inv(layout.ijk_to_ras)
-        outline = self._outline.moved(to_grid_mm @ self._local_to_ras)
-        return Grid(voxels.clip(0, BRIGHTEST, out=voxels), layout.ijk_to_ras, outline, self._black)
+        sector = self._sector.transform(to_grid_mm @ self._local_to_ras)
+        return Grid(voxels.clip(0, BRIGHTEST, out=voxels), layout.ijk_to_ras, sector, self._black)
 
-    def _binned(self, volume: Volume, layout: Volume) -> Volume:
+    def _bin(self, volume: Volume, layout: Volume) -> Volume:
         """The part under `layout`, with voxels that are far finer averaged so as not to alias."""
         factors = volume.voxels_within(self._voxel_mm)
         start_kji, stop_kji = volume.box_around(layout.corners_ras, 2 * self._voxel_mm)
@@ -88,7 +88,7 @@ class GridPlan:
         start_kji = np.maximum(
             start_kji - (start_kji - first_kji) % factors - 2 * factors, first_kji
         )
-        volume = volume.cropped(start_kji, np.maximum(stop_kji, start_kji + 2 * factors))
+        volume = volume.crop(start_kji, np.maximum(stop_kji, start_kji + 2 * factors))
         volume = volume.with_voxels(as_numbers(volume.voxels, self._black))
         if factors.max() == 1:
             return volume
@@ -98,17 +98,17 @@ class GridPlan:
         return Volume.from_steps(sitk.GetArrayFromImage(image), steps_ras, origin_ras)
 
 
-def _layout_along_beam(volume: Volume, outline: Outline, voxel_mm: float) -> Volume:
-    frame, axes = outline.frame_at(), unit(volume.steps_ras)
+def _layout_along_beam(volume: Volume, sector: Sector, voxel_mm: float) -> Volume:
+    frame, axes = sector.frame_at(), unit(volume.steps_ras)
     turns = frame @ axes.T
     is_square = np.allclose(axes @ axes.T, np.eye(3), atol=1e-3)
     if is_square and np.abs(turns).max(axis=1).min() > np.cos(np.radians(_UPRIGHT_DEG)):
         frame = turns.round() @ axes
-    echo_mm, box_mm = outline.corners_ras @ frame.T, volume.corners_ras @ frame.T
+    echo_mm, box_mm = sector.corners_mm @ frame.T, volume.corners_ras @ frame.T
     low_mm = np.maximum(echo_mm.min(axis=0) - _MARGIN_MM, box_mm.min(axis=0))
     high_mm = np.minimum(echo_mm.max(axis=0) + _MARGIN_MM, box_mm.max(axis=0))
     shape = np.maximum(np.round((high_mm - low_mm) / voxel_mm).astype(int) + 1, 2)
-    if shape.prod(dtype=float) > MOST_GRID_VOXELS:
+    if shape.prod(dtype=float) > MAX_GRID_VOXELS:
         extent = " x ".join(f"{mm:.0f}" for mm in high_mm - low_mm)
         raise InputError(
             f"The echo measures {extent} mm, too much to search in steps of {voxel_mm:g} mm. "

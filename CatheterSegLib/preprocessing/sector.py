@@ -13,46 +13,46 @@ _ARRAY_FACE_MM = 20.0
 _PARALLEL = np.cos(np.radians(12))
 
 
-class Outline:
+class Sector:
     """The convex hull of all that is not black, and the probe's place if the hull reveals it."""
 
     def __init__(self, volume: Volume, black: float = 0) -> None:
         hull = _hull_of_echo(volume.thumbnail(), black)
-        self.corners_ras, self._planes = hull.points[hull.vertices], hull.equations
-        self._axes_ras = unit(volume.steps_ras)
-        self.apex_ras, side_share = _apex(hull, volume)
-        self.beam_ras = np.zeros(3)
+        self.corners_mm, self._planes = hull.points[hull.vertices], hull.equations
+        self._axes = unit(volume.steps_ras)
+        self.apex_mm, side_fraction = _apex(hull, volume)
+        self.beam_direction = np.zeros(3)
         """From the probe into the image. Without an apex, it may point the opposite way."""
-        if self.apex_ras is not None:
-            self.beam_ras = unit(unit(hull.points - self.apex_ras).mean(axis=0))
+        if self.apex_mm is not None:
+            self.beam_direction = unit(unit(hull.points - self.apex_mm).mean(axis=0))
         # In a crop, a corner of the far end can pass for the apex. It points across the beams.
-        if side_share < 0.5:
-            sharpest_ras = _sharpest_axis_ras(volume, black)
-            if abs(self.beam_ras @ sharpest_ras) < 0.6:
-                self.apex_ras, self.beam_ras = None, sharpest_ras
+        if side_fraction < 0.5:
+            sharpest = _sharpest_axis(volume, black)
+            if abs(self.beam_direction @ sharpest) < 0.6:
+                self.apex_mm, self.beam_direction = None, sharpest
 
-    def moved(self, transform: np.ndarray) -> "Outline":
-        """The outline after a rigid 4x4 transform."""
-        rotation, shift = transform[:3, :3].T, transform[:3, 3]
+    def transform(self, matrix: np.ndarray) -> "Sector":
+        """The sector after a rigid 4x4 transform."""
+        rotation, shift = matrix[:3, :3].T, matrix[:3, 3]
         moved = copy(self)
-        moved.corners_ras = self.corners_ras @ rotation + shift
-        moved.apex_ras = None if self.apex_ras is None else self.apex_ras @ rotation + shift
-        moved.beam_ras, moved._axes_ras = self.beam_ras @ rotation, self._axes_ras @ rotation
-        moved._planes = self._planes @ np.linalg.inv(transform)
+        moved.corners_mm = self.corners_mm @ rotation + shift
+        moved.apex_mm = None if self.apex_mm is None else self.apex_mm @ rotation + shift
+        moved.beam_direction, moved._axes = self.beam_direction @ rotation, self._axes @ rotation
+        moved._planes = self._planes @ np.linalg.inv(matrix)
         return moved
 
-    def depth_mm(self, points_ras: np.ndarray) -> np.ndarray:
-        """How far inside the outline each point is. Negative outside."""
-        return -(points_ras @ self._planes[:, :3].T + self._planes[:, 3]).max(axis=1)
+    def depth_mm(self, points_mm: np.ndarray) -> np.ndarray:
+        """How far inside the sector each point is. Negative outside."""
+        return -(points_mm @ self._planes[:, :3].T + self._planes[:, 3]).max(axis=1)
 
-    def frame_at(self, point_ras: np.ndarray | None = None) -> np.ndarray:
+    def frame_at(self, point_mm: np.ndarray | None = None) -> np.ndarray:
         """Rows: the beam through a point (by default the middle beam), and two axes across it."""
-        beam_ras = self.beam_ras
-        if point_ras is not None and self.apex_ras is not None:
-            beam_ras = unit(point_ras - self.apex_ras)
+        beam_direction = self.beam_direction
+        if point_mm is not None and self.apex_mm is not None:
+            beam_direction = unit(point_mm - self.apex_mm)
         # The first axis that is well across the beam; the most nearly square is often a tie.
-        across_ras = self._axes_ras[np.argmax(np.abs(self._axes_ras @ beam_ras) < 0.6)]
-        return frame_around(beam_ras, across_ras)
+        across = self._axes[np.argmax(np.abs(self._axes @ beam_direction) < 0.6)]
+        return frame_around(beam_direction, across)
 
 
 def _hull_of_echo(volume: Volume, black: float) -> ConvexHull:
@@ -68,13 +68,13 @@ def _hull_of_echo(volume: Volume, black: float) -> ConvexHull:
 
 
 def _apex(hull: ConvexHull, volume: Volume) -> tuple[np.ndarray | None, float]:
-    """The sides of a sector meet at the probe: that point, and the sides' share of the area."""
+    """The sides of a sector meet at the probe: that point, and the sides' fraction of the area."""
     corners = hull.points[hull.simplices]
     edges = corners[:, 1:] - corners[:, :1]
-    shares = np.linalg.norm(np.cross(edges[:, 0], edges[:, 1]), axis=1) / 2 / hull.area
-    largest = np.argsort(-shares.round(9), kind="stable")[:400]
-    shares, normals, offsets = (
-        shares[largest],
+    fractions = np.linalg.norm(np.cross(edges[:, 0], edges[:, 1]), axis=1) / 2 / hull.area
+    largest = np.argsort(-fractions.round(9), kind="stable")[:400]
+    fractions, normals, offsets = (
+        fractions[largest],
         hull.equations[largest, :3],
         hull.equations[largest, 3],
     )
@@ -82,24 +82,26 @@ def _apex(hull: ConvexHull, volume: Volume) -> tuple[np.ndarray | None, float]:
     # A crop box has corners too. Its faces are the array's own, or have a parallel opposite.
     is_square = np.abs(normals @ unit(volume.steps_ras).T).max(axis=1) > _PARALLEL
     to_array_face_mm = (volume.corners_ras @ normals.T + offsets).max(axis=0)
-    shares = shares * ~(is_square & (to_array_face_mm < _ARRAY_FACE_MM))
+    fractions = fractions * ~(is_square & (to_array_face_mm < _ARRAY_FACE_MM))
     # Not `@`: on this much, BLAS wakes threads that then spin while the network needs the cores.
     alignment = np.einsum("ax,xb->ab", normals, normals.T.copy())
-    opposite, alike = (np.einsum("ab,b", way * alignment > _PARALLEL, shares) for way in (-1, 1))
-    shares *= opposite < 0.15 * alike
-    if not shares.any():
+    opposite, alike = (np.einsum("ab,b", way * alignment > _PARALLEL, fractions) for way in (-1, 1))
+    fractions *= opposite < 0.15 * alike
+    if not fractions.any():
         return None, 0.0
-    triples = np.random.default_rng(0).choice(len(shares), (300, 3), p=shares / shares.sum())
+    triples = np.random.default_rng(0).choice(
+        len(fractions), (300, 3), p=fractions / fractions.sum()
+    )
     triples = triples[np.abs(np.linalg.det(normals[triples])) > 0.2]
     apexes = np.linalg.solve(normals[triples], -offsets[triples][..., None])[..., 0]
     away_mm = np.einsum("ax,xb->ab", apexes, normals.T.copy()) + offsets
-    support = np.einsum("ab,b", np.abs(away_mm) < _PLANE_TOLERANCE_MM, shares)
+    support = np.einsum("ab,b", np.abs(away_mm) < _PLANE_TOLERANCE_MM, fractions)
     if support.max(initial=0) < 0.25:
         return None, 0.0
     return apexes[support.argmax()], float(support.max())
 
 
-def _sharpest_axis_ras(volume: Volume, black: float) -> np.ndarray:
+def _sharpest_axis(volume: Volume, black: float) -> np.ndarray:
     """Echo resolves far finer detail along the beam than across it."""
     detail, step = [], max(3, max(volume.voxels.shape) // 64)
     for axis, spacing_mm in enumerate(volume.spacing_kji_mm):

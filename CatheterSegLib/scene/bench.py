@@ -9,7 +9,7 @@ from ..utils.errors import CatheterSegError, InputError
 from ..worker import bench_tasks
 from ..worker.bench_tasks import Entry, Table
 from ..worker.client import Worker
-from ..worker.runner import Part, Routine, Runner
+from ..worker.runner import Part, Routine, TaskRunner
 from .comparison import Comparison, Reference
 from .frames import Frames
 from .inputs import volume_from_node
@@ -21,7 +21,7 @@ THE_RESULT = "the panel's result"
 
 class Bench:
     def __init__(self, settings: Settings) -> None:
-        self._settings, self.runner = settings, Runner(Worker())
+        self._settings, self.runner = settings, TaskRunner(Worker())
         self.comparison: Comparison | None = None
         self.reference: Reference = THE_RESULT
         self.table: Table = []

@@ -43,34 +43,34 @@ class Editor:
                 self.history.present = self.history.past.pop()
             draft = self._before_drag = self.draft
             for label, points_ras in moved.items():
-                draft = edits.reshaped(draft, self._volume, label, points_ras)
+                draft = edits.reshape(draft, self._volume, label, points_ras)
             self._show(draft)
         if not self.is_dragging:
             self._before_drag = None
 
     def swap_ends(self, label: int) -> None:
-        self.apply(lambda draft: edits.swapped(draft, label))
+        self.apply(lambda draft: edits.swap_ends(draft, label))
 
     def delete(self, label: int) -> None:
-        self.apply(lambda draft: edits.deleted(draft, label))
+        self.apply(lambda draft: edits.delete(draft, label))
 
     def set_tip(self, label: int, point: np.ndarray) -> None:
-        self.apply(lambda draft: edits.with_tip_at(draft, self._volume, label, self._own(point)))
+        self.apply(lambda draft: edits.move_tip(draft, self._volume, label, self._own(point)))
 
     def set_tail(self, label: int, point: np.ndarray) -> None:
-        self.apply(lambda draft: edits.with_tail_at(draft, self._volume, label, self._own(point)))
+        self.apply(lambda draft: edits.move_tail(draft, self._volume, label, self._own(point)))
 
     def draw(self, tip: np.ndarray, tail: np.ndarray) -> None:
-        self.apply(lambda draft: edits.drawn(draft, self._volume, self._own(tip), self._own(tail)))
+        self.apply(lambda draft: edits.draw(draft, self._volume, self._own(tip), self._own(tail)))
 
     def use_candidate(self, index: int, instead_of: int | None = None) -> None:
-        self.apply(lambda draft: edits.with_candidate(draft, self._volume, index, instead_of))
+        self.apply(lambda draft: edits.accept_candidate(draft, self._volume, index, instead_of))
 
     def redraw_mask(self, label: int) -> None:
-        self.apply(lambda draft: edits.redrawn(draft, self._volume, label))
+        self.apply(lambda draft: edits.redraw(draft, self._volume, label))
 
     def refit(self, label: int) -> None:
-        self.apply(lambda draft: edits.refitted(draft, label, draft.trace(label).voxels_kji))
+        self.apply(lambda draft: edits.refit(draft, label, draft.trace(label).voxels_kji))
 
     def other_segments(self) -> dict[str, np.ndarray]:
         """The voxels of the segments that a user has added in Segment Editor, by their ID."""
@@ -82,9 +82,9 @@ class Editor:
         draft, others = self.draft, self.other_segments()
         for voxels_kji in others.values():
             if any_shape:
-                draft = edits.with_mask(draft, voxels_kji)
+                draft = edits.add_from_mask(draft, voxels_kji)
             else:
-                draft = edits.refitted(draft, edits.free_label(draft), voxels_kji)
+                draft = edits.refit(draft, edits.free_label(draft), voxels_kji)
         for identifier in others:
             self.nodes.mask_node.RemoveSegment(identifier)
         self._show(draft)

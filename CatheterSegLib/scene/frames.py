@@ -67,7 +67,7 @@ class Frames:
             browser.SetSaveChanges(sequence, True)
 
     @contextmanager
-    def paused(self, frame: Frame) -> Iterator[None]:
+    def pause(self, frame: Frame) -> Iterator[None]:
         """During playback, Slicer discards whatever is written to the frame on show."""
         is_playing = self.is_sequence and frame == self.current and self.browser.GetPlaybackActive()
         if is_playing:

@@ -9,7 +9,7 @@ from .nodes import POINTS, Node, add_markup, add_node, from_world, remove
 from .settings import Settings
 
 _HINT_COLOUR, _TARGET_COLOUR = (0.6, 0.5, 1.0), (0.2, 1.0, 0.4)
-_REGION_SHARE = 0.6
+_REGION_FRACTION = 0.6
 _OURS = "CatheterSeg.Guide"
 
 
@@ -42,7 +42,7 @@ def add_region(settings: Settings) -> None:
     corners_ras = view_of_node(settings.volume).corners_ras
     roi = add_node("vtkMRMLMarkupsROINode", "region", settings.volume)
     roi.SetCenter(corners_ras.mean(axis=0).tolist())
-    roi.SetSize((_REGION_SHARE * np.ptp(corners_ras, axis=0)).tolist())
+    roi.SetSize((_REGION_FRACTION * np.ptp(corners_ras, axis=0)).tolist())
     roi.GetDisplayNode().SetFillVisibility(False)
     roi.GetDisplayNode().SetPropertiesLabelVisibility(False)
     settings.region = roi

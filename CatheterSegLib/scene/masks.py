@@ -9,7 +9,7 @@ from vtk.util.numpy_support import numpy_to_vtk, vtk_to_numpy
 
 from ..annotation.draft import NO_VOXELS, Trace, is_same
 from ..core.result import instrument_colour, instrument_name
-from ..core.volume import Volume, marked_kji
+from ..core.volume import Volume, nonzero_kji
 from ..io.segmentations import segment_id
 from ..utils.errors import InputError
 from .inputs import has_image, ijk_to_ras_of
@@ -160,7 +160,7 @@ def _cropped_image(voxels_kji: np.ndarray, grid: Volume) -> Node:
 
 def _on_grid(marked: np.ndarray, ijk_to_ras: np.ndarray, grid: Volume) -> np.ndarray:
     """Slicer may have flipped or cropped the mask, and a user may have resampled it."""
-    own_ijk = marked_kji(marked).T[::-1]
+    own_ijk = nonzero_kji(marked).T[::-1]
     if not own_ijk.size:
         return NO_VOXELS
     to_grid = np.linalg.solve(grid.ijk_to_ras, ijk_to_ras)
@@ -172,5 +172,5 @@ def _on_grid(marked: np.ndarray, ijk_to_ras: np.ndarray, grid: Volume) -> np.nda
     padded_to_ras[:, 3] = ijk_to_ras @ [-1, -1, -1, 1]
     source = Volume(np.pad(marked, 1).astype(np.uint8), padded_to_ras)
     start_kji, stop_kji = grid.box_around(source.corners_ras, source.spacing_kji_mm.max())
-    box = source.resampled_like(grid.cropped(start_kji, stop_kji), nearest=True)
-    return start_kji + marked_kji(box.voxels > 0)
+    box = source.resample_like(grid.crop(start_kji, stop_kji), nearest=True)
+    return start_kji + nonzero_kji(box.voxels > 0)

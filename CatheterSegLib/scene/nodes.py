@@ -54,14 +54,14 @@ def placed_points(markup: Node | None, *, world: bool) -> np.ndarray:
 
 def to_world(points_ras: np.ndarray, node: Node) -> np.ndarray:
     """From a node's own coordinates, through its parent transforms."""
-    return _transformed(points_ras, node.GetParentTransformNode(), None)
+    return _transform(points_ras, node.GetParentTransformNode(), None)
 
 
 def from_world(points_world: np.ndarray, node: Node) -> np.ndarray:
-    return _transformed(points_world, None, node.GetParentTransformNode())
+    return _transform(points_world, None, node.GetParentTransformNode())
 
 
-def _transformed(points: np.ndarray, source: Node | None, target: Node | None) -> np.ndarray:
+def _transform(points: np.ndarray, source: Node | None, target: Node | None) -> np.ndarray:
     transform = vtk.vtkGeneralTransform()
     slicer.vtkMRMLTransformNode.GetTransformBetweenNodes(source, target, transform)
     moved = [transform.TransformDoublePoint(*point) for point in np.reshape(points, (-1, 3))]

@@ -146,7 +146,7 @@ class ResultNodes:
         old = self.read(frame, draft.grid)
         changed = draft.differences(old.signatures)
         gone = [label for label in old.labels if label not in draft.labels]
-        with frames.paused(frame):
+        with frames.pause(frame):
             mask_item = frames.writable_item(self.mask_node, frame)
             traces = [trace for trace in draft.traces if trace.label in changed]
             mask_in(mask_item).write(traces, gone, draft.grid)

@@ -12,7 +12,7 @@ from ..io.volumes import read_volume
 from ..utils.errors import CatheterSegError, InputError, NoSpacingError
 from ..worker import tasks
 from ..worker.client import Worker
-from ..worker.runner import Part, Routine, Runner
+from ..worker.runner import Part, Routine, TaskRunner
 from .editor import Editor
 from .frames import Frame
 from .guides import choose_volume
@@ -25,7 +25,7 @@ from .settings import Settings
 
 class Review:
     def __init__(self, path: Path, settings: Settings, worker: Worker) -> None:
-        self.folder, self.runner = ReviewFolder(path), Runner(worker)
+        self.folder, self.runner = ReviewFolder(path), TaskRunner(worker)
         self.editor: Editor | None = None
         """`None` if the case could not be read."""
         self.is_waiting = False
@@ -65,7 +65,7 @@ class Review:
             self.open(name)
 
     def accept(self, *, tip_is_checked: bool = False) -> None:
-        draft = self._settled()
+        draft = self._settle()
         if not draft.traces:
             raise InputError("There is no instrument to accept. Draw one, or mark the case empty.")
         if self.folder.lacks_tip(self.name) and not tip_is_checked:
@@ -74,8 +74,8 @@ class Review:
         self._go_on()
 
     def mark_empty(self) -> None:
-        self.folder.accept(self.name, self._settled().with_traces(()))
-        self._show(self._settled().with_traces(()))
+        self.folder.accept(self.name, self._settle().with_traces(()))
+        self._show(self._settle().with_traces(()))
         self._go_on()
 
     def skip(self) -> None:
@@ -146,7 +146,7 @@ class Review:
         editor.apply(lambda _: draft)
         self.is_waiting, self._saved = False, draft.signatures
 
-    def _settled(self) -> Draft:
+    def _settle(self) -> Draft:
         editor = self.open_editor()
         self.keep_edits()
         if editor.other_segments():
@@ -163,4 +163,4 @@ class Review:
 
 def _with_other_segments(editor: Editor) -> Draft:
     """Painted segments are work too. On disk they become instruments."""
-    return reduce(edits.with_mask, editor.other_segments().values(), editor.draft)
+    return reduce(edits.add_from_mask, editor.other_segments().values(), editor.draft)

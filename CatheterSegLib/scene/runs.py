@@ -13,7 +13,7 @@ from .masks import mask_class
 from .nodes import Node, is_present
 from .outputs import ResultNodes
 
-_SEARCH_SHARE = 0.95
+_SEARCH_FRACTION = 0.95
 
 
 def into_new_nodes(volume_node: Node, options: tasks.Options, output: str) -> Routine:
@@ -57,7 +57,7 @@ def every_frame(volume_node: Node, options: tasks.Options, output: str) -> Routi
     if not frames.is_sequence:
         raise InputError(f"'{volume_node.GetName()}' is not a frame of a sequence.")
     run, names, drafts = uuid4().hex, frames.names, {}
-    share = _SEARCH_SHARE / len(names)
+    fraction = _SEARCH_FRACTION / len(names)
     for index, frame in enumerate(names):
         check_present(volume_node, frames.browser, frames.master)
         volume = volume_from_node(frames.item(volume_node, frame, exact=False))
@@ -66,14 +66,14 @@ def every_frame(volume_node: Node, options: tasks.Options, output: str) -> Routi
             corrected = earlier.read(frame).instruments
         task = partial(tasks.track, run, volume, options, corrected)
         step = f"Frame {index + 1} of {len(names)}"
-        drafts[frame] = yield Part(task, index * share, (index + 1) * share, step)
+        drafts[frame] = yield Part(task, index * fraction, (index + 1) * fraction, step)
 
     nodes = _nodes_for(volume_node, output)
     for frame, draft in drafts.items():
         check_present(volume_node, frames.browser, nodes.mask_node)
         if not nodes.is_corrected(frame):
             nodes.write(draft, frame)
-        yield Part(None, _SEARCH_SHARE, name="Adding the frames")
+        yield Part(None, _SEARCH_FRACTION, name="Adding the frames")
 
 
 def result_to_reuse(volume_node: Node) -> ResultNodes | None:

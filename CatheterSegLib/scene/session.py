@@ -12,7 +12,7 @@ from ..methods.registry import METHODS, find_method
 from ..utils.errors import InputError
 from ..worker import tasks
 from ..worker.client import Worker
-from ..worker.runner import Routine, Runner
+from ..worker.runner import Routine, TaskRunner
 from . import guides, runs
 from .bench import Bench
 from .editor import Editor
@@ -36,7 +36,7 @@ def cannot_run(method: str) -> bool:
 
 class Session:
     def __init__(self, settings: Settings, worker: Worker) -> None:
-        self.settings, self.runner = settings, Runner(worker)
+        self.settings, self.runner = settings, TaskRunner(worker)
         self.views, self.picker, self.bench = CatheterViews(), Picker(), Bench(settings)
         self.editor: Editor | None = None
         self.live: Live | None = None
@@ -63,7 +63,7 @@ class Session:
         return source.draft if (source := self.live or self.editor) else None
 
     @property
-    def runners(self) -> list[Runner]:
+    def runners(self) -> list[TaskRunner]:
         return [self.runner, self.bench.runner, *([self.review.runner] if self.review else [])]
 
     @property

@@ -7,7 +7,7 @@ import numpy as np
 import slicer
 import vtk
 
-from ..core.curves import arc_lengths_mm, between, frame_around, length_mm, tangents, unit
+from ..core.curves import arc_lengths_mm, cut_between, frame_around, length_mm, tangents, unit
 from .masks import is_label_map
 from .nodes import Node
 
@@ -69,7 +69,7 @@ class CatheterViews:
         """Move the two planes that cross the best-fit plane to a point along the catheter."""
         self._normal = self._normal_of(line)
         along_mm = min(from_tip_mm, length_mm(line))
-        point = between(line, along_mm, along_mm)[0]
+        point = cut_between(line, along_mm, along_mm)[0]
         station = np.abs(arc_lengths_mm(line) - along_mm).argmin()
         ahead, _, sideways = frame_around(-tangents(line)[station], self._normal)
         chord = frame_around(self._normal, line[0] - line[-1])[1]

@@ -74,7 +74,7 @@ class Anatomy:
         """How far each point is inside the blood, from the smooth wall."""
         return -to_array(self.wall_distances_mm(to_tensor(points_mm))[1])
 
-    def moved_to_wall(self, points_mm: np.ndarray, clearance_mm: float) -> np.ndarray:
+    def move_to_wall(self, points_mm: np.ndarray, clearance_mm: float) -> np.ndarray:
         """The nearby points that lie `clearance_mm` inside the blood, by Newton's method."""
         for _ in range(4):
             here_and_beside = self.clearance_mm(points_mm[:, None] + np.eye(4, 3, -1))

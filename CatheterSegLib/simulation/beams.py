@@ -55,23 +55,23 @@ class BeamGrid:
         beams = functional.normalize(torch.stack([torch.ones_like(slopes[0]), *slopes], -1), dim=-1)
         return range_mm[:, None, None, None] * beams
 
-    def refined(self, coarse: Tensor) -> Tensor:
+    def upsample(self, coarse: Tensor) -> Tensor:
         matrices = [
             (1 - np.abs(np.linspace(0, few - 1, many)[:, None] - np.arange(few))).clip(0)
             for many, few in zip(self.shape, coarse.shape[-3:], strict=True)
         ]
-        return self.filtered(coarse, matrices)
+        return self.filter_axes(coarse, matrices)
 
-    def blurred(self, field: Tensor, sigmas: np.ndarray) -> Tensor:
+    def blur(self, field: Tensor, sigmas: np.ndarray) -> Tensor:
         """Gaussian blur, with `sigmas` in samples."""
         matrices = []
         for count, sigma in zip(self.shape, np.maximum(sigmas, 0.01), strict=True):
             sigmas_away = np.abs(np.arange(count)[:, None] - np.arange(count)) / sigma
             weights = np.exp(-0.5 * sigmas_away**2) * (sigmas_away < 5)
             matrices.append(weights / weights.sum(axis=1, keepdims=True))
-        return self.filtered(field, matrices)
+        return self.filter_axes(field, matrices)
 
-    def filtered(self, field: Tensor, matrices: Sequence[np.ndarray]) -> Tensor:
+    def filter_axes(self, field: Tensor, matrices: Sequence[np.ndarray]) -> Tensor:
         """Apply one matrix along each axis: on grids this small, faster than convolving."""
         by_range, by_elevation, by_lateral = (to_tensor(m, self.device) for m in matrices)
         field = by_elevation @ (field @ by_lateral.T)
@@ -105,7 +105,7 @@ class BeamGrid:
             flat_index = (flat_index[:, :, None] * count + index[:, None]).flatten(1)
         field_db.view(-1).scatter_reduce_(0, flat_index.flatten(), levels_db.flatten(), "amax")
 
-    def painted(self, strands: Sequence[Strand]) -> Tensor:
+    def render_strands(self, strands: Sequence[Strand]) -> Tensor:
         """The echo power of the strands."""
         field_db = torch.full(self.shape, -90.0, device=self.device)
         for strand in strands:

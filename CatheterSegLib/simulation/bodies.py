@@ -79,7 +79,7 @@ def _as_bath(rng: np.random.Generator, probe: Probe, phantom: Anatomy) -> Anatom
 def _with_valves_and_muscles(rng: np.random.Generator, probe: Probe, heart: Anatomy) -> Anatomy:
     """Add what lies in the blood and can pass for an instrument."""
     in_blood_mm = heart.draw_blood_points(rng, probe, 24)
-    on_wall_mm = heart.moved_to_wall(in_blood_mm, 0)
+    on_wall_mm = heart.move_to_wall(in_blood_mm, 0)
     valves_mm = in_blood_mm[: rng.choice(4, p=[0.15, 0.35, 0.3, 0.2])]
 
     muscles, strands = [], []
@@ -91,7 +91,7 @@ def _with_valves_and_muscles(rng: np.random.Generator, probe: Probe, heart: Anat
             strands.append(draw_chorda(rng, head_mm, valve_mm + rng.normal(0, 6, 3)))
     for start_mm in rng.permutation(on_wall_mm)[: rng.integers(0, 6)]:  # bands along the wall
         end_mm = start_mm + draw_direction(rng) * rng.uniform(20, 60)
-        end_mm = heart.moved_to_wall(end_mm[None], rng.uniform(-1, 2))[0]
+        end_mm = heart.move_to_wall(end_mm[None], rng.uniform(-1, 2))[0]
         if rng.random() < 0.5:
             muscles.append(Taper(start_mm, end_mm, *rng.uniform(1.5, 4, 2)))
         else:

@@ -8,7 +8,7 @@ import torch
 from scipy.ndimage import gaussian_filter1d
 from torch import Tensor
 
-from ..core.case import OUTLINE_SHARE
+from ..core.case import OUTLINE_FRACTION
 from .beams import BeamGrid, Strand, to_db, to_power
 from .devices import Device
 from .paths import STEP_MM
@@ -39,9 +39,9 @@ class Scanner:
     side_lobe_widths: np.ndarray
     """In beam widths, (elevation, lateral)."""
     speckle_size: float
-    speckle_share: float
+    speckle_fraction: float
     """1 for raw speckle; less for compounding and speckle reduction."""
-    device_speckle_share: float
+    device_speckle_fraction: float
     """A device is a few strong reflectors rather than many weak ones, so it speckles less."""
     smoothing_samples: np.ndarray
     slip_mm: float
@@ -71,8 +71,8 @@ def draw_scanner(rng: np.random.Generator, probe: Probe) -> Scanner:
         side_lobe_db=rng.uniform(-30, -12),
         side_lobe_widths=rng.uniform(1.5, 4.5, 2),
         speckle_size=rng.uniform(0.8, 1.4),
-        speckle_share=1 - 0.8 * polish * rng.uniform(0.4, 1),
-        device_speckle_share=rng.choice(
+        speckle_fraction=1 - 0.8 * polish * rng.uniform(0.4, 1),
+        device_speckle_fraction=rng.choice(
             [rng.uniform(0.1, 0.35), rng.uniform(0.35, 0.9)], p=[0.65, 0.35]
         ),
         slip_mm=rng.uniform(0.05, 0.4) * (rng.random() < (0.7 if probe.is_swept else 0.05)),
@@ -88,12 +88,12 @@ def form_image(
     devices: Sequence[Device],
     decoys: Sequence[Strand],
 ) -> tuple[Tensor, Tensor, list[np.ndarray]]:
-    """Grey levels (0 to 1), a field above `OUTLINE_SHARE` in the mask, and the true centrelines.
+    """Grey levels (0 to 1), a field above `OUTLINE_FRACTION` in the mask, and the true centrelines.
 
     A device that could not be made out is left out of the image too, so that the truth is whole.
     """
     gain_db = _gain_db(beams, scanner)
-    around = beams.blurred(tissue, 1.5 * beams.blur_sigmas)
+    around = beams.blur(tissue, 1.5 * beams.blur_sigmas)
     tissue_db = to_db(around + _side_lobes(beams, scanner, tissue))
     outline = torch.zeros_like(tissue)
     shade_db = torch.zeros_like(tissue)
@@ -107,12 +107,12 @@ def form_image(
         visible = margin_db > 0
         if (margin_db > CLEAR_MARGIN_DB).sum() * STEP_MM < SHORTEST_VISIBLE_MM:
             continue
-        # Gamma changes where a ridge seems to fall to a share of its height.
-        fall = 1 - OUTLINE_SHARE ** (1 / scanner.gamma)
+        # Gamma changes where a ridge seems to fall to a fraction of its height.
+        fall = 1 - OUTLINE_FRACTION ** (1 / scanner.gamma)
         widths_db = above_black_db[visible].clip(24, 45) * fall
         ridge = Strand(echo.points_mm[visible], np.ones(visible.sum()), echo.radius_mm)
         for line in {ridge, *device.walls(ridge)}:
-            beams.paint(outline, line, steepness=(1 - OUTLINE_SHARE) / widths_db)
+            beams.paint(outline, line, steepness=(1 - OUTLINE_FRACTION) / widths_db)
         shadow = replace(echo, levels_db=np.full_like(echo.levels_db, device.shadow_db))
         beams.paint(shade_db, shadow, steepness=device.shadow_db / 12)
         strands += [*device.walls(echo, far_loss_db=device.shadow_db), *device.artefacts]
@@ -120,12 +120,12 @@ def form_image(
 
     speckle = _speckle(beams, scanner)
     tissue = tissue * to_power(-shade_db.cummax(dim=0).values)
-    device_speckle = 1 + scanner.device_speckle_share * (speckle - 1)
-    power = tissue * speckle + beams.painted(strands) * device_speckle
+    device_speckle = 1 + scanner.device_speckle_fraction * (speckle - 1)
+    power = tissue * speckle + beams.render_strands(strands) * device_speckle
     power += (_side_lobes(beams, scanner, power) + 10 ** (scanner.noise_db / 10)) * speckle
 
     grey = (to_db(power) + gain_db - scanner.black_db) / scanner.dynamic_range_db
-    grey = beams.blurred(grey.clamp(0, 1), scanner.smoothing_samples) ** scanner.gamma
+    grey = beams.blur(grey.clamp(0, 1), scanner.smoothing_samples) ** scanner.gamma
     return grey, outline, centrelines_mm
 
 
@@ -133,7 +133,7 @@ def _margin_db(contrast_db: np.ndarray, above_black_db: np.ndarray, scanner: Sca
     """Positive where an annotator would mark: clear of tissue, and not faint beside the rest."""
     bright_db = np.sort(above_black_db)[::-1][int(6 / STEP_MM)]
     faintest_db = max(
-        min(bright_db, scanner.dynamic_range_db) * OUTLINE_SHARE ** (1 / scanner.gamma),
+        min(bright_db, scanner.dynamic_range_db) * OUTLINE_FRACTION ** (1 / scanner.gamma),
         scanner.dynamic_range_db * VISIBLE_GREY ** (1 / scanner.gamma),
     )
     contrast_db = contrast_db - (above_black_db - scanner.dynamic_range_db).clip(0)  # past white
@@ -143,14 +143,14 @@ def _margin_db(contrast_db: np.ndarray, above_black_db: np.ndarray, scanner: Sca
 
 def _gain_db(beams: BeamGrid, scanner: Scanner) -> Tensor:
     directions = torch.nn.functional.normalize(beams.coarse_points_mm(), dim=-1)
-    by_beam_db = beams.refined(scanner.window_db.at(directions))
-    depth_share = (beams.range_mm - beams.probe.near_mm) / beams.probe.depth_mm
-    return by_beam_db + scanner.depth_gain_db * (depth_share - 0.5)
+    by_beam_db = beams.upsample(scanner.window_db.at(directions))
+    depth_fraction = (beams.range_mm - beams.probe.near_mm) / beams.probe.depth_mm
+    return by_beam_db + scanner.depth_gain_db * (depth_fraction - 0.5)
 
 
 def _side_lobes(beams: BeamGrid, scanner: Scanner, power: Tensor) -> Tensor:
     sigmas = beams.blur_sigmas * [1, *scanner.side_lobe_widths]
-    return 10 ** (scanner.side_lobe_db / 10) * beams.blurred(power, sigmas)
+    return 10 ** (scanner.side_lobe_db / 10) * beams.blur(power, sigmas)
 
 
 def _speckle(beams: BeamGrid, scanner: Scanner) -> Tensor:
@@ -158,5 +158,5 @@ def _speckle(beams: BeamGrid, scanner: Scanner) -> Tensor:
     # Drawn on the CPU, so that a seed gives the same volume on every device.
     generator = torch.Generator().manual_seed(scanner.speckle_seed)
     scatterers = torch.randn((2, *beams.shape), generator=generator).to(beams.device)
-    power = beams.blurred(scatterers, beams.blur_sigmas * scanner.speckle_size).square().sum(0)
-    return 1 + scanner.speckle_share * (power / power.mean() - 1)
+    power = beams.blur(scatterers, beams.blur_sigmas * scanner.speckle_size).square().sum(0)
+    return 1 + scanner.speckle_fraction * (power / power.mean() - 1)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..core.curves import frame_around, resampled, tangents, unit
+from ..core.curves import frame_around, resample, tangents, unit
 from ..utils.tensors import to_array, to_tensor
 from .anatomy import Anatomy, Leaflet
 from .beams import Strand
@@ -17,9 +17,9 @@ def draw_crest(rng: np.random.Generator, probe: Probe, anatomy: Anatomy) -> Stra
     knots_mm = start_mm + np.arange(0, rng.uniform(12, 50), 2.5)[:, None] * heading
     is_in_gel = anatomy.kind == "bath" and anatomy.blood_db > -25
     if not is_in_gel:
-        knots_mm = anatomy.moved_to_wall(knots_mm, rng.uniform(-3, 0.5))
+        knots_mm = anatomy.move_to_wall(knots_mm, rng.uniform(-3, 0.5))
     knots_mm += rng.normal(0, rng.uniform(0.45, 1.0), knots_mm.shape)
-    points_mm = resampled(knots_mm, 0.6)[:150]
+    points_mm = resample(knots_mm, 0.6)[:150]
     points_mm += rng.normal(0, rng.uniform(0.1, 0.6), points_mm.shape)
     flicker_db = rng.uniform(2, 4.5) * draw_wobble(rng, len(points_mm), rng.uniform(1, 5))
     level_db = rng.uniform(4, 18) + (anatomy.blood_db if is_in_gel else -4)
@@ -44,7 +44,7 @@ def draw_chorda(rng: np.random.Generator, start_mm: np.ndarray, end_mm: np.ndarr
     """Unlike a catheter, it meanders and its brightness comes and goes."""
     span_mm = np.linalg.norm(end_mm - start_mm)
     knots_mm = np.linspace(start_mm, end_mm, 2 + int(span_mm / rng.uniform(5, 9)))
-    points_mm = resampled(knots_mm + rng.normal(0, rng.uniform(0.4, 1.6), knots_mm.shape), 0.6)
+    points_mm = resample(knots_mm + rng.normal(0, rng.uniform(0.4, 1.6), knots_mm.shape), 0.6)
     along_beam = np.abs((tangents(points_mm) * unit(points_mm)).sum(axis=1))
     flicker_db = rng.uniform(2.5, 5) * draw_wobble(rng, len(points_mm), rng.uniform(1.5, 4))
     return Strand(points_mm, rng.uniform(-12, 6) - 8 * along_beam + flicker_db, rng.uniform(0.2, 1))

@@ -33,7 +33,7 @@ def simulate_sequence(
         phase = 2 * np.pi * frame / frames_a_beat
         beat = np.array([np.sin(phase), 1 - np.cos(phase)])
         devices = tuple(
-            _moved(each, beat @ swing_mm / 2, push_mm * np.sin(phase / 5))
+            _move(each, beat @ swing_mm / 2, push_mm * np.sin(phase / 5))
             for each, swing_mm in zip(scene.devices, swings_mm, strict=True)
         )
         scale = 1 - squeeze * beat[1] / 2
@@ -46,20 +46,20 @@ def _frame(scene: Scene, devices: tuple[Device, ...], scale: float, number: int)
     return replace(scene, anatomy=anatomy, devices=devices, scanner=scanner)
 
 
-def _moved(device: Device, swing_mm: np.ndarray, push_mm: float) -> Device:
+def _move(device: Device, swing_mm: np.ndarray, push_mm: float) -> Device:
     tip_mm = device.centreline_mm[0]
     move_mm = swing_mm + push_mm * heading(device.centreline_mm)
 
-    def moved(points_mm: np.ndarray) -> np.ndarray:
+    def move(points_mm: np.ndarray) -> np.ndarray:
         from_tip_mm = np.linalg.norm(points_mm - tip_mm, axis=1, keepdims=True)
         return points_mm + move_mm * np.exp(-((from_tip_mm / _STIFF_MM) ** 2))
 
-    def moved_strand(strand: Strand) -> Strand:
-        return replace(strand, points_mm=moved(strand.points_mm))
+    def move_strand(strand: Strand) -> Strand:
+        return replace(strand, points_mm=move(strand.points_mm))
 
     return replace(
         device,
-        centreline_mm=moved(device.centreline_mm),
-        echo=moved_strand(device.echo),
-        artefacts=tuple(map(moved_strand, device.artefacts)),
+        centreline_mm=move(device.centreline_mm),
+        echo=move_strand(device.echo),
+        artefacts=tuple(map(move_strand, device.artefacts)),
     )

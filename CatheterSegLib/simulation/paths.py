@@ -8,7 +8,7 @@ from numpy.polynomial import polynomial
 from scipy.spatial import KDTree
 from scipy.spatial.transform import Rotation
 
-from ..core.curves import frame_around, resampled, tangents, unit
+from ..core.curves import frame_around, resample, tangents, unit
 from .anatomy import Anatomy
 from .probe import Probe
 from .shapes import draw_direction
@@ -90,10 +90,10 @@ def _beside(rng: np.random.Generator, other_mm: np.ndarray, shows_tip: bool) -> 
 
 def _laid_on_wall(path_mm: np.ndarray, anatomy: Anatomy, clearance_mm: float) -> np.ndarray:
     """The first 50 mm of the path, pressed against the wall but still too stiff to kink."""
-    touching_mm = anatomy.moved_to_wall(path_mm[: int(50 / STEP_MM) : 10], clearance_mm)
+    touching_mm = anatomy.move_to_wall(path_mm[: int(50 / STEP_MM) : 10], clearance_mm)
     along = np.linspace(0, 1, len(touching_mm))
     cubic = polynomial.polyfit(along, touching_mm, 3)
-    return resampled(polynomial.polyval(along, cubic).T, STEP_MM)
+    return resample(polynomial.polyval(along, cubic).T, STEP_MM)
 
 
 def _drawn_back(

@@ -39,8 +39,8 @@ class Probe:
     def draw_points(self, rng: np.random.Generator, count: int, spread: float = 0.9) -> np.ndarray:
         """Random points in the central `spread` of the sector's angles and depth."""
         slopes = np.tan(rng.uniform(-spread, spread, (count, 2)) * self.half_angles_rad)
-        depth_share = 0.55 + rng.uniform(-0.45, 0.45, (count, 1)) * spread
-        range_mm = self.near_mm + depth_share * self.depth_mm
+        depth_fraction = 0.55 + rng.uniform(-0.45, 0.45, (count, 1)) * spread
+        range_mm = self.near_mm + depth_fraction * self.depth_mm
         return range_mm * unit(np.column_stack([np.ones(count), slopes]))
 
 

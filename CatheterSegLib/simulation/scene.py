@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 
-from ..core.case import OUTLINE_SHARE, Case
+from ..core.case import OUTLINE_FRACTION, Case
 from ..core.curves import length_mm, nearest_curve
 from ..core.volume import Volume
 from ..utils.errors import InputError
@@ -19,9 +19,9 @@ from .imaging import SHORTEST_VISIBLE_MM, Scanner, draw_scanner, form_image
 from .probe import Probe, draw_probe
 from .tissue import tissue_power
 
-MOST_INSTRUMENTS = 6
+MAX_INSTRUMENTS = 6
 _DIMMEST_IMAGE = 16
-_ODDS_OF_COUNTS = (0.2, 0.32, 0.22, 0.13, 0.06, 0.04, 0.03)
+_COUNT_PROBABILITIES = (0.2, 0.32, 0.22, 0.13, 0.06, 0.04, 0.03)
 # Chosen for its picture: a catheter with a clear tip, among muscles.
 DEMO_SEED = 7
 
@@ -55,8 +55,8 @@ def find_scene(
     """The seed's first scene in which exactly that many instruments can be seen, and its image."""
     if seed < 0:
         raise InputError(f"The seed must be 0 or more, not {seed}.")
-    if instruments is not None and not 0 <= instruments <= MOST_INSTRUMENTS:
-        raise InputError(f"Choose 0 to {MOST_INSTRUMENTS} instruments, not {instruments}.")
+    if instruments is not None and not 0 <= instruments <= MAX_INSTRUMENTS:
+        raise InputError(f"Choose 0 to {MAX_INSTRUMENTS} instruments, not {instruments}.")
     if voxel_mm is not None and not 0.25 <= voxel_mm <= 1.5:
         raise InputError(f"Choose a voxel size of 0.25 to 1.5 mm, not {voxel_mm}.")
     if view is not None and view not in VIEWS:
@@ -86,11 +86,11 @@ def draw_scene(
     voxel_mm: float | None = None,
 ) -> Scene:
     if instruments is None:
-        instruments = int(rng.choice(MOST_INSTRUMENTS + 1, p=_ODDS_OF_COUNTS))
+        instruments = int(rng.choice(MAX_INSTRUMENTS + 1, p=_COUNT_PROBABILITIES))
     probe = draw_probe(rng)
     anatomy = draw_anatomy(rng, probe)
     devices = draw_devices(rng, probe, anatomy, instruments)
-    sources_mm = anatomy.moved_to_wall(anatomy.draw_blood_points(rng, probe, 2), 0)
+    sources_mm = anatomy.move_to_wall(anatomy.draw_blood_points(rng, probe, 2), 0)
     decoys = [
         draw_ring_down(rng, s, rng.uniform(-4, 14)) for s in sources_mm if rng.random() < 0.15
     ]
@@ -118,8 +118,10 @@ def render(scene: Scene, device: torch.device) -> Case:
     voxels = to_array((255 * grey).round().to(torch.uint8))
     volume = Volume.from_steps(voxels, framing.voxel_mm * np.eye(3)[::-1], framing.low_mm[::-1])
     centrelines_ras = tuple(_in_frame(line, framing)[:, ::-1] for line in centrelines_mm)
-    mask = _numbered(volume.with_voxels(to_array(outline) > OUTLINE_SHARE), centrelines_ras)
-    volume, mask = (v.reordered(framing.axes, framing.flipped) for v in (volume, mask))
+    mask = _label_by_nearest(
+        volume.with_voxels(to_array(outline) > OUTLINE_FRACTION), centrelines_ras
+    )
+    volume, mask = (v.reorder(framing.axes, framing.flipped) for v in (volume, mask))
     return Case(volume, mask.voxels, centrelines_ras)
 
 
@@ -131,7 +133,7 @@ def _is_well_framed(device: Device, framing: Framing) -> bool:
     return length_mm(_in_frame(device.centreline_mm, framing)) > 1.5 * SHORTEST_VISIBLE_MM
 
 
-def _numbered(marked: Volume, centrelines_ras: tuple[np.ndarray, ...]) -> Volume:
+def _label_by_nearest(marked: Volume, centrelines_ras: tuple[np.ndarray, ...]) -> Volume:
     """Give each marked voxel the number of the nearest instrument."""
     labels = np.zeros(marked.voxels.shape, np.uint8)
     if centrelines_ras:

@@ -29,7 +29,7 @@ def tissue_power(anatomy: Anatomy, beams: BeamGrid) -> Tensor:
     layer_phase = blood_mm * (2 * torch.pi / anatomy.strata_mm) + 0.3 * patchiness_db
     bulk *= to_power(anatomy.strata_db * layer_phase.sin())
 
-    blood_mm, beyond_mm, texture, bulk = beams.refined(
+    blood_mm, beyond_mm, texture, bulk = beams.upsample(
         torch.stack([blood_mm + roughness_mm, beyond_mm, texture, bulk])
     )
     solid = _soft_step(4 * blood_mm)
@@ -50,7 +50,7 @@ def tissue_power(anatomy: Anatomy, beams: BeamGrid) -> Tensor:
         replace(strand, points_mm=centre_mm + scale * (strand.points_mm - centre_mm))
         for strand in anatomy.strands
     ]
-    return beams.blurred(power, beams.blur_sigmas) + beams.painted(strands)
+    return beams.blur(power, beams.blur_sigmas) + beams.render_strands(strands)
 
 
 def _leaflet(
@@ -59,7 +59,7 @@ def _leaflet(
     surface_mm = leaflet.surface.distance_mm(points_mm) + leaflet.waves_mm.at(points_mm)
     past_edge_mm = roughness_mm.clamp(-1, 1) - leaflet.orifice.distance_mm(points_mm)
     past_base_mm = torch.maximum(leaflet.extent.distance_mm(points_mm) + roughness_mm, outline_mm)
-    surface_mm, past_edge_mm, past_base_mm = beams.refined(
+    surface_mm, past_edge_mm, past_base_mm = beams.upsample(
         torch.stack([surface_mm, past_edge_mm, past_base_mm])
     )
     level_db = leaflet.level_db + leaflet.rim_db * _soft_step(2 * past_edge_mm + 4)

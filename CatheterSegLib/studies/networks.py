@@ -7,8 +7,8 @@ from ..methods.loading import LoadedMethod, load_method
 from ..methods.registry import find_method
 from ..training.deep.recipes import LossName, Recipe, Stage
 from ..training.request import Request, network_recipe
-from ..workbench.contenders import Runner
-from ..workbench.retraining import titled
+from ..workbench.compared_methods import Runner
+from ..workbench.retraining import add_title
 from .setting import Setting
 
 GAPS = range(6)
@@ -55,7 +55,7 @@ def losses(setting: Setting) -> list[Runner]:
     fusenet, last = runs.towards_fusenet()["FuseNet"], runs.recipe.stages[-1]
     for name, loss in LOSSES.items():
         stages = runs.stage("context"), replace(last, loss=loss)
-        arms.append(_arm(name, runs.trained(f"loss-{loss}", stages, fusenet), setting))
+        arms.append(_arm(name, runs.train(f"loss-{loss}", stages, fusenet), setting))
     return arms
 
 
@@ -105,14 +105,14 @@ class _Runs:
         return {
             "Pyramid-UNet": pyramid,
             "DF-UNet": direction,
-            "Ensemble": self.trained("ensemble", (), pyramid, answer="ensemble"),
+            "Ensemble": self.train("ensemble", (), pyramid, answer="ensemble"),
             "FuseNet": self.alone("fusion", "fusenet", pyramid),
         }
 
     def alone(self, part: str, name: str, start: Model | None = None, **design: object) -> Model:
-        return self.trained(name, (self.stage(part),), start, answer=part, **design)
+        return self.train(name, (self.stage(part),), start, answer=part, **design)
 
-    def trained(
+    def train(
         self, name: str, stages: tuple[Stage, ...], start: Model | None, **design: object
     ) -> Model:
         from ..training.deep.training import train
@@ -123,7 +123,7 @@ class _Runs:
             replace(self.recipe, architecture=architecture, stages=stages),
             setting.runs / name,
             setting.device,
-            titled(setting.progress, name),
+            add_title(setting.progress, name),
             setting.training_cases,
             start,
             cache=setting.runs / f"examples-{self.recipe.voxel_mm}-{setting.seed}",
@@ -137,10 +137,10 @@ def _given_model(setting: Setting) -> Model:
 
 def _arm(name: str, model: Model, setting: Setting, **design: object) -> Runner:
     """As in the paper, the Slice UNet only chooses patches, and has no vote on their scores."""
-    from ..methods.fusenet.inference import PoiFuseNetScorer
+    from ..methods.fusenet.inference import PoiFuseNetPredictor
 
     model = replace(model, architecture=model.architecture | design)
-    scorer = PoiFuseNetScorer(model, setting.device, coarse_share=0)
+    predictor = PoiFuseNetPredictor(model, setting.device, coarse_fraction=0)
     steps = sum(stage["steps"] for stage in model.training["stages"])
     record = {"steps of its last run": str(steps), "simulated": str(model.training["cases"])}
-    return Runner(name, LoadedMethod(find_method(_METHOD), model, scorer, record))
+    return Runner(name, LoadedMethod(find_method(_METHOD), model, predictor, record))

@@ -6,7 +6,7 @@ from dataclasses import replace
 from ..dataset import Dataset
 from ..dataset.splits import folds
 from ..evaluation.evaluation import Evaluation
-from ..workbench.comparison import compare, joined
+from ..workbench.comparison import compare, join_folds
 from .setting import Setting
 from .table import STUDIES
 
@@ -23,4 +23,4 @@ def run_studies(
         ]
     for name in names:
         parts = [compare(test, STUDIES[name].arms(each), each.progress) for each, test in trials]
-        yield joined(parts) if fold_count else parts[0]
+        yield join_folds(parts) if fold_count else parts[0]

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from ..utils.lazy import Lazy
 
 if TYPE_CHECKING:
-    from ..workbench.contenders import Contender
+    from ..workbench.compared_methods import ComparedMethod
     from .setting import Setting
 
 _VOXELS = ("voxel_precision_75", "f1", "precision", "recall", "specificity")
@@ -20,7 +20,7 @@ _NETWORKS = ("found", "false_alarm", "voxel_f1", "dice", "hausdorff_mm", "time_s
 @dataclass(frozen=True)
 class Study:
     description: str
-    arms: Callable[[Setting], Sequence[Contender]]
+    arms: Callable[[Setting], Sequence[ComparedMethod]]
     """Trains what it needs. The first arm is the one that the others are compared with."""
     metrics: tuple[str, ...]
     """Those that the paper judged it by, and a few more."""

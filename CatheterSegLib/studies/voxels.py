@@ -22,19 +22,19 @@ from ..methods.classic.features import PAPER_SCALES, FeatureImage, Scales
 from ..preprocessing.grid import Grid, to_working_grid
 from ..training.classic.recipe import ClassicRecipe
 from ..training.classic.samples import Samples, draw_samples
-from ..training.classic.validation import Verdicts
-from ..training.common.corpus import Corpus
+from ..training.classic.validation import LabelledMargins
+from ..training.common.training_set import TrainingSet
 from ..utils.errors import InputError
 from ..utils.progress import Progress
-from ..workbench.contenders import Answer
+from ..workbench.compared_methods import Answer
 from .setting import Setting
 
 SAMPLES = 10_000
 """Of each class."""
 THRESHOLD_SAMPLES = 400_000
-HELD_OUT_SHARE = 0.3
+HELD_OUT_FRACTION = 0.3
 # Less prominent voxels are blood or flat tissue. Every arm calls them background.
-LEAST_PROMINENCE = 0.1
+MIN_PROMINENCE = 0.1
 _RECIPE = ClassicRecipe()
 _FEATURES = _RECIPE.features()
 
@@ -45,16 +45,16 @@ def scales(setting: Setting) -> list["VoxelClassifier"]:
     for family, sizes in PAPER_SCALES.items():
         choices |= {f"{family} SS-{size}": {family: [size]} for size in sizes}
         choices |= {f"{family} MS-{n}": {family: [s for s in sizes if s <= n]} for n in sizes[1:]}
-    return [_learnt(name, setting, choice) for name, choice in choices.items()]
+    return [_learn(name, setting, choice) for name, choice in choices.items()]
 
 
 def families(setting: Setting) -> list["VoxelClassifier"]:
     choices = {"fusion": PAPER_SCALES} | {name: {name: s} for name, s in PAPER_SCALES.items()}
-    return [_learnt(name, setting, choice) for name, choice in choices.items()]
+    return [_learn(name, setting, choice) for name, choice in choices.items()]
 
 
 def classifiers(setting: Setting) -> list["VoxelClassifier"]:
-    return [_learnt(name, setting, PAPER_SCALES, name) for name in CLASSIFIERS]
+    return [_learn(name, setting, PAPER_SCALES, name) for name in CLASSIFIERS]
 
 
 @dataclass(eq=False)
@@ -73,16 +73,16 @@ class VoxelClassifier:
         """It has learnt only from simulation and from other folds."""
 
     def answer(self, _files: CaseFiles, volume: Volume, _progress: Progress) -> Answer:
-        grid, index_kji, values = _measured(volume)
+        grid, index_kji, values = _measure(volume)
         scores = np.zeros(grid.voxels.shape, np.float32)
         margins = self.classifier.margins(values[self.rows])
         scores[tuple(index_kji.T)] = expit(margins - self.threshold)
-        on_volume = grid.with_voxels(scores).resampled_like(volume)
+        on_volume = grid.with_voxels(scores).resample_like(volume)
         result = Result((on_volume.voxels > 0.5).astype(np.uint8), volume.ijk_to_ras, (), {})
         return Answer(result, voxel_scores=on_volume, has_curves=False)
 
 
-def _learnt(
+def _learn(
     name: str, setting: Setting, scales: Scales, classifier: str = "adaboost"
 ) -> VoxelClassifier:
     from ..training.classic.learning import learn
@@ -94,39 +94,43 @@ def _learnt(
     draft = learn(recipe, [replace(balanced, values=offered)]).draft
     rows = list(map(_FEATURES.index, draft.features))
     margins = draft.classifier.margins(held_out.values[rows])
-    least_margin = Verdicts(margins, held_out.is_instrument).best_f_score()[1]
+    min_margin = LabelledMargins(margins, held_out.is_instrument).best_f_score()[1]
     facts = {"classifier": classifier, "features": len(offered), **facts}
-    return VoxelClassifier(name, rows, draft.classifier, least_margin - 1e-3, facts)
+    return VoxelClassifier(name, rows, draft.classifier, min_margin - 1e-3, facts)
 
 
 @lru_cache(maxsize=1)
 def _samples(setting: Setting) -> tuple[Samples, Samples, dict[str, Any]]:
     """Balanced ones to learn from, and held-out ones in their true ratio to set a threshold on."""
     simulated = _RECIPE.cases if setting.simulated is None else setting.simulated
-    corpus = Corpus(_RECIPE.voxel_mm, simulated, setting.training_cases, setting.seed)
-    numbers, held_out = corpus.split(HELD_OUT_SHARE)
+    training_set = TrainingSet(_RECIPE.voxel_mm, simulated, setting.training_cases, setting.seed)
+    numbers, held_out = training_set.split(HELD_OUT_FRACTION)
     rng = np.random.default_rng(setting.seed)
     count = int((setting.effort or 1) * SAMPLES / len(numbers))
-    balanced = Samples.joined(
+    balanced = Samples.concatenate(
         [
             draw_samples(example, _FEATURES, max(count, 10), None, rng)
-            for example in corpus.reported(numbers, "Sampling", setting.progress)
+            for example in training_set.examples_with_progress(
+                numbers, "Sampling", setting.progress
+            )
         ]
     )
     parts = []
-    for example in corpus.reported(held_out, "Sampling held-out volumes", setting.progress):
+    for example in training_set.examples_with_progress(
+        held_out, "Sampling held-out volumes", setting.progress
+    ):
         image = FeatureImage(example.brightness)
         index_kji = rng.permutation(_candidates_kji(image))[: THRESHOLD_SAMPLES // len(held_out)]
         is_instrument = example.truth[tuple(index_kji.T)] > 127
         parts.append(Samples(image.measure(_FEATURES, index_kji), np.empty(0), is_instrument))
     if not any(part.is_instrument.any() for part in parts):
         raise InputError("The held-out volumes show no instrument. Simulate more of them.")
-    facts = {"simulated": simulated, "own cases": len(corpus.own)}
-    return balanced, Samples.joined(parts), {**facts, "samples": len(balanced.is_instrument)}
+    facts = {"simulated": simulated, "own cases": len(training_set.own)}
+    return balanced, Samples.concatenate(parts), {**facts, "samples": len(balanced.is_instrument)}
 
 
 @lru_cache(maxsize=1)
-def _measured(volume: Volume) -> tuple[Grid, np.ndarray, np.ndarray]:
+def _measure(volume: Volume) -> tuple[Grid, np.ndarray, np.ndarray]:
     """Every feature of a volume's candidate voxels, kept while the arms take their turns."""
     grid = to_working_grid(volume, _RECIPE.voxel_mm)
     index_kji = _candidates_kji(image := FeatureImage(grid.voxels))
@@ -134,4 +138,4 @@ def _measured(volume: Volume) -> tuple[Grid, np.ndarray, np.ndarray]:
 
 
 def _candidates_kji(image: FeatureImage) -> np.ndarray:
-    return np.argwhere(prominence(image) > LEAST_PROMINENCE)
+    return np.argwhere(prominence(image) > MIN_PROMINENCE)

@@ -13,8 +13,8 @@ from ..utils.errors import CatheterSegError, InputError, ModelError
 from ..utils.progress import Progress, silent
 from .classic import tuning
 from .classic.recipe import ClassicRecipe
-from .common import launch
-from .common.corpus import Corpus
+from .common import ranks
+from .common.training_set import TrainingSet
 from .deep.recipes import RECIPES, Recipe
 
 
@@ -80,19 +80,21 @@ def network_recipe(request: Request, start: Model | None = None) -> Recipe:
     if request.preset not in (None, *presets):
         raise InputError(f"The presets of '{request.method}' are: {', '.join(presets)}.")
     recipe = RECIPES[request.preset or presets[0]]
-    recipe = (recipe.for_tuning(start) if start else recipe).scaled(request.effort or 1)
+    recipe = (recipe.for_tuning(start) if start else recipe).scale(request.effort or 1)
     return replace(recipe, **_given(cases=request.simulated, seed=request.seed))
 
 
 def _train_classic(request: Request, progress: Progress) -> Path:
-    if launch.process_count() > 1:
+    if ranks.process_count() > 1:
         raise InputError(f"'{request.method}' trains in one process. Start it without torchrun.")
     choices = _given(classifier=request.classifier, scales=request.scales)
     if start := request.start_model():
         if choices or request.preset:
             raise InputError("A fine-tuned model keeps its classifier and its features.")
-        corpus = Corpus(start.voxel_mm, request.simulated or 0, request.cases, request.seed)
-        return tuning.fine_tune(start, corpus, request.folder, request.effort or 1, progress)
+        training_set = TrainingSet(
+            start.voxel_mm, request.simulated or 0, request.cases, request.seed
+        )
+        return tuning.fine_tune(start, training_set, request.folder, request.effort or 1, progress)
     if _given(preset=request.preset, effort=request.effort):
         raise InputError(f"From scratch, '{request.method}' has no preset or effort to choose.")
     from .classic import training

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 Progress = Callable[[float, str], None]
-"""Called with the share of the work that is done (0 to 1) and the name of the current step."""
+"""Called with the fraction of the work that is done (0 to 1) and the name of the current step."""
 
 
 def silent(_done: float, _step: str) -> None:

@@ -8,7 +8,7 @@ _VOXELS_AT_ONCE = 200_000
 _SAME_AXIS_SLOPE = 1e-5
 
 
-def resampled(
+def resample(
     voxels: np.ndarray, to_source: np.ndarray, shape: tuple[int, ...], nearest: bool, outside: float
 ) -> np.ndarray:
     """A float32 array of `shape`. The 4x4 `to_source` takes its `(i, j, k, 1)` to the source's."""

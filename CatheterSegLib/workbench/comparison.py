@@ -1,4 +1,4 @@
-"""Runs contenders on a volume or on a data set, and scores them."""
+"""Runs compared methods on a volume or on a data set, and scores them."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -14,7 +14,7 @@ from ..evaluation.overlays import Overlay
 from ..io.cases import CaseFiles
 from ..utils.errors import InputError
 from ..utils.progress import Progress, part_of, silent
-from .contenders import Answer, Contender, Runner
+from .compared_methods import Answer, ComparedMethod, Runner
 
 
 def compare_on_volume(
@@ -23,29 +23,33 @@ def compare_on_volume(
     """Each runner's answer, by its name. `Answer.scores` judges one against any reference."""
     check_names([runner.name for runner in runners])
     return {
-        runner.name: runner.run(volume, _named(part_of(progress, index, len(runners)), runner.name))
+        runner.name: runner.run(
+            volume, _name_step(part_of(progress, index, len(runners)), runner.name)
+        )
         for index, runner in enumerate(runners)
     }
 
 
 def compare(
-    cases: Sequence[CaseFiles], contenders: Sequence[Contender], progress: Progress = silent
+    cases: Sequence[CaseFiles],
+    compared_methods: Sequence[ComparedMethod],
+    progress: Progress = silent,
 ) -> Evaluation:
-    """Every contender on every case. Nothing is tuned, and nothing runs until all is checked."""
-    check_contenders(cases, contenders)
+    """Every method on every case. Nothing is tuned, and nothing runs until all is checked."""
+    check_methods(cases, compared_methods)
     rows: list[Row] = []
     for files in cases:
         case = files.read()
         size_mm = case.volume.spacing_kji_mm * case.volume.voxels.shape
-        for contender in contenders:
-            part = part_of(progress, len(rows), len(cases) * len(contenders))
-            part(0.0, step := f"{contender.name} on {files.name}")
-            answer = contender.answer(files, case.volume, _named(part, step))
+        for compared in compared_methods:
+            part = part_of(progress, len(rows), len(cases) * len(compared_methods))
+            part(0.0, step := f"{compared.name} on {files.name}")
+            answer = compared.answer(files, case.volume, _name_step(part, step))
             rows.append(
                 Row(
                     files.name,
                     files.group,
-                    contender.name,
+                    compared.name,
                     answer.scores(case),
                     diagonal_mm=float(np.linalg.norm(size_mm)),
                     is_answered=has_answer(answer.result),
@@ -53,10 +57,10 @@ def compare(
                     note=answer.note,
                 )
             )
-    return Evaluation(tuple(rows), {each.name: [each.provenance()] for each in contenders})
+    return Evaluation(tuple(rows), {each.name: [each.provenance()] for each in compared_methods})
 
 
-def joined(folds: Sequence[Evaluation]) -> Evaluation:
+def join_folds(folds: Sequence[Evaluation]) -> Evaluation:
     """The folds of a cross-validation as one evaluation."""
     rows = [replace(row, fold=n) for n, fold in enumerate(folds, start=1) for row in fold.rows]
     provenance: dict[str, list] = {method: [] for method in folds[0].methods}
@@ -66,11 +70,11 @@ def joined(folds: Sequence[Evaluation]) -> Evaluation:
     return Evaluation(tuple(sorted(rows, key=lambda row: row.case)), provenance)
 
 
-def check_contenders(cases: Sequence[CaseFiles], contenders: Sequence[Contender]) -> None:
-    check_names([contender.name for contender in contenders])
+def check_methods(cases: Sequence[CaseFiles], compared_methods: Sequence[ComparedMethod]) -> None:
+    check_names([compared.name for compared in compared_methods])
     problems = Problems()
-    for contender in contenders:
-        contender.check(cases, problems)
+    for compared in compared_methods:
+        compared.check(cases, problems)
     problems.refuse("The comparison")
 
 
@@ -80,5 +84,5 @@ def check_names(names: Sequence[str]) -> None:
             raise InputError(f"{count} entries are named '{name}'. Leave one out, or rename it.")
 
 
-def _named(progress: Progress, step: str) -> Progress:
+def _name_step(progress: Progress, step: str) -> Progress:
     return lambda done, _step: progress(done, step)

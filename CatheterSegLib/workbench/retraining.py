@@ -10,14 +10,14 @@ from ..evaluation.evaluation import Evaluation
 from ..training.request import Request, train
 from ..utils.errors import InputError
 from ..utils.progress import Progress, silent
-from .comparison import check_contenders, check_names, compare, joined
-from .contenders import Contender, Runner
+from .compared_methods import ComparedMethod, Runner
+from .comparison import check_methods, check_names, compare, join_folds
 
-TEST_SHARE = 0.2
+TEST_FRACTION = 0.2
 
 
 @dataclass(frozen=True)
-class Trainee:
+class RetrainedMethod:
     """A method that is trained anew in each fold. The fold fills in the request's cases."""
 
     name: str
@@ -35,29 +35,29 @@ class FineTuning:
 def cross_validate(
     cases: Dataset,
     count: int,
-    trainees: Sequence[Trainee],
-    others: Sequence[Contender] = (),
+    retrained_methods: Sequence[RetrainedMethod],
+    others: Sequence[ComparedMethod] = (),
     *,
     seed: int = 0,
     progress: Progress = silent,
 ) -> Evaluation:
     """`others` are scored as they are. Thresholds are set within each fold's training cases."""
     splits, evaluations = folds(cases, count, seed), []
-    check_names([each.name for each in others] + [each.name for each in trainees])
-    check_contenders(cases, others)
+    check_names([each.name for each in others] + [each.name for each in retrained_methods])
+    check_methods(cases, others)
     for index, (training, test) in enumerate(splits):
-        contenders = list(others)
-        for trainee in trainees:
-            request = trainee.request
+        compared_methods = list(others)
+        for retrained in retrained_methods:
+            request = retrained.request
             folder = request.folder / f"fold-{index + 1}"
             model = train(
                 replace(request, folder=folder, cases=training),
-                titled(progress, f"Fold {index + 1} of {count}, {trainee.name}"),
+                add_title(progress, f"Fold {index + 1} of {count}, {retrained.name}"),
             )
-            runner = Runner.of(trainee.method, model, name=trainee.name, device=request.device)
-            contenders.append(runner)
-        evaluations.append(compare(test, contenders, progress))
-    return joined(evaluations)
+            runner = Runner.of(retrained.method, model, name=retrained.name, device=request.device)
+            compared_methods.append(runner)
+        evaluations.append(compare(test, compared_methods, progress))
+    return join_folds(evaluations)
 
 
 def fine_tune(
@@ -79,8 +79,8 @@ def fine_tune(
             "to learn from, to validate on, and to test on."
         )
     before = Runner.of(method, start, name="before", device=device)
-    training, test = hold_out(cases, TEST_SHARE, seed)
-    check_contenders(test, [before])
+    training, test = hold_out(cases, TEST_FRACTION, seed)
+    check_methods(test, [before])
     found = before.method
     start = start or found.shipped_model
     request = Request(found.model_name, folder, training, start, simulated, seed, device)
@@ -89,5 +89,5 @@ def fine_tune(
     return FineTuning(model, compare(test, [before, after], progress))
 
 
-def titled(progress: Progress, title: str) -> Progress:
+def add_title(progress: Progress, title: str) -> Progress:
     return lambda done, step: progress(done, f"{title}: {step}")

@@ -1,4 +1,4 @@
-"""Results that were written earlier, or by another tool, as a contender."""
+"""Results that were written earlier, or by another tool, as a compared method."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from ..core.case import Case
-from ..core.curves import resampled
-from ..core.evidence import Evidence
+from ..core.curves import resample
+from ..core.probability_maps import ProbabilityMaps
 from ..core.result import Instrument, Result
 from ..core.volume import Volume
 from ..dataset.checks import faults_of_curves
@@ -21,7 +21,7 @@ from ..io.volumes import read_volume
 from ..preprocessing.grid import to_working_grid
 from ..utils.errors import InputError
 from ..utils.progress import Progress
-from .contenders import Answer
+from .compared_methods import Answer
 
 NO_FILE = "No result file, so counted as no answer"
 _FITTING_VOXEL_MM = 0.8
@@ -46,7 +46,7 @@ class StoredResults:
             problems.append(f"{self._folder} holds no result named like a case.")
         self._has_masks = any(files.mask for files in stored)
         for files in stored:
-            with problems.noted():
+            with problems.collect():
                 marked = files.on(read_volume(files.volume))
                 problems += faults_of_curves(files.curves, marked) if files.curves else []
 
@@ -55,10 +55,10 @@ class StoredResults:
         marked = stored.on(volume) if stored else Case(volume, None, ())
         mask = np.zeros(volume.voxels.shape, np.uint8) if marked.mask is None else marked.mask
         if marked.centrelines_ras is None:
-            instruments = _fitted_to(volume, mask)
+            instruments = _fit_instruments(volume, mask)
         else:
             instruments = tuple(
-                Instrument(resampled(line_ras, 1.0), np.nan, np.nan, label)
+                Instrument(resample(line_ras, 1.0), np.nan, np.nan, label)
                 for label, line_ras in enumerate(marked.centrelines_ras, start=1)
             )
         result = Result(mask, volume.ijk_to_ras, instruments, {})
@@ -75,8 +75,8 @@ class StoredResults:
         return None
 
 
-def _fitted_to(volume: Volume, mask: np.ndarray) -> tuple[Instrument, ...]:
+def _fit_instruments(volume: Volume, mask: np.ndarray) -> tuple[Instrument, ...]:
     """A tool that gives only masks gets the curves and tips that our own methods would."""
     grid = to_working_grid(volume, _FITTING_VOXEL_MM)
-    scores = volume.with_voxels((mask > 0).astype(np.uint8)).resampled_like(grid)
-    return find_candidates(grid, Evidence(scores.voxels), spd_ransac)
+    scores = volume.with_voxels((mask > 0).astype(np.uint8)).resample_like(grid)
+    return find_candidates(grid, ProbabilityMaps(scores.voxels), spd_ransac)

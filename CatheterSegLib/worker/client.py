@@ -8,7 +8,7 @@ from time import monotonic
 
 from ..utils.errors import CatheterSegError
 from .messages import CANCEL, Outcome, Step, Task
-from .process import Death, Process
+from .process import Process, ProcessExit
 
 # A cancelled task usually stops at its next report of progress, and the worker stays warm.
 PATIENCE_S = 2.0
@@ -71,7 +71,7 @@ class Worker:
         self.process.requests.put(job.task)
 
     def _take(self, reply: object) -> None:
-        if isinstance(reply, Death):
+        if isinstance(reply, ProcessExit):
             self.process = None
             self._finish(Outcome(error=_cause_of(reply)))
         elif isinstance(reply, Outcome):
@@ -91,13 +91,13 @@ def shared_worker() -> Worker:
     return Worker()
 
 
-def _cause_of(death: Death) -> CatheterSegError:
-    lines = death.last_words.splitlines()
+def _cause_of(process_exit: ProcessExit) -> CatheterSegError:
+    lines = process_exit.log_tail.splitlines()
     named = [line for line in lines if "error" in line.lower() and not line.startswith(" ")]
     cause = (named or lines or ["It left no message, as when memory runs out."])[-1]
     error = CatheterSegError(
-        f"The worker stopped with status {death.status}. {cause}\n"
+        f"The worker stopped with status {process_exit.status}. {cause}\n"
         "Nothing was changed. Try again; if it recurs, choose another method or device."
     )
-    error.add_note(death.last_words)
+    error.add_note(process_exit.log_tail)
     return error

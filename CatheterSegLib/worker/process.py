@@ -21,13 +21,13 @@ _CLOSE = object()
 
 
 @dataclass(frozen=True)
-class Death:
+class ProcessExit:
     status: int
-    last_words: str
+    log_tail: str
 
 
 class Process:
-    """`replies` gets what the worker sends, and at last a `Death`."""
+    """`replies` gets what the worker sends, and at last a `ProcessExit`."""
 
     def __init__(self) -> None:
         self.replies: SimpleQueue[object] = SimpleQueue()
@@ -55,7 +55,7 @@ class Process:
 
     def _write(self) -> None:
         assert self.child.stdin
-        with suppress(OSError), self.child.stdin as pipe:  # `_read` reports a death
+        with suppress(OSError), self.child.stdin as pipe:  # `_read` reports the exit
             for request in iter(self.requests.get, _CLOSE):
                 send(request, pipe)
 
@@ -72,8 +72,8 @@ class Process:
                 self._last_lines.append(f"{type(error).__name__}: {error}\n".encode())
         self.requests.put(_CLOSE)
         self._log_reader.join(timeout=1)
-        last_words = b"".join(self._last_lines.copy()).decode(errors="replace").strip()
-        self.replies.put(Death(self.child.wait(), last_words))
+        log_tail = b"".join(self._last_lines.copy()).decode(errors="replace").strip()
+        self.replies.put(ProcessExit(self.child.wait(), log_tail))
 
     def _read_log(self) -> None:
         assert self.child.stderr

@@ -22,7 +22,7 @@ class Part:
 Routine = Generator[Part, Any, Any]
 
 
-class Runner:
+class TaskRunner:
     """One routine at a time. Its own code runs in the caller's thread, inside `start` or `poll`."""
 
     def __init__(self, worker: Worker) -> None:

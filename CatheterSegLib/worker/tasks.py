@@ -22,7 +22,7 @@ Options = dict[str, Any]
 _trackers: dict[str, Tracker] = {}
 # These log why they passed over a GPU: the first once in a process, the second for a volume.
 _device_warnings = BufferingHandler(capacity=100)
-for _module in ("utils.tensors", "methods.nn.scorer"):
+for _module in ("utils.tensors", "methods.nn.predictor"):
     logging.getLogger(f"CatheterSegLib.{_module}").addHandler(_device_warnings)
 
 

@@ -12,26 +12,30 @@ from CatheterSegLib.methods.loading import load_method
 from CatheterSegLib.simulation import simulate
 from CatheterSegLib.training.common.examples import Example
 
-MOST_LOST = 0.01
+MAX_LOST = 0.01
 
 
 def loses_little(title, cases, model):
     """Of the instrument voxels that pass when all their features are measured."""
     loaded = load_method("classic", model, "cpu")
-    cascade, odds, voxel_mm = loaded.scorer.cascade, loaded.scorer.odds, loaded.model.voxel_mm
+    cascade, scaling, voxel_mm = (
+        loaded.predictor.cascade,
+        loaded.predictor.scaling,
+        loaded.model.voxel_mm,
+    )
     full, early = [], []
     for case in cases:
         example = Example.from_case(case, voxel_mm, np.random.default_rng(0))
         image, truth = FeatureImage(example.grid(voxel_mm).voxels), example.truth > 127
         full.append(cascade.classifier.margins(image.measure(cascade.features, np.argwhere(truth))))
-        early.append(odds.scores(cascade.margins(image), truth.shape)[truth])
+        early.append(scaling.scores(cascade.margins(image), truth.shape)[truth])
     full, is_dropped = np.concatenate(full), np.concatenate(early) == 0
-    accepted, faint = (is_dropped[full > odds.margin_for(score)] for score in (0.5, FAINT_SCORE))
+    accepted, faint = (is_dropped[full > scaling.margin_for(score)] for score in (0.5, FAINT_SCORE))
     print(
         f"{title}: early rejection drops {accepted.mean():.2%} of {len(accepted)} accepted voxels, "
         f"and {faint.mean():.2%} of the {len(faint)} that score above {FAINT_SCORE}"
     )
-    return accepted.mean() <= MOST_LOST
+    return accepted.mean() <= MAX_LOST
 
 
 def main():

@@ -17,7 +17,7 @@ sys.path += [str(TESTING / "Slicer"), str(TESTING.parent / "CatheterSeg")]
 
 PARTS = 5
 # Of the last part against the second. In the first, caches fill.
-MOST_GROWTH_MB, MOST_SLOWDOWN = 30, 1.25
+MAX_GROWTH_MB, MAX_SLOWDOWN = 30, 1.25
 FRAMES_A_BEAT, SWAY_VOXELS = 20, 4
 
 
@@ -88,8 +88,8 @@ def main():
             f"| {np.percentile(part[:, 0], 99):.0f} ms | {scene_mb:.0f} MB | {worker_mb:.0f} MB |"
         )
     early, late = medians[[1, -1]]
-    if late[0] > MOST_SLOWDOWN * early[0] or (late - early)[1:].max() > MOST_GROWTH_MB:
-        raise SystemExit(f"Missed: at most {MOST_SLOWDOWN}x slower, and {MOST_GROWTH_MB} MB more.")
+    if late[0] > MAX_SLOWDOWN * early[0] or (late - early)[1:].max() > MAX_GROWTH_MB:
+        raise SystemExit(f"Missed: at most {MAX_SLOWDOWN}x slower, and {MAX_GROWTH_MB} MB more.")
 
 
 if __name__ == "__main__":

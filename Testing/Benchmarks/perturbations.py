@@ -29,8 +29,8 @@ def oblique(case, *degrees):
     box = Volume.from_steps(np.broadcast_to(0, shape), voxel_mm * axes, corners_mm.min(0) @ axes)
     mask = case.mask
     if mask is not None:
-        mask = volume.with_voxels(mask).resampled_like(box, nearest=True).voxels.astype(np.uint8)
-    voxels = volume.resampled_like(box).voxels.round().astype(np.uint8)
+        mask = volume.with_voxels(mask).resample_like(box, nearest=True).voxels.astype(np.uint8)
+    voxels = volume.resample_like(box).voxels.round().astype(np.uint8)
     return Case(box.with_voxels(voxels), mask, case.centrelines_ras)
 
 

@@ -20,7 +20,7 @@ VOLUME = Volume.from_steps(FRAMES[0], np.diag([0.6, 0.5, 0.4]) @ TILT, [12, -30,
 
 
 def assert_holds(volume, voxels):
-    assert np.array_equal(volume.resampled_like(VOLUME, nearest=True).voxels, voxels)
+    assert np.array_equal(volume.resample_like(VOLUME, nearest=True).voxels, voxels)
 
 
 @pytest.mark.parametrize("name", ["écho 1.nrrd", "a.nii.gz", "a.mha"])

@@ -35,7 +35,7 @@ def test_the_files_overlay_the_volume(scene, a_tube, a_result, tmp_path):
 
     voxels = slicer.util.arrayFromSegmentBinaryLabelmap(segmentation, "Instrument_1", volume_node)
     loaded = volume_from_node(volume_node).with_voxels(voxels)
-    assert np.array_equal(loaded.resampled_like(a_tube, nearest=True).voxels, a_result.mask == 1)
+    assert np.array_equal(loaded.resample_like(a_tube, nearest=True).voxels, a_result.mask == 1)
     assert segmentation.GetSegmentation().GetSegment("Instrument_1").GetName() == "Instrument 1"
     tip = slicer.util.arrayFromMarkupsControlPoints(curves[0])[0]
     assert np.allclose(tip, a_result.instruments[0].tip_ras, atol=0.01)

@@ -20,14 +20,14 @@ def off_plane_mm(view, points):
     return np.abs((points - pose[:3, 3]) @ pose[:3, 2])
 
 
-def coloured_share(view):
+def coloured_fraction(view):
     red, _, blue = np.moveaxis(view.pixels().astype(int), -1, 0)
     return (red - blue > 40).mean()
 
 
 def test_a_run_brings_the_tip_into_every_slice(session, views, editor):
     assert all(off_plane_mm(view, session.line_world()[0]) < 1e-3 for view in views[:3])
-    assert coloured_share(views[0]) > 0
+    assert coloured_fraction(views[0]) > 0
 
 
 def test_the_views_turn_to_the_catheter_and_travel_along_it(session, views, editor, a_transform):
@@ -39,7 +39,7 @@ def test_the_views_turn_to_the_catheter_and_travel_along_it(session, views, edit
     assert off_plane_mm(red, line).max() < 0.3
     assert off_plane_mm(green, line[:3]).max() < 0.2
     assert off_plane_mm(yellow, line[:3]) == pytest.approx([0, 1, 2], abs=0.1)
-    assert all(coloured_share(view) > 0.003 for view in views)
+    assert all(coloured_fraction(view) > 0.003 for view in views)
 
     session.from_tip_mm = 20
     session.move_views()

@@ -44,7 +44,7 @@ def test_segmenting_loads_nothing_that_trains_or_reports(tmp_path):
     modules = modules_after(script, "segment", tmp_path / "echo.nrrd", "-o", tmp_path / "out")
     assert "torch" in modules
     assert_not_loaded(
-        modules, *own("evaluation", "methods.classic.scorer", "simulation", "training")
+        modules, *own("evaluation", "methods.classic.predictor", "simulation", "training")
     )
     assert_not_loaded(modules, "matplotlib", "scipy.stats", "sklearn", "torch._dynamo")
 

@@ -10,7 +10,7 @@ from CatheterSegLib import Volume, read_volume, write_result
 from CatheterSegLib.annotation.review_folder import ReviewFolder
 from CatheterSegLib.io.markups import read_curves
 from CatheterSegLib.io.models import read_model
-from CatheterSegLib.methods.fusenet.inference import PoiFuseNetScorer
+from CatheterSegLib.methods.fusenet.inference import PoiFuseNetPredictor
 from CatheterSegLib.methods.loading import load_method
 from CatheterSegLib.preprocessing.grid import Grid
 
@@ -18,7 +18,7 @@ from CatheterSegLib.preprocessing.grid import Grid
 def test_a_model_of_format_1_scores_as_it_did():
     model, then = read_model(FORMAT_1 / "model.npz"), np.load(FORMAT_1 / "scores.npz")
     assert model.confidence is None
-    scores = PoiFuseNetScorer(model, "cpu").score(Grid.of(Volume(then["image"], np.eye(4)))).echo
+    scores = PoiFuseNetPredictor(model, "cpu").score(Grid.of(Volume(then["image"], np.eye(4)))).echo
     assert np.allclose(scores, then["scores"], atol=1e-5)
 
 
@@ -37,7 +37,7 @@ def test_a_model_of_format_2_scores_as_it_did(method, confidence):
     assert (loaded.method.name, list(loaded.model.confidence)) == (method, confidence)
     then = np.load(RELEASE_0_2 / "scores.npz")
     grid = Grid.of(Volume(then["image"].astype(np.float32), np.diag([0.8, 0.8, 0.8, 1])))
-    assert np.allclose(loaded.scorer.score(grid).echo, then[method], atol=1e-3)
+    assert np.allclose(loaded.predictor.score(grid).echo, then[method], atol=1e-3)
 
 
 def test_a_review_of_format_1_opens_whole(tmp_path):

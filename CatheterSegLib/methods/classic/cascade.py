@@ -9,7 +9,7 @@ from ...utils.progress import Progress, silent
 from .classifiers import Classifier, Values
 from .features import Feature, FeatureImage
 
-# The share of instrument voxels that each stage may drop. On real echo it drops several times more.
+# The fraction of instrument voxels that each stage may drop. Real echo loses several times more.
 LOSS_PER_STAGE = 0.0003
 _BATCH_VOXELS = 500_000
 # In noise nearly every voxel is prominent. Past this many, only the grid's best fifth goes on.
@@ -18,7 +18,7 @@ _ALWAYS_SIFTED = 400_000
 
 def prominence(image: FeatureImage) -> np.ndarray:
     """High where a voxel is both bright and brighter than its surroundings."""
-    return image.smoothed(3) - 0.8 * image.smoothed(7)
+    return image.smooth(3) - 0.8 * image.smooth(7)
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,11 +44,11 @@ class Cascade:
     """The least prominence, and then the least margin, with which a voxel passes each stage."""
 
     def with_floors(
-        self, values: np.ndarray, prominences: np.ndarray, least_margin: float, loss: float
+        self, values: np.ndarray, prominences: np.ndarray, min_margin: float, loss: float
     ) -> "Cascade":
-        """Each stage drops the share `loss` of these instrument voxels above `least_margin`."""
+        """Each stage drops the fraction `loss` of these instrument voxels above `min_margin`."""
         margins = self.classifier.margins(values)
-        is_accepted = margins >= min(least_margin, margins.max())
+        is_accepted = margins >= min(min_margin, margins.max())
         guesses = [self._guess(values[: stage.stop, is_accepted]) for stage in self._stages()]
         floors = np.quantile([prominences[is_accepted], *guesses[:-1]], loss, axis=1)
         return replace(self, floors=floors)
@@ -66,9 +66,12 @@ class Cascade:
         return Margins(*map(np.concatenate, zip(*verdicts, strict=True)))
 
     def _is_prominent(self, prominences: np.ndarray) -> np.ndarray:
-        passes, most = prominences >= self.floors[0], max(_ALWAYS_SIFTED, prominences.size // 5)
-        if np.isfinite(self.floors[0]) and np.count_nonzero(passes) > most:
-            return prominences > np.partition(prominences, -most, axis=None)[-most]
+        passes, max_count = (
+            prominences >= self.floors[0],
+            max(_ALWAYS_SIFTED, prominences.size // 5),
+        )
+        if np.isfinite(self.floors[0]) and np.count_nonzero(passes) > max_count:
+            return prominences > np.partition(prominences, -max_count, axis=None)[-max_count]
         return passes
 
     def _sift(self, image: FeatureImage, index_kji: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

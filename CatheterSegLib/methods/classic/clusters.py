@@ -10,14 +10,14 @@ from scipy import ndimage
 from scipy.special import expit
 
 from ...preprocessing.grid import Grid
-from .hessian import smoothed
+from .hessian import smooth
 
 SMOOTHING_VOXELS = 0.7
 CLUSTER_SCORE = 0.25
-FEWEST_VOXELS = 9
+MIN_VOXELS = 9
 # The sector's edge cuts tissue into bright ridges. Deeper than this, it has no such effect.
 EDGE_MM = 5.0
-OWN_TRAITS = 7
+OWN_FEATURES = 7
 """Those that are not the mean of a feature."""
 
 
@@ -30,29 +30,29 @@ class Clusters:
 
     @classmethod
     def of(cls, scores: np.ndarray) -> "Clusters":
-        scores = smoothed(scores, SMOOTHING_VOXELS)
+        scores = smooth(scores, SMOOTHING_VOXELS)
         is_marked = scores > CLUSTER_SCORE
         labels = ndimage.label(is_marked)[0][is_marked]
-        is_kept = np.bincount(labels)[labels] >= FEWEST_VOXELS
+        is_kept = np.bincount(labels)[labels] >= MIN_VOXELS
         numbers = np.unique(labels[is_kept], return_inverse=True)[1]
         return cls(np.argwhere(is_marked)[is_kept], scores[is_marked][is_kept], numbers)
 
     def means(self, values: np.ndarray) -> np.ndarray:
         return np.bincount(self.labels, values) / np.bincount(self.labels)
 
-    def traits(self, grid: Grid, values: np.ndarray) -> np.ndarray:
-        """`[trait, cluster]`: size, shape, scores, place, and the mean of each row of `values`."""
+    def features(self, grid: Grid, values: np.ndarray) -> np.ndarray:
+        """`[feature, cluster]`: size, shape, scores, place, and each row's mean in `values`."""
         sizes = np.bincount(self.labels)
         offsets = [axis - self.means(axis)[self.labels] for axis in self.index_kji.T]
         covariances = np.array([[self.means(a * b) for a in offsets] for b in offsets]).T
         spreads = np.linalg.eigvalsh(covariances).T + 1 / 12  # a voxel's own variance
         peaks = np.zeros(len(sizes))
         np.maximum.at(peaks, self.labels, self.scores)
-        depths_mm = grid.outline.depth_mm(self.index_kji * grid.voxel_mm).clip(0, EDGE_MM)
+        depths_mm = grid.sector.depth_mm(self.index_kji * grid.voxel_mm).clip(0, EDGE_MM)
         means = map(self.means, [self.scores, depths_mm, *values])
         return np.array([np.log(sizes), *np.log(spreads), peaks, *means])
 
-    def weighed(self, margins: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    def reweight(self, margins: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
         """The scores as a volume. A cluster at less than even odds fades in proportion."""
         weights = np.minimum(2 * expit(margins), 1)
         scores = np.zeros(shape, np.float32)

@@ -41,17 +41,17 @@ class Cubes:
 
     @cached_property
     def _sums(self) -> np.ndarray:
-        return _summed(np.pad(self._voxels, (1, 0)).astype(float))
+        return _accumulate(np.pad(self._voxels, (1, 0)).astype(float))
 
     @cached_property
     def _square_sums(self) -> np.ndarray:
-        return _summed(np.square(np.pad(self._voxels, (1, 0)), dtype=float))
+        return _accumulate(np.square(np.pad(self._voxels, (1, 0)), dtype=float))
 
     @cached_property
     def _bin_counts(self) -> np.ndarray:
         # The counts overflow, but a cube's count is a difference of them, and comes out right.
         bins = np.pad(self._voxels * GREY_BINS, (1, 0)).astype(np.uint8)
-        return _summed(np.eye(GREY_BINS, dtype=np.uint16).take(bins, axis=0, mode="clip"))
+        return _accumulate(np.eye(GREY_BINS, dtype=np.uint16).take(bins, axis=0, mode="clip"))
 
     def _cube_means(self, table: np.ndarray, side: int, index_kji: np.ndarray) -> np.ndarray:
         """From a summed-volume table, by its entries at the eight corners."""
@@ -68,7 +68,7 @@ class Cubes:
         return total.T / (stop - start).prod(axis=0).astype(np.float32)
 
 
-def _summed(table: np.ndarray) -> np.ndarray:
+def _accumulate(table: np.ndarray) -> np.ndarray:
     """In place, the running sums along all three axes."""
     for axis in range(3):
         # Plane by plane, which is several times faster than `cumsum`.

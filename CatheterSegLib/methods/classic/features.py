@@ -9,7 +9,7 @@ import numpy as np
 
 from ...utils.errors import InputError
 from .cubes import LARGEST_SIDE, Cubes
-from .hessian import hessian_at, objectness, smoothed
+from .hessian import hessian_at, objectness, smooth
 from .log_gabor import DIRECTIONS_KJI, log_gabor_at
 
 SIGMAS_PER_SCALE = 2
@@ -42,13 +42,13 @@ class FeatureImage:
             rows += list(FAMILIES[family].measure(self, scale, parts, index_kji))
         return np.array(rows, np.float32).reshape(len(features), len(index_kji))
 
-    def smoothed(self, scale: int) -> np.ndarray:
+    def smooth(self, scale: int) -> np.ndarray:
         if scale not in self._smoothed:
-            self._smoothed[scale] = smoothed(self.voxels, scale / SIGMAS_PER_SCALE)
+            self._smoothed[scale] = smooth(self.voxels, scale / SIGMAS_PER_SCALE)
         return self._smoothed[scale]
 
     def hessian(self, scale: int, index_kji: np.ndarray) -> np.ndarray:
-        return hessian_at(self.smoothed(scale), scale / SIGMAS_PER_SCALE, index_kji)
+        return hessian_at(self.smooth(scale), scale / SIGMAS_PER_SCALE, index_kji)
 
     def _hessian_elements(self, scale: int, parts: list[int], index_kji: np.ndarray) -> np.ndarray:
         return _from_strongest(self.hessian(scale, index_kji), parts)

@@ -7,11 +7,11 @@ from scipy.ndimage import gaussian_filter1d
 
 ALPHA = BETA = 0.5
 GAMMA = 0.1
-"""The curvature, in shares of white, at which a shape begins to count."""
+"""The curvature, in fractions of white, at which a shape begins to count."""
 _TINY = 1e-12
 
 
-def smoothed(voxels: np.ndarray, sigma: float) -> np.ndarray:
+def smooth(voxels: np.ndarray, sigma: float) -> np.ndarray:
     """A Gaussian filter as three matrix products: faster than scipy's, whatever its width."""
     along_k, along_j, along_i = (
         gaussian_filter1d(np.eye(side, dtype=np.float32), sigma, axis=0, mode="nearest")
@@ -21,9 +21,9 @@ def smoothed(voxels: np.ndarray, sigma: float) -> np.ndarray:
     return (along_k @ planes.reshape(len(along_k), -1)).reshape(voxels.shape)
 
 
-def hessian_at(smooth: np.ndarray, sigma: float, index_kji: np.ndarray) -> np.ndarray:
+def hessian_at(blurred: np.ndarray, sigma: float, index_kji: np.ndarray) -> np.ndarray:
     """Rows xx, xy, xz, yy, yz, zz (z is depth), times sigma squared so that scales compare."""
-    padded = np.pad(smooth, 1, mode="edge")
+    padded = np.pad(blurred, 1, mode="edge")
     steps = np.array([padded[0].size, padded.shape[2], 1])
     centres = (index_kji + 1) @ steps
 

@@ -5,7 +5,7 @@ from functools import reduce
 import torch
 from torch import Tensor, nn
 
-from ..nn.layers import ConvBlock, cropped_like, logit_head, slice_triplets, trimmed
+from ..nn.layers import ConvBlock, crop_like, logit_head, slice_triplets, trim_faces
 from .architecture import Architecture
 from .vgg import VggEncoder
 
@@ -37,7 +37,7 @@ class DirectionFusedUNet(nn.Module):
         axes = (0, 1, 2) if self.fuses_directions else (1,)
         kept = slice(trim, patches.shape[-1] - trim)
         triplets = torch.cat([slice_triplets(patches[:, 0], axis, self.gap, kept) for axis in axes])
-        planes = trimmed(self._decode(triplets), trim)
+        planes = trim_faces(self._decode(triplets), trim)
         planes = planes.movedim(1, -1).unflatten(0, (len(axes), len(patches), -1))
         cubes = [each.movedim(1, 1 + axis) for axis, each in zip(axes, planes, strict=True)]
         fused = reduce(torch.add, cubes).movedim(-1, 1)
@@ -46,5 +46,5 @@ class DirectionFusedUNet(nn.Module):
     def _decode(self, triplets: Tensor) -> Tensor:
         features, skips = self.encoder(triplets)
         for up, conv, level in zip(self.ups, self.convs, _SKIPS_USED, strict=True):
-            features = conv(skips[level] + cropped_like(up(features), skips[level]))
+            features = conv(skips[level] + crop_like(up(features), skips[level]))
         return features

@@ -8,39 +8,39 @@ from scipy.special import logit
 from torch import Tensor
 from torch.nn import functional
 
-from ...core.evidence import Evidence
+from ...core.probability_maps import ProbabilityMaps
 from ...io.models import Model
 from ...preprocessing.grid import Grid
 from ...utils.progress import Progress
 from ...utils.tensors import to_array, to_tensor
 from ..nn.layers import slice_triplets
-from ..nn.scorer import NetworkScorer
+from ..nn.predictor import NetworkPredictor
 from .architecture import Architecture
 from .networks import PoiFuseNet
 from .poi import Patch, continuations, select_patches
 
 # Ours: the Slice UNet keeps a vote. It sees more context, and walls fool it less.
-COARSE_SHARE = 0.3
+COARSE_FRACTION = 0.3
 # On a CPU, small batches stay in the cache.
 CPU_BATCH_VOXELS, GPU_BATCH_VOXELS = 120_000, 1_000_000
 
 
-class PoiFuseNetScorer(NetworkScorer[PoiFuseNet]):
+class PoiFuseNetPredictor(NetworkPredictor[PoiFuseNet]):
     """Its scores are 0 outside the patches of interest."""
 
     cpu_batch_voxels = CPU_BATCH_VOXELS
     gpu_batch_voxels = (GPU_BATCH_VOXELS, GPU_BATCH_VOXELS // 8)
 
     def __init__(
-        self, model: Model, device: str = "auto", coarse_share: float = COARSE_SHARE
+        self, model: Model, device: str = "auto", coarse_fraction: float = COARSE_FRACTION
     ) -> None:
         super().__init__(PoiFuseNet, Architecture, model, device)
-        self._coarse_share = coarse_share
+        self._coarse_fraction = coarse_fraction
         self._threshold_logit, self._sharpness = float(logit(model.threshold)), model.sharpness
 
-    def _evidence(
+    def _predict_maps(
         self, network: PoiFuseNet, grid: Grid, batch_voxels: int, progress: Progress
-    ) -> Evidence:
+    ) -> ProbabilityMaps:
         architecture, shape = network.architecture, grid.voxels.shape
         image, core = to_tensor(grid.voxels, self.device), architecture.patch_core
         progress(0.1, "Scanning slices")
@@ -48,18 +48,18 @@ class PoiFuseNetScorer(NetworkScorer[PoiFuseNet]):
             chosen, votes = None, None
         else:
             coarse = coarse_scores(network, image, batch_voxels)
-            chosen, votes = select_patches(coarse, core), _doubled(coarse, shape)
+            chosen, votes = select_patches(coarse, core), _upsample(coarse, shape)
             if architecture.answer == "slices":
-                return Evidence(self._calibrated(to_tensor(votes).logit(1e-7)))
+                return ProbabilityMaps(self._calibrate(to_tensor(votes).logit(1e-7)))
 
         scores = np.zeros(shape, np.float32)
         for patch, cube in self._fine_scores(network, image, chosen, batch_voxels, progress):
             place = tuple(slice(index * core, (index + 1) * core) for index in patch)
             fine = cube[tuple(map(slice, scores[place].shape))]
             scores[place] = fine + (
-                0 if votes is None else self._coarse_share * (votes[place] - fine)
+                0 if votes is None else self._coarse_fraction * (votes[place] - fine)
             )
-        return Evidence(scores)
+        return ProbabilityMaps(scores)
 
     def _fine_scores(
         self,
@@ -83,13 +83,13 @@ class PoiFuseNetScorer(NetworkScorer[PoiFuseNet]):
             progress(0.35 + 0.55 * done / (done + len(waiting)), "Segmenting patches")
             batch = sorted(waiting)[: max(1, batch_voxels // size**3)]
             logits = network.patch_logits(torch.stack([patches[p] for p in batch])[:, None], trim)
-            for patch, cube in zip(batch, self._calibrated(logits[:, 0]), strict=True):
+            for patch, cube in zip(batch, self._calibrate(logits[:, 0]), strict=True):
                 waiting |= continuations(patch, cube)
                 yield patch, cube
             unseen -= set(batch)
             done += len(batch)
 
-    def _calibrated(self, logits: Tensor) -> np.ndarray:
+    def _calibrate(self, logits: Tensor) -> np.ndarray:
         return to_array((self._sharpness * (logits.float() - self._threshold_logit)).sigmoid())
 
 
@@ -109,7 +109,7 @@ def coarse_scores(network: PoiFuseNet, image: Tensor, batch_voxels: int) -> np.n
     return to_array(torch.cat(directions).mean(0)[0])
 
 
-def _doubled(coarse: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+def _upsample(coarse: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
     doubled = functional.interpolate(
         to_tensor(coarse)[None, None], scale_factor=2, mode="trilinear"
     )

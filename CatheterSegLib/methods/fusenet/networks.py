@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from ..nn.layers import conv_stack, logit_head, trimmed, use_channels_last
+from ..nn.layers import conv_stack, logit_head, trim_faces, use_channels_last
 from .architecture import Architecture
 from .direction_unet import DirectionFusedUNet
 from .pyramid_unet import PyramidUNet
@@ -31,10 +31,10 @@ class FuseNet(nn.Module):
         halo = min(trim, len(self.fusion))
         direction_features, direction_logits = self.direction(patches, trim - halo)
         pyramid_features, pyramid_logits = self.pyramid(patches)
-        features = torch.cat([direction_features, trimmed(pyramid_features, trim - halo)], dim=1)
-        branches = (direction_logits[0] + trimmed(pyramid_logits[0], trim - halo)) / 2
+        features = torch.cat([direction_features, trim_faces(pyramid_features, trim - halo)], dim=1)
+        branches = (direction_logits[0] + trim_faces(pyramid_logits[0], trim - halo)) / 2
         # Ours: the head corrects the branches' mean. Starting afresh, it long trails both of them.
-        fused = trimmed(branches + self.head(self.fusion(features)), halo)
+        fused = trim_faces(branches + self.head(self.fusion(features)), halo)
         return [fused, *direction_logits, *pyramid_logits]
 
 
@@ -50,10 +50,10 @@ class PoiFuseNet(nn.Module):
         """Of whichever part answers, without `trim` voxels at each face."""
         match self.architecture.answer:
             case "direction" | "pyramid" as name:
-                return trimmed(getattr(self.fine, name)(patches)[1][0], trim)
+                return trim_faces(getattr(self.fine, name)(patches)[1][0], trim)
             case "ensemble":
                 logits = [
                     branch(patches)[1][0] for branch in (self.fine.direction, self.fine.pyramid)
                 ]
-                return trimmed(torch.stack(logits).sigmoid().mean(0).logit(1e-7), trim)
+                return trim_faces(torch.stack(logits).sigmoid().mean(0).logit(1e-7), trim)
         return self.fine(patches, trim)[0]

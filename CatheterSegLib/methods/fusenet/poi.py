@@ -6,7 +6,7 @@ from scipy import ndimage
 Patch = tuple[int, int, int]
 
 # The paper keeps the two largest regions, because each of its volumes held one instrument.
-MOST_REGIONS = 8
+MAX_REGIONS = 8
 
 SMALLEST_REGION_VOXELS = 24
 # Low, because the FuseNet can reject a false region but never sees a missed one.
@@ -18,7 +18,7 @@ def select_patches(coarse_scores: np.ndarray, core: int) -> set[Patch]:
     marked = coarse_scores > INTERESTING_SCORE
     regions = ndimage.label(marked, np.ones((3, 3, 3)))[0][marked]
     sizes = 8 * np.bincount(regions)
-    largest = np.argsort(-sizes, kind="stable")[:MOST_REGIONS]
+    largest = np.argsort(-sizes, kind="stable")[:MAX_REGIONS]
     kept = np.isin(regions, largest[sizes[largest] >= SMALLEST_REGION_VOXELS])
     return {(k, j, i) for k, j, i in (2 * np.argwhere(marked)[kept] // core).tolist()}
 

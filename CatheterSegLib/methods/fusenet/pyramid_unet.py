@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from ..nn.layers import ConvBlock, conv_stack, logit_head, standardised
+from ..nn.layers import ConvBlock, conv_stack, logit_head, standardise
 from .architecture import Architecture
 
 
@@ -34,7 +34,7 @@ class PyramidUNet(nn.Module):
 
     def forward(self, patches: Tensor) -> tuple[Tensor, list[Tensor]]:
         """Features and logits for `[n, 1, k, j, i]`; in training, also at 1/2 and 1/4 size."""
-        patches = standardised(patches)
+        patches = standardise(patches)
         features, skips = self.stem(patches), []
         for level, down in enumerate(self.downs):
             skips.append(features)

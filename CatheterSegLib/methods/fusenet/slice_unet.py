@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from ..nn.layers import ConvBlock, cropped_like, logit_head
+from ..nn.layers import ConvBlock, crop_like, logit_head
 from .architecture import Architecture
 from .vgg import VggEncoder
 
@@ -28,7 +28,7 @@ class SliceUNet(nn.Module):
         features, skips = self.encoder(triplets)
         logits = []
         for up, conv, head, skip in zip(self.ups, self.convs, self.heads, skips[:-1], strict=True):
-            features = conv(torch.cat([cropped_like(up(features), skip), skip], dim=1))
+            features = conv(torch.cat([crop_like(up(features), skip), skip], dim=1))
             if self.training or head is self.heads[-1]:
                 logits.append(head(features))
         return logits[::-1]

@@ -7,7 +7,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from ...utils.errors import CatheterSegError
-from ..nn.layers import ConvBlock, conv_stack, standardised
+from ..nn.layers import ConvBlock, conv_stack, standardise
 from .architecture import Architecture
 
 IMAGENET_MODEL = "timm/vgg16.tv_in1k"
@@ -32,7 +32,7 @@ class VggEncoder(nn.Module):
 
     def forward(self, images: Tensor) -> tuple[Tensor, list[Tensor]]:
         """The features at 1/32 size, and each block's output from the coarsest to the finest."""
-        features, skips = standardised(images), []
+        features, skips = standardise(images), []
         for block in self.blocks:
             skips.append(block(features))
             features = functional.max_pool2d(skips[-1], 2, ceil_mode=True)

@@ -71,12 +71,12 @@ def logit_head(
     return head
 
 
-def standardised(grey: Tensor) -> Tensor:
+def standardise(grey: Tensor) -> Tensor:
     """Grey levels of 0 to 1, on the scale that ImageNet's weights expect."""
     return (grey - 0.449) / 0.226
 
 
-def cropped_like(features: Tensor, skip: Tensor) -> Tensor:
+def crop_like(features: Tensor, skip: Tensor) -> Tensor:
     """Pooling rounds odd sizes up, so upsampled features can overhang their skip connection."""
     cuts = [skip.shape[axis] - features.shape[axis] for axis in range(skip.ndim - 1, 1, -1)]
     # Negative padding, because the gradient of a slice loses the channels-last layout.
@@ -85,12 +85,12 @@ def cropped_like(features: Tensor, skip: Tensor) -> Tensor:
     )
 
 
-def trimmed(features: Tensor, trim: int) -> Tensor:
+def trim_faces(features: Tensor, trim: int) -> Tensor:
     """Images or cubes, without `trim` voxels at each face."""
     return features[:, :, *[slice(trim, -trim)] * (features.ndim - 2)] if trim else features
 
 
-def padded_to_multiple(image: Tensor, multiple: int, *, on_gpu: int) -> Tensor:
+def pad_to_multiple(image: Tensor, multiple: int, *, on_gpu: int) -> Tensor:
     """With black at the far ends. A GPU plans afresh for each new shape, so it gets few."""
     multiple = on_gpu if image.is_cuda else multiple
     return functional.pad(image, [side for n in image.shape[::-1] for side in (0, -n % multiple)])

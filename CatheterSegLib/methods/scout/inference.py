@@ -5,16 +5,15 @@ import torch
 from scipy import ndimage
 from torch import Tensor
 
-from ...core.evidence import Evidence
-from ...core.volume import marked_kji
+from ...core.probability_maps import ProbabilityMaps
+from ...core.volume import nonzero_kji
 from ...io.models import Model
 from ...preprocessing.grid import Grid
 from ...utils.progress import Progress
 from ...utils.tensors import to_array, to_tensor
-from ..nn.layers import padded_to_multiple
-from ..nn.scorer import NetworkScorer
+from ..nn.layers import pad_to_multiple
+from ..nn.predictor import NetworkPredictor
 from .architecture import ScoutArchitecture
-from .cells import Cells, rows_at
 from .network import (
     CELL_VOXELS,
     CORNERS,
@@ -22,24 +21,27 @@ from .network import (
     ScoutNet,
     Survey,
     beam_directions,
-    folded,
-    unfolded,
+    pixel_shuffle,
+    pixel_unshuffle,
 )
+from .sparse_conv import SparseConv, rows_at
 
 # A region is traced if one of its cells reaches the first, and extends as far as the second.
 PROMISING = 0.2
 POSSIBLE = 0.1
 
 
-class ScoutScorer(NetworkScorer[ScoutNet]):
+class ScoutPredictor(NetworkPredictor[ScoutNet]):
     def __init__(self, model: Model, device: str = "auto") -> None:
         super().__init__(ScoutNet, ScoutArchitecture, model, device)
 
-    def _evidence(self, network: ScoutNet, grid: Grid, _: int, progress: Progress) -> Evidence:
+    def _predict_maps(
+        self, network: ScoutNet, grid: Grid, _: int, progress: Progress
+    ) -> ProbabilityMaps:
         progress(0.2, "Surveying")
-        shape, apex_mm = grid.voxels.shape, grid.outline.apex_ras
+        shape, apex_mm = grid.voxels.shape, grid.sector.apex_mm
         image = to_tensor(grid.voxels, self.device)
-        voxels = folded(padded_to_multiple(image, CELL_VOXELS, on_gpu=32)[None, None])
+        voxels = pixel_unshuffle(pad_to_multiple(image, CELL_VOXELS, on_gpu=32)[None, None])
         apex_kji = np.full(3, np.nan) if apex_mm is None else apex_mm / grid.voxel_mm
         padded_shape = tuple(2 * count for count in voxels.shape[2:])
         beams = beam_directions(to_tensor(apex_kji[None], self.device), padded_shape)
@@ -53,27 +55,27 @@ class ScoutScorer(NetworkScorer[ScoutNet]):
             )
             k, j, i = cells_kji.T
             by_cell[:, k, :, j, :, i] = to_array(
-                traced_logits(network, survey, cells_kji).float().sigmoid()
+                trace_cells(network, survey, cells_kji).float().sigmoid()
             )
-        return Evidence(*scores[:, *map(slice, shape)])
+        return ProbabilityMaps(*scores[:, *map(slice, shape)])
 
 
 def promising_cells(interest: np.ndarray) -> np.ndarray:
     """The regions of interest, with a margin of one cell."""
     regions = ndimage.label(ndimage.binary_dilation(interest > POSSIBLE), np.ones((3, 3, 3)))[0]
-    return marked_kji(np.isin(regions, regions[interest > PROMISING], kind="table"))
+    return nonzero_kji(np.isin(regions, regions[interest > PROMISING], kind="table"))
 
 
-def traced_logits(network: ScoutNet, survey: Survey, cells_kji: np.ndarray) -> Tensor:
+def trace_cells(network: ScoutNet, survey: Survey, cells_kji: np.ndarray) -> Tensor:
     """`network.trace` in some cells only: `[cell, output, k, j, i]`."""
     kernel, bias = network.ups[-1].parameters()
     context = torch.einsum("nc,cdkji->nkjid", rows_at(cells_kji, survey.context), kernel) + bias
-    halves_kji = _halved(cells_kji)
+    halves_kji = _subdivide(cells_kji)
     rows = torch.cat([rows_at(halves_kji, survey.voxels, survey.detail), context.flatten(0, 3)], 1)
-    logits = Cells(halves_kji, rows.device).through(network.tracer, rows)
-    return unfolded(logits.view(len(cells_kji), 2, 2, 2, -1).movedim(-1, 1))
+    logits = SparseConv(halves_kji, rows.device).through(network.tracer, rows)
+    return pixel_shuffle(logits.view(len(cells_kji), 2, 2, 2, -1).movedim(-1, 1))
 
 
-def _halved(cells_kji: np.ndarray) -> np.ndarray:
+def _subdivide(cells_kji: np.ndarray) -> np.ndarray:
     """The eight cells of half the size in each."""
     return (2 * cells_kji[:, None] + CORNERS).reshape(-1, 3)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from ..nn.layers import ConvBlock, conv_stack, cropped_like, logit_head, use_channels_last
+from ..nn.layers import ConvBlock, conv_stack, crop_like, logit_head, use_channels_last
 from .architecture import ScoutArchitecture
 
 CELL_VOXELS = 4
@@ -53,7 +53,8 @@ class ScoutNet(nn.Module):
     def survey(self, voxels: Tensor, beams: Tensor) -> tuple[Survey, Tensor]:
         """Features, and logits for each cell that it holds part of an instrument, and a tip.
 
-        `voxels` are `folded` images of whole cells. `beams` has each cell's direction, or zero.
+        `voxels` are images of whole cells, after `pixel_unshuffle`.
+        `beams` has each cell's direction, or zero.
         """
         detail = self.stem(voxels)
         skips = [self.levels[0](self.downs[0](detail) + self.beam(beams))]
@@ -61,14 +62,14 @@ class ScoutNet(nn.Module):
             skips.append(level(down(skips[-1])))
         context = skips.pop()
         for up, merge, skip in zip(self.ups, self.merges, skips[::-1], strict=False):
-            context = merge(cropped_like(up(context), skip) + skip)
+            context = merge(crop_like(up(context), skip) + skip)
         return Survey(voxels, detail, context), self.interest(context)
 
     def trace(self, survey: Survey) -> Tensor:
         """A logit of each of `OUTPUTS` for each voxel."""
         context = self.ups[-1](survey.context)
         features = torch.cat([survey.voxels.to(context.dtype), survey.detail, context], dim=1)
-        return unfolded(self.tracer(features))
+        return pixel_shuffle(self.tracer(features))
 
 
 class Residual(nn.Module):
@@ -80,12 +81,12 @@ class Residual(nn.Module):
         return features + self.convs(features)
 
 
-def folded(images: Tensor) -> Tensor:
+def pixel_unshuffle(images: Tensor) -> Tensor:
     """Each 2x2x2 voxels as 8 channels: a convolution of one channel wastes most of a processor."""
     return torch.stack([images[:, 0, k::2, j::2, i::2] for k, j, i in CORNERS], -1).movedim(-1, 1)
 
 
-def unfolded(cells: Tensor) -> Tensor:
+def pixel_shuffle(cells: Tensor) -> Tensor:
     voxels = cells.unflatten(1, (-1, 2, 2, 2)).permute(0, 1, 5, 2, 6, 3, 7, 4)
     return voxels.reshape(*voxels.shape[:2], *(2 * side for side in cells.shape[2:]))
 

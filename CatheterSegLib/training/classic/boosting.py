@@ -10,7 +10,7 @@ SHRINKAGE = 0.3
 _CAUTION = 5.0
 
 
-def boosted(stumps: Stumps, values: np.ndarray, is_instrument: np.ndarray, count: int) -> Stumps:
+def boost(stumps: Stumps, values: np.ndarray, is_instrument: np.ndarray, count: int) -> Stumps:
     """With `count` more, each a Newton step on the log loss. `values` is `[feature, voxel]`."""
     order = values.argsort(axis=1, kind="stable")
     ranked = np.take_along_axis(values, order, axis=1)
@@ -25,7 +25,7 @@ def boosted(stumps: Stumps, values: np.ndarray, is_instrument: np.ndarray, count
         gains = np.where(can_split, (votes * pulls).sum(axis=0), 0)
         feature, place = np.unravel_index(gains.argmax(), gains.shape)
         added = feature, ranked[feature, place], *(SHRINKAGE * votes[:, feature, place])
-        stumps = Stumps(*map(_appended, vars(stumps).values(), added))
+        stumps = Stumps(*map(_append, vars(stumps).values(), added))
     return stumps
 
 
@@ -35,5 +35,5 @@ def _below_and_above(ranked: np.ndarray) -> np.ndarray:
     return np.array([below, below[:, -1:] - below])[..., :-1]
 
 
-def _appended(array: np.ndarray, value: np.number) -> np.ndarray:
+def _append(array: np.ndarray, value: np.number) -> np.ndarray:
     return np.append(array, value).astype(array.dtype)

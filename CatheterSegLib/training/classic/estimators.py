@@ -10,7 +10,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import LinearSVC
 
 from ...methods.classic.classifiers import Classifier, Forest, Linear, Stumps
-from .validation import Verdicts
+from .validation import LabelledMargins
 
 # The paper takes F1. Here clusters are weighed afterwards, but a dim shaft that is cut is lost.
 RECALL_WEIGHT = 2
@@ -39,32 +39,32 @@ def as_arrays(fitted: BaseEstimator) -> tuple[np.ndarray, Classifier]:
     )
     is_fork = left > 0
     columns = np.unique(column[is_fork])
-    feature, share = np.searchsorted(columns, column), value[:, 0, 1]
+    feature, fraction = np.searchsorted(columns, column), value[:, 0, 1]
     root_of = np.repeat(roots, sizes)
     children = np.column_stack([(side + root_of) * is_fork for side in (left, right)])
     if isinstance(fitted, RandomForestClassifier):
-        return columns, Forest(roots, feature, split, children, share)
+        return columns, Forest(roots, feature, split, children, fraction)
 
     says = fitted.estimator_weights_[: len(trees)].astype(np.float32)
-    below, above = says * np.where(share[children[roots].T] > 0.5, 1, -1).astype(np.float32)
+    below, above = says * np.where(fraction[children[roots].T] > 0.5, 1, -1).astype(np.float32)
     return columns, Stumps(feature[roots], split[roots], below, above)
 
 
-def fit_odds(margins: np.ndarray, is_instrument: np.ndarray) -> tuple[float, float]:
+def fit_platt_scaling(margins: np.ndarray, is_instrument: np.ndarray) -> tuple[float, float]:
     """The margin above which the F-score is highest, and the slope of the odds there."""
     if is_instrument.all():
         return 0.0, 1.0
-    cut = Verdicts(margins, is_instrument).best_f_score(RECALL_WEIGHT)[1]
+    cut = LabelledMargins(margins, is_instrument).best_f_score(RECALL_WEIGHT)[1]
     slope = LogisticRegression(fit_intercept=False).fit(np.c_[margins - cut], is_instrument).coef_
     return round(float(cut), 3), round(slope.item(), 3)
 
 
-def fit_cluster_judge(traits: np.ndarray, is_true: np.ndarray) -> Linear:
+def fit_cluster_classifier(cluster_features: np.ndarray, is_true: np.ndarray) -> Linear:
     """Logistic regression. Unless it has seen clusters of both kinds, it passes them all."""
     if len(np.unique(is_true)) < 2:
-        return Linear(np.zeros(len(traits)), np.zeros(1))
-    judge = make_pipeline(StandardScaler(), LogisticRegression(C=0.5, max_iter=1000))
-    return _as_linear(judge.fit(traits.T, is_true))
+        return Linear(np.zeros(len(cluster_features)), np.zeros(1))
+    cluster_classifier = make_pipeline(StandardScaler(), LogisticRegression(C=0.5, max_iter=1000))
+    return _as_linear(cluster_classifier.fit(cluster_features.T, is_true))
 
 
 def _as_linear(fitted: Pipeline) -> Linear:

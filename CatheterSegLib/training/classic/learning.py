@@ -11,34 +11,34 @@ from .estimators import as_arrays, new_estimator
 from .recipe import ClassicRecipe
 from .samples import Miner, Samples
 
-# A negative is hard if it outscores this share of the instrument voxels.
-HARD_SHARE = 0.2
-# The share of instrument voxels that each stage may drop while the model is still a draft.
+# A negative is hard if it outscores this fraction of the instrument voxels.
+HARD_FRACTION = 0.2
+# The fraction of instrument voxels that each stage may drop while the model is still a draft.
 DRAFT_LOSS = 0.002
 
 
 @dataclass(frozen=True, eq=False)
-class Learnt:
+class FittedClassifier:
     """A classifier, with the instrument voxels that it was fitted to."""
 
     draft: Cascade
     values: np.ndarray
     prominences: np.ndarray
 
-    def cascade(self, least_margin: float, loss: float = DRAFT_LOSS) -> Cascade:
-        return self.draft.with_floors(self.values, self.prominences, least_margin, loss)
+    def cascade(self, min_margin: float, loss: float = DRAFT_LOSS) -> Cascade:
+        return self.draft.with_floors(self.values, self.prominences, min_margin, loss)
 
     def miner(self) -> Miner:
-        hard_margin = float(np.quantile(self.draft.classifier.margins(self.values), HARD_SHARE))
+        hard_margin = float(np.quantile(self.draft.classifier.margins(self.values), HARD_FRACTION))
         return Miner(self.cascade(hard_margin), hard_margin)
 
 
-def learn(recipe: ClassicRecipe, drawn: Sequence[Samples]) -> Learnt:
-    samples, features = Samples.joined(drawn), recipe.features()
+def learn(recipe: ClassicRecipe, drawn: Sequence[Samples]) -> FittedClassifier:
+    samples, features = Samples.concatenate(drawn), recipe.features()
     if len(np.unique(samples.is_instrument)) < 2:
         raise InputError("The cases to train on show no instrument. Add some that do.")
     estimator = new_estimator(recipe.classifier, recipe.seed)
     columns, classifier = as_arrays(estimator.fit(samples.values.T, samples.is_instrument))
     values = samples.values[columns][:, samples.is_instrument]
     draft = Cascade([features[n] for n in columns], classifier, np.median(values, 1), np.empty(0))
-    return Learnt(draft, values, samples.prominences[samples.is_instrument])
+    return FittedClassifier(draft, values, samples.prominences[samples.is_instrument])

@@ -24,7 +24,7 @@ class Samples:
     is_instrument: np.ndarray
 
     @classmethod
-    def joined(cls, parts: Sequence["Samples"]) -> "Samples":
+    def concatenate(cls, parts: Sequence["Samples"]) -> "Samples":
         return cls(*map(np.hstack, zip(*(vars(part).values() for part in parts), strict=True)))
 
 
@@ -64,5 +64,5 @@ def draw_samples(
     )
 
 
-def _some(index_kji: np.ndarray, most: int, rng: np.random.Generator) -> np.ndarray:
-    return rng.choice(index_kji, min(most, len(index_kji)), replace=False)
+def _some(index_kji: np.ndarray, max_count: int, rng: np.random.Generator) -> np.ndarray:
+    return rng.choice(index_kji, min(max_count, len(index_kji)), replace=False)

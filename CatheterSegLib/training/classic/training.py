@@ -15,32 +15,37 @@ from ...io.models import write_model
 from ...methods.classic.cascade import LOSS_PER_STAGE, Cascade
 from ...methods.classic.classifiers import Linear
 from ...methods.classic.clusters import Clusters
-from ...methods.classic.scorer import ClassicScorer, Odds, find_clusters, weighed_evidence
+from ...methods.classic.predictor import (
+    ClassicPredictor,
+    PlattScaling,
+    find_clusters,
+    reweight_clusters,
+)
 from ...utils.errors import InputError
 from ...utils.progress import Progress, silent
-from ..common.calibration import with_calibrated_confidence
-from ..common.corpus import Corpus
+from ..common.calibration import calibrate_confidence
 from ..common.examples import Example
-from ..common.history import Point, with_kept, write_history
+from ..common.history import Point, mark_kept, write_history
 from ..common.runs import claim_folder
-from .estimators import fit_cluster_judge, fit_odds
-from .learning import Learnt, learn
+from ..common.training_set import TrainingSet
+from .estimators import fit_cluster_classifier, fit_platt_scaling
+from .learning import FittedClassifier, learn
 from .recipe import ClassicRecipe
 from .samples import Samples, draw_samples
-from .validation import Verdicts
+from .validation import LabelledMargins
 
 ROUNDS = 3
 SAMPLES_PER_ROUND = 5000
 """Of each class."""
 # With few cases, every round uses them all. With many, each round has its own.
-FEWEST_CASES_PER_ROUND = 30
+MIN_CASES_PER_ROUND = 30
 # A volume holds thousands of instrument voxels but only a cluster or two, so half are held out.
-HELD_OUT_SHARE = 0.5
+HELD_OUT_FRACTION = 0.5
 THRESHOLD_CASES = 40
 CONFIDENCE_CASES = 70
 CURVE_CASES = 4
-# A cluster is true if this share of it is instrument. Ring-down often makes up the rest.
-TRUE_SHARE = 0.3
+# A cluster is true if this fraction of it is instrument. Ring-down often makes up the rest.
+TRUE_FRACTION = 0.3
 
 
 def train(
@@ -50,35 +55,46 @@ def train(
     cases: Dataset = (),
 ) -> Path:
     """Train in `folder`, going on from any interrupted run there. Returns the model file."""
-    corpus = Corpus(recipe.voxel_mm, recipe.cases, cases, recipe.seed, folder / "examples")
-    numbers, held_out = corpus.split(HELD_OUT_SHARE)
-    record = {**asdict(recipe), **corpus.record()}
-    claim_folder(folder, {**record, "split": corpus.digest(numbers, held_out)})
+    training_set = TrainingSet(
+        recipe.voxel_mm, recipe.cases, cases, recipe.seed, folder / "examples"
+    )
+    numbers, held_out = training_set.split(HELD_OUT_FRACTION)
+    record = {**asdict(recipe), **training_set.record()}
+    claim_folder(folder, {**record, "split": training_set.digest(numbers, held_out)})
     if (folder / "model.npz").exists():
         return folder / "model.npz"
-    examples = partial(corpus.reported, progress=progress)
+    examples = partial(training_set.examples_with_progress, progress=progress)
 
     history: list[Point] = []
-    for index, learnt in enumerate(_rounds(recipe, corpus, numbers, folder, progress), start=1):
-        lenient = learnt.cascade(least_margin=0)
+    for index, fitted in enumerate(
+        _rounds(recipe, training_set, numbers, folder, progress), start=1
+    ):
+        lenient = fitted.cascade(min_margin=0)
         training_loss, validation_loss = (
-            1 - Verdicts.of(lenient, corpus.examples(side[:CURVE_CASES])).best_f_score()[0]
-            for side in (numbers, corpus.for_validation(held_out))
+            1
+            - LabelledMargins.of(lenient, training_set.examples(side[:CURVE_CASES])).best_f_score()[
+                0
+            ]
+            for side in (numbers, training_set.for_validation(held_out))
         )
         history.append(Point("Rounds (loss: 1 - F1)", index, training_loss, validation_loss))
-        write_history(with_kept(history, index), folder)
+        write_history(mark_kept(history, index), folder)
 
-    odds = _fit_odds(lenient, examples(held_out[:THRESHOLD_CASES], "Setting the threshold"))
-    cascade = learnt.cascade(odds.margin_for(FAINT_SCORE), LOSS_PER_STAGE)
-    judge, found = _fit_judge(cascade, odds, examples(held_out, "Weighing clusters"), recipe)
+    scaling = _fit_scaling(lenient, examples(held_out[:THRESHOLD_CASES], "Setting the threshold"))
+    cascade = fitted.cascade(scaling.margin_for(FAINT_SCORE), LOSS_PER_STAGE)
+    cluster_classifier, found = _fit_cluster_stage(
+        cascade, scaling, examples(held_out, "Weighing clusters"), recipe
+    )
     design = {name: record.pop(name) for name in ("classifier", "scales")}
-    model = ClassicScorer(cascade, odds, judge).to_model(record.pop("voxel_mm"), design, record)
+    model = ClassicPredictor(cascade, scaling, cluster_classifier).to_model(
+        record.pop("voxel_mm"), design, record
+    )
 
     # These examples' clusters are known already, which saves classifying their voxels again.
     known = iter(found[-CONFIDENCE_CASES:])
-    model = with_calibrated_confidence(
+    model = calibrate_confidence(
         model,
-        lambda grid: weighed_evidence(grid, *next(known), judge),
+        lambda grid: reweight_clusters(grid, *next(known), cluster_classifier),
         spd_ransac,
         examples(held_out[-CONFIDENCE_CASES:], "Calibrating"),
     )
@@ -87,45 +103,51 @@ def train(
 
 
 def _rounds(
-    recipe: ClassicRecipe, corpus: Corpus, numbers: list[int], folder: Path, progress: Progress
-) -> Iterator[Learnt]:
+    recipe: ClassicRecipe,
+    training_set: TrainingSet,
+    numbers: list[int],
+    folder: Path,
+    progress: Progress,
+) -> Iterator[FittedClassifier]:
     """The classifier after each round. The user's cases join every round, with half its samples."""
-    own, simulated = corpus.own_and_simulated(numbers)
-    per_round = max(-(-len(simulated) // ROUNDS), min(len(simulated), FEWEST_CASES_PER_ROUND))
+    own, simulated = training_set.own_and_simulated(numbers)
+    per_round = max(-(-len(simulated) // ROUNDS), min(len(simulated), MIN_CASES_PER_ROUND))
     drawn: list[Samples] = []
-    learnt = None
+    fitted = None
     for index, batch in enumerate(np.resize(simulated, (ROUNDS, per_round)).tolist(), start=1):
         path = folder / f"round-{index}.npz"
         if not path.exists():
             rng, step = np.random.default_rng([recipe.seed, index]), f"round {index} of {ROUNDS}"
-            miner, sources = learnt and learnt.miner(), [each for each in (own, batch) if each]
+            miner, sources = fitted and fitted.miner(), [each for each in (own, batch) if each]
             parts = []
             for source in sources:
                 count = max(SAMPLES_PER_ROUND // (len(sources) * len(source)), 10)
-                for example in corpus.reported(source, f"Sampling, {step}", progress):
+                for example in training_set.examples_with_progress(
+                    source, f"Sampling, {step}", progress
+                ):
                     parts.append(draw_samples(example, recipe.features(), count, miner, rng))
             with atomically(path) as draft:
-                np.savez(draft, **vars(Samples.joined(parts)))
+                np.savez(draft, **vars(Samples.concatenate(parts)))
         with np.load(path) as file:
             drawn.append(Samples(**file))
-        yield (learnt := learn(recipe, drawn))
+        yield (fitted := learn(recipe, drawn))
 
 
-def _fit_odds(cascade: Cascade, examples: Iterable[Example]) -> Odds:
-    margins, is_instrument, _ = Verdicts.of(cascade, examples)
+def _fit_scaling(cascade: Cascade, examples: Iterable[Example]) -> PlattScaling:
+    margins, is_instrument, _ = LabelledMargins.of(cascade, examples)
     if not is_instrument.any():
         raise InputError("The held-out cases show no instrument. Add cases, or change the seed.")
-    return Odds(*fit_odds(margins, is_instrument))
+    return PlattScaling(*fit_platt_scaling(margins, is_instrument))
 
 
-def _fit_judge(
-    cascade: Cascade, odds: Odds, examples: Iterable[Example], recipe: ClassicRecipe
+def _fit_cluster_stage(
+    cascade: Cascade, scaling: PlattScaling, examples: Iterable[Example], recipe: ClassicRecipe
 ) -> tuple[Linear, list[tuple[Clusters, np.ndarray]]]:
-    """Also each example's clusters, with their traits."""
-    found, shares = [], []
+    """Also each example's clusters, with their features."""
+    found, fractions = [], []
     for example in examples:
-        clusters, traits = find_clusters(example.grid(recipe.voxel_mm), cascade, odds)
-        found.append((clusters, traits))
-        shares.append(clusters.means(example.truth[tuple(clusters.index_kji.T)] > 64))
-    table = np.hstack([traits for _, traits in found])
-    return fit_cluster_judge(table, np.concatenate(shares) > TRUE_SHARE), found
+        clusters, cluster_features = find_clusters(example.grid(recipe.voxel_mm), cascade, scaling)
+        found.append((clusters, cluster_features))
+        fractions.append(clusters.means(example.truth[tuple(clusters.index_kji.T)] > 64))
+    table = np.hstack([cluster_features for _, cluster_features in found])
+    return fit_cluster_classifier(table, np.concatenate(fractions) > TRUE_FRACTION), found

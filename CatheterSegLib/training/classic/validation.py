@@ -13,14 +13,14 @@ from ..common.examples import Example
 _WIDEST_MARGIN = 25
 
 
-class Verdicts(NamedTuple):
+class LabelledMargins(NamedTuple):
     margins: np.ndarray
     is_instrument: np.ndarray
     dropped: int = 0
     """Instrument voxels that got no margin."""
 
     @classmethod
-    def of(cls, cascade: Cascade, examples: Iterable[Example]) -> "Verdicts":
+    def of(cls, cascade: Cascade, examples: Iterable[Example]) -> "LabelledMargins":
         margins, truths, instrument_voxels = [], [], 0
         for example in examples:
             verdict = cascade.margins(FeatureImage(example.brightness))
@@ -35,11 +35,11 @@ class Verdicts(NamedTuple):
         if not self.is_instrument.any():
             return 0.0, 0.0
         cuts, level = np.unique(self.margins, return_inverse=True)
-        hits, accepted = (
+        tp, accepted = (
             np.bincount(level, weights)[::-1].cumsum()[::-1]
             for weights in (self.is_instrument, None)
         )
         weight = recall_weight**2
-        scores = (1 + weight) * hits / (accepted + weight * (hits[0] + self.dropped))
+        scores = (1 + weight) * tp / (accepted + weight * (tp[0] + self.dropped))
         best_cut = cuts[scores.argmax()].clip(-_WIDEST_MARGIN, _WIDEST_MARGIN)
         return float(scores.max()), float(best_cut)

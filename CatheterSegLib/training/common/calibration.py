@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from ...core.curves import follows
-from ...core.evidence import Evidence
+from ...core.probability_maps import ProbabilityMaps
 from ...fitting.confidence import DEFAULT_WEIGHTS, features, fit_weights
 from ...fitting.instruments import fit_curves
 from ...fitting.ransac import Fitter
@@ -15,8 +15,11 @@ from ...preprocessing.grid import Grid
 from .examples import Example
 
 
-def with_calibrated_confidence(
-    model: Model, score: Callable[[Grid], Evidence], fitter: Fitter, examples: Iterable[Example]
+def calibrate_confidence(
+    model: Model,
+    score: Callable[[Grid], ProbabilityMaps],
+    fitter: Fitter,
+    examples: Iterable[Example],
 ) -> Model:
     rows, is_true, counts = [], [], []
     for example in examples:

@@ -7,8 +7,8 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from ...core.case import Case
-from ...core.curves import resampled
-from ...core.evidence import Evidence
+from ...core.curves import resample
+from ...core.probability_maps import ProbabilityMaps
 from ...core.volume import Volume
 from ...fitting.instruments import fit_curves
 from ...fitting.ransac import spd_ransac
@@ -30,7 +30,7 @@ class Example:
     image: np.ndarray
     """uint8, with white at `WHITE`."""
     truth: np.ndarray
-    """uint8: the share of each voxel that is instrument, out of 255."""
+    """uint8: the fraction of each voxel that is instrument, out of 255."""
     axes_kji: np.ndarray
     """Points along all the centrelines, as far as they can be seen."""
     tips_kji: np.ndarray
@@ -47,22 +47,22 @@ class Example:
             raise InputError("Training needs a mask or curves for each volume.")
         grid = to_working_grid(case.volume, voxel_mm)
         image = (WHITE * grid.voxels).round().astype(np.uint8)
-        lines_ras = [resampled(line, AXIS_STEP_MM) for line in case.centrelines_ras or ()]
+        lines_ras = [resample(line, AXIS_STEP_MM) for line in case.centrelines_ras or ()]
         tips_ras = np.reshape([line[0] for line in lines_ras], (-1, 3))
         if case.mask is None:
             truth = _tubes(lines_ras, grid)
         else:
-            truth = _marked(case.volume.with_voxels(case.mask), grid)
+            truth = _resample_mask(case.volume.with_voxels(case.mask), grid)
         if not lines_ras and truth.any():
-            fits = fit_curves(grid, Evidence(truth / 255), spd_ransac)
-            lines_ras = [resampled(grid.to_ras(f.curve_mm / voxel_mm), AXIS_STEP_MM) for f in fits]
+            fits = fit_curves(grid, ProbabilityMaps(truth / 255), spd_ransac)
+            lines_ras = [resample(grid.to_ras(f.curve_mm / voxel_mm), AXIS_STEP_MM) for f in fits]
 
         marked_kji = np.argwhere(truth > 100)
         echo = KDTree(grid.to_ras(marked_kji))
         seen_ras = [_seen_part(line, echo) for line in lines_ras]
         axes_kji = grid.to_kji(np.concatenate([np.empty((0, 3)), *seen_ras]))
         tips_kji = grid.to_kji(tips_ras[echo.query(tips_ras)[0] <= _SEEN_WITHIN_MM])
-        apex_mm = np.full(3, np.nan) if grid.outline.apex_ras is None else grid.outline.apex_ras
+        apex_mm = np.full(3, np.nan) if grid.sector.apex_mm is None else grid.sector.apex_mm
 
         # Tips are few voxels but matter most, so they are sampled as a quarter of the instrument.
         instrument_kji = np.concatenate(
@@ -103,9 +103,9 @@ def pick(rng: np.random.Generator, places: np.ndarray, count: int) -> np.ndarray
     return rng.choice(places, count) if len(places) else places
 
 
-def _marked(mask: Volume, grid: Grid) -> np.ndarray:
+def _resample_mask(mask: Volume, grid: Grid) -> np.ndarray:
     marked = mask.with_voxels(np.uint8(255) * (mask.voxels > 0))
-    return marked.resampled_like(grid).voxels.round().astype(np.uint8)
+    return marked.resample_like(grid).voxels.round().astype(np.uint8)
 
 
 def _tubes(lines_ras: list[np.ndarray], grid: Grid) -> np.ndarray:

@@ -20,7 +20,7 @@ class Point(NamedTuple):
     """The model goes on from this point of the stage."""
 
 
-def with_kept(points: Sequence[Point], step: int) -> list[Point]:
+def mark_kept(points: Sequence[Point], step: int) -> list[Point]:
     return [point._replace(is_kept=point.step == step) for point in points]
 
 

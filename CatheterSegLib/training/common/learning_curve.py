@@ -10,13 +10,13 @@ from ...io.atomic import atomically
 from .history import read_history
 
 LEARNING_CURVE_FILE = "learning-curve.png"
-_MOST_COLUMNS = 3
+_MAX_COLUMNS = 3
 
 
 def draw_learning_curve(folder: Path) -> None:
     """One plot for each stage so far."""
     stages = {name: list(each) for name, each in groupby(read_history(folder), lambda p: p.stage)}
-    columns, rows = min(len(stages), _MOST_COLUMNS), -(-len(stages) // _MOST_COLUMNS)
+    columns, rows = min(len(stages), _MAX_COLUMNS), -(-len(stages) // _MAX_COLUMNS)
     figure = Figure(figsize=(4.4 * columns, 3.3 * rows), layout="constrained")
     for place, (name, points) in enumerate(stages.items(), start=1):
         axes = figure.add_subplot(rows, columns, place, title=name, xlabel="Step", ylabel="Loss")

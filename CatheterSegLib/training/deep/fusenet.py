@@ -15,7 +15,7 @@ from ...io.models import Model
 from ...methods.fusenet.inference import CPU_BATCH_VOXELS, GPU_BATCH_VOXELS, coarse_scores
 from ...methods.fusenet.networks import PoiFuseNet
 from ...methods.fusenet.vgg import download_vgg16
-from ...methods.nn.layers import norms_of, padded_to_multiple
+from ...methods.nn.layers import norms_of, pad_to_multiple
 from ...methods.nn.weights import to_arrays
 from ...utils.progress import Progress
 from ...utils.tensors import mixed_precision, to_tensor
@@ -23,22 +23,22 @@ from ..common.examples import WHITE, Example, pick
 from .losses import (
     ContextEncoder,
     Loss,
-    deeply_supervised,
+    deep_supervision_loss,
     dice_and_entropy_loss,
     dice_loss,
     focal_loss,
 )
 from .recipes import Recipe, Stage
-from .sampling import Sampler
-from .student import Student
-from .threshold import with_calibrated_scores
+from .sampling import PatchSampler
+from .threshold import calibrate_scores
+from .training_module import TrainingModule
 
 MINED_CASES = 600
 _SLICE_WEIGHTS = (1.0, 0.4, 0.2, 0.1)
 _PYRAMID_WEIGHTS = (1.0, 0.6, 0.4)
 
 
-class FuseNetStudent(Student):
+class FuseNetTrainingModule(TrainingModule):
     network: PoiFuseNet
 
     def __init__(self, recipe: Recipe) -> None:
@@ -60,13 +60,13 @@ class FuseNetStudent(Student):
             for norm in norms_of(fine.direction) + norms_of(fine.pyramid):
                 norm.eval()
 
-    def batch(self, stage: Stage, sampler: Sampler, rng: np.random.Generator) -> list[Tensor]:
+    def batch(self, stage: Stage, sampler: PatchSampler, rng: np.random.Generator) -> list[Tensor]:
         if stage.part == "slices":
             gap = self.recipe.architecture.slice_gap
             images, truth = sampler.slices(rng, stage.batch, stage.size, gap)
         else:
-            cuts = sampler.cuts(rng, stage.batch, stage.size)
-            images, truth = sampler.cut_out(rng, cuts, (stage.size,) * 3)
+            locations = sampler.draw_locations(rng, stage.batch, stage.size)
+            images, truth = sampler.extract_patches(rng, locations, (stage.size,) * 3)
         # A copy, so that even one channel has the strides of the channels-last layout.
         return [
             images.movedim(1, -1).clone(memory_format=torch.contiguous_format).movedim(-1, 1),
@@ -86,11 +86,13 @@ class FuseNetStudent(Student):
             "focal": partial(focal_loss, rarest_share=self.recipe.rarest_share),
             "hybrid": partial(self.context.hybrid_loss, rarest_share=self.recipe.rarest_share),
         }
-        loss = deeply_supervised(losses[stage.loss], [o.float() for o in outputs], weights, truth)
+        loss = deep_supervision_loss(
+            losses[stage.loss], [o.float() for o in outputs], weights, truth
+        )
         uses_context = stage.loss in ("dice+context", "hybrid")
         return loss + self.context.restoration_loss(truth) if uses_context else loss
 
-    def finish(self, stage: Stage, sampler: Sampler, folder: Path, progress: Progress) -> None:
+    def finish(self, stage: Stage, sampler: PatchSampler, folder: Path, progress: Progress) -> None:
         """Note where the Slice UNet is fooled, which is where the FuseNet will have to say no."""
         if stage.part != "slices" or stage is self.recipe.stages[-1]:
             return
@@ -112,7 +114,7 @@ class FuseNetStudent(Student):
         architecture, arrays = asdict(recipe.architecture), to_arrays(self.network)
         raw = Model("poi-fusenet", recipe.voxel_mm, 0.5, 1.0, architecture, recipe.record(), arrays)
         # The confidence stays the default: one fitted on simulation rejects real catheters.
-        return with_calibrated_scores(raw, held_out, device, progress)
+        return calibrate_scores(raw, held_out, device, progress)
 
     def _outputs(self, stage: Stage, images: Tensor) -> tuple[list[Tensor], tuple[float, ...]]:
         """The logits of the part that learns, and the weight of each in the loss."""
@@ -128,7 +130,7 @@ class FuseNetStudent(Student):
 
     def _false_alarms_kji(self, example: Example) -> np.ndarray:
         image = to_tensor(example.image, self.device) / WHITE
-        padded = padded_to_multiple(image, 2, on_gpu=64)
+        padded = pad_to_multiple(image, 2, on_gpu=64)
         batch_voxels = GPU_BATCH_VOXELS if image.is_cuda else CPU_BATCH_VOXELS
         scores = coarse_scores(self.network.eval(), padded, batch_voxels)
         near_instrument = ndimage.maximum_filter(example.truth[::2, ::2, ::2], 5) > 0

@@ -14,8 +14,8 @@ Loss = Callable[[Tensor, Tensor], Tensor]
 
 GAMMA = 0.3
 SIGMA = 2
-# The share of instrument voxels in the paper's patches.
-PAPER_SHARE = 0.01
+# The fraction of instrument voxels in the paper's patches.
+PAPER_FRACTION = 0.01
 
 
 def dice_loss(logits: Tensor, truth: Tensor) -> Tensor:
@@ -30,22 +30,22 @@ def dice_and_entropy_loss(logits: Tensor, truth: Tensor) -> Tensor:
     )
 
 
-def focal_loss(logits: Tensor, truth: Tensor, rarest_share: float = PAPER_SHARE) -> Tensor:
+def focal_loss(logits: Tensor, truth: Tensor, rarest_share: float = PAPER_FRACTION) -> Tensor:
     """The class-balanced focal loss, Eq. 3. Class weights assume at least `rarest_share`."""
-    share = truth.mean().clamp(rarest_share, 1 - rarest_share)
-    instrument_weight, background_weight = share.rsqrt(), (1 - share).rsqrt()
+    fraction = truth.mean().clamp(rarest_share, 1 - rarest_share)
+    instrument_weight, background_weight = fraction.rsqrt(), (1 - fraction).rsqrt()
     scores, background = logits.sigmoid(), 1 - truth
 
     beta_squared = instrument_weight**2
-    hits = (1 + beta_squared) * (truth * scores).sum()
+    weighted_tp = (1 + beta_squared) * (truth * scores).sum()
     errors = beta_squared * (truth * (1 - scores)).sum() + (background * scores).sum()
     # The small constant bounds the gradient of the power at a perfect score.
-    f_term = (errors / (hits + errors + 1) + 1e-6) ** GAMMA
+    f_term = (errors / (weighted_tp + errors + 1) + 1e-6) ** GAMMA
 
     missed = instrument_weight * truth * (1 - scores) ** SIGMA * functional.logsigmoid(logits)
     imagined = background_weight * background * scores**SIGMA * functional.logsigmoid(-logits)
     # Per instrument voxel: the paper's plain sum would drown the other terms.
-    return f_term - (missed + imagined).mean() / share
+    return f_term - (missed + imagined).mean() / fraction
 
 
 class ContextEncoder(nn.Module):
@@ -81,13 +81,13 @@ class ContextEncoder(nn.Module):
         return torch.linalg.vector_norm(predicted - true, dim=1).mean() / true.shape[1] ** 0.5
 
     def hybrid_loss(
-        self, logits: Tensor, truth: Tensor, rarest_share: float = PAPER_SHARE
+        self, logits: Tensor, truth: Tensor, rarest_share: float = PAPER_FRACTION
     ) -> Tensor:
         """Eq. 1."""
         return focal_loss(logits, truth, rarest_share) + self.contextual_loss(logits, truth)
 
 
-def deeply_supervised(
+def deep_supervision_loss(
     loss: Loss, outputs: Sequence[Tensor], weights: Sequence[float], truth: Tensor
 ) -> Tensor:
     """The weighted sum of `loss` over a network's outputs, each enlarged to the truth's size."""

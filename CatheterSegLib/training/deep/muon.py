@@ -27,14 +27,14 @@ class Muon(torch.optim.Optimizer):
                 velocity = self.state[kernel]["velocity"]
                 velocity.lerp_(kernel.grad, 1 - MOMENTUM)
                 matrix = kernel.grad.lerp(velocity, MOMENTUM).flatten(1)
-                update = orthogonalised(matrix).view_as(kernel) * (0.2 * max(matrix.shape) ** 0.5)
+                update = orthogonalise(matrix).view_as(kernel) * (0.2 * max(matrix.shape) ** 0.5)
                 kernel.addcmul_(update.add_(kernel, alpha=group["weight_decay"]), -group["lr"])
 
 
-def orthogonalised(matrix: Tensor) -> Tensor:
+def orthogonalise(matrix: Tensor) -> Tensor:
     """The same singular vectors, with all singular values near 1, by Newton-Schulz iteration."""
     if len(matrix) > matrix.shape[1]:
-        return orthogonalised(matrix.T).T.contiguous()
+        return orthogonalise(matrix.T).T.contiguous()
     result = matrix / (matrix.norm() + 1e-12)
     if result.is_cuda:
         result = result.half()

@@ -48,7 +48,7 @@ class Recipe:
     """Bounds the focal loss's class ratio. The lower, the more it prefers recall to precision."""
     seed: int = 0
 
-    def scaled(self, effort: float) -> "Recipe":
+    def scale(self, effort: float) -> "Recipe":
         """The same schedule with `effort` times the steps."""
         stages = tuple(replace(s, steps=max(1, round(s.steps * effort))) for s in self.stages)
         return replace(self, stages=stages)

@@ -12,19 +12,19 @@ from torch.nn import functional
 from ...utils.progress import Progress
 from ...utils.tensors import to_tensor
 from ..common.examples import WHITE, Example
-from .appearance import with_new_appearance
-from .pool import Held, Pool
+from .augmentation import augment_intensity
+from .example_cache import CachedExample, ExampleCache
 
 # Of the samples, however few the user's cases are beside the simulated ones.
-OWN_SHARE = 0.5
+OWN_FRACTION = 0.5
 _CORNERS = np.array(list(np.ndindex(2, 2, 2)))
 
 
 @dataclass(frozen=True, eq=False)
-class Cut:
+class PatchLocation:
     """Where a sample lies in an example: its first voxel, and a step along each of its axes."""
 
-    source: Held
+    source: CachedExample
     corner_kji: np.ndarray
     steps_kji: np.ndarray
     shows_probe: bool
@@ -35,43 +35,43 @@ class Cut:
 
     @property
     def apex(self) -> np.ndarray:
-        return self.placed(self.example.apex_kji) if self.shows_probe else np.full(3, np.nan)
+        return self.to_patch(self.example.apex_kji) if self.shows_probe else np.full(3, np.nan)
 
-    def placed(self, points_kji: np.ndarray) -> np.ndarray:
+    def to_patch(self, points_kji: np.ndarray) -> np.ndarray:
         """Points of the example, in the sample's voxels."""
         return (points_kji - self.corner_kji) @ np.linalg.inv(self.steps_kji)
 
 
-class Sampler:
+class PatchSampler:
     """Cuts samples around instrument voxels, and around background that could pass for one."""
 
-    def __init__(self, pool: Pool) -> None:
-        self._pool = pool
-        self._false_alarms: list[tuple[Held, np.ndarray]] = []
+    def __init__(self, cache: ExampleCache) -> None:
+        self._cache = cache
+        self._false_alarms: list[tuple[CachedExample, np.ndarray]] = []
 
     @property
     def examples(self) -> list[Example]:
-        return [held.example for held in (*self._pool.own, *self._pool.held)]
+        return [cached.example for cached in (*self._cache.own, *self._cache.simulated)]
 
-    def advance(self, share: float, progress: Progress) -> None:
-        self._pool.advance(share, progress)
+    def advance(self, fraction: float, progress: Progress) -> None:
+        self._cache.advance(fraction, progress)
 
     def set_false_alarms(self, false_alarms_kji: Sequence[np.ndarray]) -> None:
         """Favour these places, one array for each of the first examples, as background."""
-        pairs = zip((*self._pool.own, *self._pool.held), false_alarms_kji, strict=False)
-        self._false_alarms = [(held, place) for held, places in pairs for place in places]
+        pairs = zip((*self._cache.own, *self._cache.simulated), false_alarms_kji, strict=False)
+        self._false_alarms = [(cached, place) for cached, places in pairs for place in places]
 
-    def cuts(
+    def draw_locations(
         self, rng: np.random.Generator, count: int, size: int, roam: tuple[float, ...] = (0.35,) * 3
-    ) -> list[Cut]:
+    ) -> list[PatchLocation]:
         """Cubes, each up to `roam` times its size off the place that it was drawn for."""
-        cuts = []
+        locations = []
         for index in range(count):
             # The kind of place follows the position in the batch, so every batch has the same mix.
             source, place_kji = self._draw_place(rng, on_instrument=index < 0.6 * count)
             shows_probe = rng.random() < 0.85
             steps_kji = _draw_steps(rng, is_upright=shows_probe)
-            # Leaning towards the middle of the example keeps the empty share of a cube small.
+            # Leaning towards the middle of the example keeps the empty fraction of a cube small.
             inward = (
                 (np.divide(source.example.image.shape, 2) - place_kji)
                 @ np.linalg.inv(steps_kji)
@@ -79,15 +79,15 @@ class Sampler:
             )
             offset = (rng.uniform(-1, 1, 3) * roam + 0.6 * inward).clip(np.negative(roam), roam)
             corner_kji = place_kji + (offset - 0.5) * size @ steps_kji
-            cuts.append(Cut(source, corner_kji.round(), steps_kji, shows_probe))
-        return cuts
+            locations.append(PatchLocation(source, corner_kji.round(), steps_kji, shows_probe))
+        return locations
 
-    def cut_out(
-        self, rng: np.random.Generator, cuts: Sequence[Cut], shape: tuple[int, ...]
+    def extract_patches(
+        self, rng: np.random.Generator, locations: Sequence[PatchLocation], shape: tuple[int, ...]
     ) -> tuple[Tensor, Tensor]:
         """Images and their truth, each `[n, 1, *shape]`."""
-        images, truth = _resampled(cuts, shape).split(1, dim=1)
-        return with_new_appearance(rng, images / WHITE), truth / 255
+        images, truth = _resample(locations, shape).split(1, dim=1)
+        return augment_intensity(rng, images / WHITE), truth / 255
 
     def slices(
         self, rng: np.random.Generator, count: int, size: int, gap: int
@@ -95,25 +95,27 @@ class Sampler:
         """Triplets of planes along the depth axis, and the middle one's truth at half size."""
         triplets = [
             replace(
-                cut,
-                corner_kji=cut.corner_kji + (size // 2 - gap) * cut.steps_kji[1],
-                steps_kji=cut.steps_kji[[1, 0, 2]] * [[gap], [1], [1]],
+                location,
+                corner_kji=location.corner_kji + (size // 2 - gap) * location.steps_kji[1],
+                steps_kji=location.steps_kji[[1, 0, 2]] * [[gap], [1], [1]],
             )
-            for cut in self.cuts(rng, count, size, roam=(0.4, 2 / size, 0.4))
+            for location in self.draw_locations(rng, count, size, roam=(0.4, 2 / size, 0.4))
         ]
-        images, truth = self.cut_out(rng, triplets, (3, size, size))
+        images, truth = self.extract_patches(rng, triplets, (3, size, size))
         return images[:, 0], functional.avg_pool2d(truth[:, :, 1], 2)
 
-    def _draw_place(self, rng: np.random.Generator, on_instrument: bool) -> tuple[Held, np.ndarray]:
+    def _draw_place(
+        self, rng: np.random.Generator, on_instrument: bool
+    ) -> tuple[CachedExample, np.ndarray]:
         if not on_instrument and self._false_alarms and rng.random() < 0.7:
             return self._false_alarms[rng.integers(len(self._false_alarms))]
-        own, simulated = self._pool.own, self._pool.held
-        source = own if own and (not simulated or rng.random() < OWN_SHARE) else simulated
+        own, simulated = self._cache.own, self._cache.simulated
+        source = own if own and (not simulated or rng.random() < OWN_FRACTION) else simulated
         for index in rng.integers(len(source), size=10):
-            held = source[index]
-            if on_instrument and len(held.example.instrument_kji):
-                return held, rng.choice(held.example.instrument_kji)
-        return held, rng.choice(held.example.background_kji)
+            cached = source[index]
+            if on_instrument and len(cached.example.instrument_kji):
+                return cached, rng.choice(cached.example.instrument_kji)
+        return cached, rng.choice(cached.example.background_kji)
 
 
 def _draw_steps(rng: np.random.Generator, is_upright: bool) -> np.ndarray:
@@ -129,11 +131,11 @@ def _draw_steps(rng: np.random.Generator, is_upright: bool) -> np.ndarray:
     return steps @ rotation * np.exp(rng.uniform(-0.25, 0.25) + rng.normal(0, 0.06, 3))
 
 
-def _resampled(cuts: Sequence[Cut], shape: tuple[int, ...]) -> Tensor:
+def _resample(locations: Sequence[PatchLocation], shape: tuple[int, ...]) -> Tensor:
     """`[n, 2, *shape]`: the images and the truth."""
-    corners_kji = np.array([cut.corner_kji for cut in cuts])
-    steps_kji = np.array([cut.steps_kji for cut in cuts])
-    sizes = np.array([cut.example.image.shape for cut in cuts])
+    corners_kji = np.array([location.corner_kji for location in locations])
+    steps_kji = np.array([location.steps_kji for location in locations])
+    sizes = np.array([location.example.image.shape for location in locations])
     reached_kji = corners_kji[:, None] + _CORNERS * shape @ steps_kji
     starts_kji = np.floor(reached_kji.min(axis=1)).clip(0, sizes - 2).astype(int)
     stops_kji = (reached_kji.max(axis=1) + 2).clip(starts_kji + 2, sizes).astype(int)
@@ -143,16 +145,16 @@ def _resampled(cuts: Sequence[Cut], shape: tuple[int, ...]) -> Tensor:
     by_axis = [np.arange(n)[:, None] * steps_kji[:, [axis]] for axis, n in enumerate(shape)]
     by_axis[0] += (corners_kji - starts_kji)[:, None] - halves
     scaled = (np.concatenate(by_axis, axis=1) / halves)[..., ::-1]
-    by_k, by_j, by_i = to_tensor(scaled, cuts[0].source.voxels.device).split(shape, dim=1)
+    by_k, by_j, by_i = to_tensor(scaled, locations[0].source.voxels.device).split(shape, dim=1)
     grids = by_k[:, :, None, None] + (by_j[:, :, None] + by_i[:, None])[:, None]
-    boxes = zip(cuts, starts_kji.tolist(), stops_kji.tolist(), grids.split(1), strict=True)
+    boxes = zip(locations, starts_kji.tolist(), stops_kji.tolist(), grids.split(1), strict=True)
     return torch.cat(
         [
             functional.grid_sample(
-                cut.source.voxels[None, :, *map(slice, start, stop)].float(),
+                location.source.voxels[None, :, *map(slice, start, stop)].float(),
                 grid,
                 align_corners=True,
             )
-            for cut, start, stop, grid in boxes
+            for location, start, stop, grid in boxes
         ]
     )

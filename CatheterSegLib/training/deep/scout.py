@@ -8,27 +8,27 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from ...fitting.ransac import thread_ransac
+from ...fitting.ransac import component_ransac
 from ...io.models import Model
 from ...methods.nn.weights import to_arrays
-from ...methods.scout.inference import ScoutScorer
-from ...methods.scout.network import CELL_VOXELS, ScoutNet, Survey, beam_directions, folded
+from ...methods.scout.inference import ScoutPredictor
+from ...methods.scout.network import CELL_VOXELS, ScoutNet, Survey, beam_directions, pixel_unshuffle
 from ...utils.progress import Progress
 from ...utils.tensors import mixed_precision, to_tensor
-from ..common.calibration import with_calibrated_confidence
+from ..common.calibration import calibrate_confidence
 from ..common.examples import Example
 from .recipes import Recipe, Stage
-from .sampling import Cut, Sampler
-from .scout_targets import Windows, spots
-from .student import Student
+from .sampling import PatchLocation, PatchSampler
+from .scout_targets import Windows, heatmaps
+from .training_module import TrainingModule
 
 AXIS_SIGMA_MM = 0.9
 TIP_SIGMA_MM = 1.2
-# The side of the cube in which the tracer trains, as a share of the sample's.
-TRACED_SHARE = 0.6
+# The side of the cube in which the tracer trains, as a fraction of the sample's.
+TRACED_FRACTION = 0.6
 
 
-class ScoutStudent(Student):
+class ScoutTrainingModule(TrainingModule):
     network: ScoutNet
 
     def __init__(self, recipe: Recipe) -> None:
@@ -39,23 +39,27 @@ class ScoutStudent(Student):
         """All but those of the heads and of the beam, which span a single cell."""
         return [weight for weight in self.parameters() if weight.ndim == 5 and weight.shape[-1] > 1]
 
-    def batch(self, stage: Stage, sampler: Sampler, rng: np.random.Generator) -> list[Tensor]:
-        cuts = sampler.cuts(rng, stage.batch, stage.size)
-        images, echo = sampler.cut_out(rng, cuts, (stage.size,) * 3)
+    def batch(self, stage: Stage, sampler: PatchSampler, rng: np.random.Generator) -> list[Tensor]:
+        locations = sampler.draw_locations(rng, stage.batch, stage.size)
+        images, echo = sampler.extract_patches(rng, locations, (stage.size,) * 3)
         device, voxel_mm = images.device, self.recipe.voxel_mm
-        axes = [cut.placed(cut.example.axes_kji) for cut in cuts]
-        tips = [cut.placed(cut.example.tips_kji) for cut in cuts]
-        axis = spots(axes, AXIS_SIGMA_MM / voxel_mm, stage.size, device)
-        tip = spots(tips, TIP_SIGMA_MM / voxel_mm, stage.size, device)
-        notes = [cut.apex for cut in cuts], list(map(_knows_tips, cuts)), rng.random((len(cuts), 4))
+        axes = [location.to_patch(location.example.axes_kji) for location in locations]
+        tips = [location.to_patch(location.example.tips_kji) for location in locations]
+        axis = heatmaps(axes, AXIS_SIGMA_MM / voxel_mm, stage.size, device)
+        tip = heatmaps(tips, TIP_SIGMA_MM / voxel_mm, stage.size, device)
+        notes = (
+            [location.apex for location in locations],
+            list(map(_knows_tips, locations)),
+            rng.random((len(locations), 4)),
+        )
         return [images, echo, axis, tip, *(to_tensor(np.array(note), device) for note in notes)]
 
     def loss(self, stage: Stage, batch: Sequence[Tensor]) -> Tensor:
-        images, echo, axis, tip, apexes, knows_tips, luck = batch
+        images, echo, axis, tip, apexes, knows_tips, uniforms = batch
         knows_tips = knows_tips.view(-1, 1, 1, 1, 1) > 0
         beams = beam_directions(apexes, images.shape[2:])
         with mixed_precision(self.device):
-            survey, logits = self.network.survey(folded(images), beams)
+            survey, logits = self.network.survey(pixel_unshuffle(images), beams)
         interest, tip_interest = logits.float().split(1, dim=1)
         occupied, tipped = (
             (functional.max_pool3d(truth, CELL_VOXELS) > 0.4).float()
@@ -63,7 +67,7 @@ class ScoutStudent(Student):
         )
         # As in use, the tracer sees only instruments and what the survey takes for one.
         weights = occupied + 2 * tipped + interest.detach().sigmoid().square() + 1e-5
-        windows = Windows(weights, round(TRACED_SHARE * stage.size / CELL_VOXELS), luck)
+        windows = Windows(weights, round(TRACED_FRACTION * stage.size / CELL_VOXELS), uniforms)
         with mixed_precision(self.device):
             logits = self.network.trace(Survey(*map(windows.of, survey)))
         echo_logits, axis_logits, tip_logits = logits.float().split(1, dim=1)
@@ -81,13 +85,13 @@ class ScoutStudent(Student):
         arrays = {name: a.astype(np.float16) for name, a in to_arrays(self.network).items()}
         architecture, recipe = asdict(self.recipe.architecture), self.recipe
         model = Model("scout", recipe.voxel_mm, 0.5, 1.0, architecture, recipe.record(), arrays)
-        scorer = ScoutScorer(model, str(self.device))
-        return with_calibrated_confidence(model, scorer.score, thread_ransac, held_out)
+        predictor = ScoutPredictor(model, str(self.device))
+        return calibrate_confidence(model, predictor.score, component_ransac, held_out)
 
 
-def _knows_tips(cut: Cut) -> bool:
+def _knows_tips(location: PatchLocation) -> bool:
     """A mask alone does not say which end is the tip."""
-    return len(cut.example.tips_kji) > 0 or len(cut.example.axes_kji) == 0
+    return len(location.example.tips_kji) > 0 or len(location.example.axes_kji) == 0
 
 
 def _loss(logits: Tensor, truth: Tensor, entropy_weight: float) -> Tensor:

@@ -9,7 +9,7 @@ from torch import Tensor
 from ...utils.tensors import to_tensor
 
 
-def spots(points: Sequence[np.ndarray], sigma: float, size: int, device: torch.device) -> Tensor:
+def heatmaps(points: Sequence[np.ndarray], sigma: float, size: int, device: torch.device) -> Tensor:
     """`[n, 1, size, size, size]`: a Gaussian of the distance to the nearest of a cube's points."""
     cubes = np.repeat(np.arange(len(points)), [len(each) for each in points])
     rows = to_tensor(np.column_stack([cubes, np.concatenate(points)]), device)[:, None]
@@ -27,14 +27,14 @@ def spots(points: Sequence[np.ndarray], sigma: float, size: int, device: torch.d
 class Windows:
     """A cube of `side` cells in each sample, around a cell that is drawn by its weight."""
 
-    def __init__(self, weights: Tensor, side: int, luck: Tensor) -> None:
-        """`weights` is `[n, 1, cells, cells, cells]`, and `luck` is `[n, 4]` from 0 to 1."""
+    def __init__(self, weights: Tensor, side: int, uniforms: Tensor) -> None:
+        """`weights` is `[n, 1, cells, cells, cells]`, and `uniforms` is `[n, 4]` from 0 to 1."""
         self._cells, self._side = weights.shape[-1], side
         totals = weights.flatten(1).cumsum(1)
-        drawn = (totals < luck[:, :1] * totals[:, -1:]).sum(1)
+        drawn = (totals < uniforms[:, :1] * totals[:, -1:]).sum(1)
         centres = torch.stack([drawn // self._cells**n % self._cells for n in (2, 1, 0)], dim=1)
         self._starts = (
-            (centres - side * (0.15 + 0.7 * luck[:, 1:])).clamp(0, self._cells - side).long()
+            (centres - side * (0.15 + 0.7 * uniforms[:, 1:])).clamp(0, self._cells - side).long()
         )
 
     def of(self, field: Tensor) -> Tensor:

@@ -11,21 +11,21 @@ from scipy.optimize import minimize_scalar
 from scipy.special import expit, log_expit
 
 from ...io.models import Model
-from ...methods.fusenet.inference import PoiFuseNetScorer
+from ...methods.fusenet.inference import PoiFuseNetPredictor
 from ...utils.progress import Progress
 from ..common.examples import Example
 
 _LOGIT_EDGES = np.linspace(-10, 10, 401)
 
 
-def with_calibrated_scores(
+def calibrate_scores(
     raw: Model, examples: Sequence[Example], device: str, progress: Progress
 ) -> Model:
-    scorer = PoiFuseNetScorer(raw, device, coarse_share=0)
+    predictor = PoiFuseNetPredictor(raw, device, coarse_fraction=0)
     instrument, background = np.zeros((2, len(_LOGIT_EDGES) - 1))
     for index, example in enumerate(examples):
         progress(index / len(examples), "Calibrating")
-        scores = scorer.score(example.grid(raw.voxel_mm)).echo.clip(max=expit(_LOGIT_EDGES[-2]))
+        scores = predictor.score(example.grid(raw.voxel_mm)).echo.clip(max=expit(_LOGIT_EDGES[-2]))
         truth = example.truth > 127
         # Voxels outside the patches of interest score 0, and fall below the first bin.
         instrument += np.histogram(scores[truth], expit(_LOGIT_EDGES))[0]
@@ -36,8 +36,8 @@ def with_calibrated_scores(
 
 def fit_histograms(instrument: np.ndarray, background: np.ndarray) -> tuple[float, float]:
     """The logit above which Dice is highest, and the slope around it with the least entropy."""
-    hits, false_alarms = (counts[::-1].cumsum()[::-1] for counts in (instrument, background))
-    dice = 2 * hits / (hits + false_alarms + instrument.sum() + 1)
+    tp, fp = (counts[::-1].cumsum()[::-1] for counts in (instrument, background))
+    dice = 2 * tp / (tp + fp + instrument.sum() + 1)
     threshold_logit = np.clip(_LOGIT_EDGES[dice.argmax()], -4, 4)
     margins = (_LOGIT_EDGES[:-1] + _LOGIT_EDGES[1:]) / 2 - threshold_logit
 

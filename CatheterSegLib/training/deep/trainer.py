@@ -11,18 +11,18 @@ from torch import Tensor
 
 from ...io.atomic import atomically
 from ...utils.progress import Progress
-from ..common import launch
-from ..common.history import Point, with_kept, write_history
+from ..common import ranks
+from ..common.history import Point, mark_kept, write_history
+from .distributed import distribute, run_on_rank_zero
 from .recipes import Stage
-from .sampling import Sampler
-from .stepper import Stepper
-from .student import Student
-from .team import from_leader, sharing_gradients
+from .sampling import PatchSampler
+from .train_step import TrainStep
+from .training_module import TrainingModule
 from .validation import validation_loss
 
 # A stage has about this many checkpoints, within these limits on the steps between two.
 CHECKPOINTS = 12
-FEWEST_CHECKPOINT_STEPS, CHECKPOINT_STEPS = 10, 500
+MIN_CHECKPOINT_STEPS, CHECKPOINT_STEPS = 10, 500
 
 
 @dataclass
@@ -45,59 +45,59 @@ class Trainer:
 
     def __init__(
         self,
-        student: Student,
-        samplers: tuple[Sampler, Sampler],
+        module: TrainingModule,
+        samplers: tuple[PatchSampler, PatchSampler],
         folder: Path,
         progress: Progress,
         *,
         keeps_best: bool,
     ) -> None:
         """`samplers` are for training and for validation."""
-        self._student, self._learner = student, sharing_gradients(student)
+        self._module, self._learner = module, distribute(module)
         self._sampler, self._held_out = samplers
         self._folder, self._progress, self._keeps_best = folder, progress, keeps_best
         self._history: dict[int, list[Point]] = {}
 
     def run_stage(self, index: int) -> None:
         """Train stage `index` to its end, from its checkpoint if it has one."""
-        student, stage = self._student, self._student.recipe.stages[index]
-        stepper = Stepper(student, stage, self._learner)
-        student.begin(stage)
-        checkpoint = from_leader(lambda: Checkpoint.read(self._path(index)))
+        module, stage = self._module, self._module.recipe.stages[index]
+        train_step = TrainStep(module, stage, self._learner)
+        module.begin(stage)
+        checkpoint = run_on_rank_zero(lambda: Checkpoint.read(self._path(index)))
         if checkpoint.weights:
-            student.load_state_dict(checkpoint.weights)
-            stepper.restore(checkpoint.optimisers)
+            module.load_state_dict(checkpoint.weights)
+            train_step.restore(checkpoint.optimisers)
             self._note(index, checkpoint)
         elif self._keeps_best:  # the weights that it starts from may stay the best
-            self._save(index, checkpoint, stepper, math.nan)
+            self._save(index, checkpoint, train_step, math.nan)
 
-        interval = min(CHECKPOINT_STEPS, max(FEWEST_CHECKPOINT_STEPS, stage.steps // CHECKPOINTS))
-        teammate = [launch.rank()] if launch.rank() else []
+        interval = min(CHECKPOINT_STEPS, max(MIN_CHECKPOINT_STEPS, stage.steps // CHECKPOINTS))
+        nonzero_rank = [ranks.rank()] if ranks.rank() else []
         losses, report = [], f"Training {stage.part}"
         for step in range(checkpoint.step + 1, stage.steps + 1):
             self._sampler.advance(1.0 if index else step / stage.steps, self._progress)
-            rng = np.random.default_rng([student.recipe.seed, index, step, *teammate])
-            batch = student.batch(stage, self._sampler, rng)
-            losses.append(stepper.step(batch, _learning_rate(stage, step)))
+            rng = np.random.default_rng([module.recipe.seed, index, step, *nonzero_rank])
+            batch = module.batch(stage, self._sampler, rng)
+            losses.append(train_step.step(batch, _learning_rate(stage, step)))
             self._progress(step / stage.steps, report)
             if step % interval == 0 or step == stage.steps:
                 # Only now, because reading a loss makes the host wait for a GPU.
                 checkpoint.step, loss, losses = step, torch.stack(losses).mean().item(), []
-                self._save(index, checkpoint, stepper, loss)
+                self._save(index, checkpoint, train_step, loss)
                 report = f"Training {stage.part}, {stage.loss} loss {loss:.3f}"
-        student.load_state_dict(from_leader(lambda: checkpoint.kept_weights))
-        own_folder = self._folder.joinpath(*(f"process-{rank}" for rank in teammate))
-        student.finish(stage, self._sampler, own_folder, self._progress)
+        module.load_state_dict(run_on_rank_zero(lambda: checkpoint.kept_weights))
+        own_folder = self._folder.joinpath(*(f"process-{rank}" for rank in nonzero_rank))
+        module.finish(stage, self._sampler, own_folder, self._progress)
 
-    def _save(self, index: int, checkpoint: Checkpoint, stepper: Stepper, loss: float) -> None:
-        if launch.rank():
+    def _save(self, index: int, checkpoint: Checkpoint, train_step: TrainStep, loss: float) -> None:
+        if ranks.rank():
             return
-        student, stage = self._student, self._student.recipe.stages[index]
-        validation = validation_loss(student, stage, self._held_out, self._progress)
+        module, stage = self._module, self._module.recipe.stages[index]
+        validation = validation_loss(module, stage, self._held_out, self._progress)
         is_best = all(validation < earlier for *_, earlier in checkpoint.losses)
         checkpoint.losses.append((checkpoint.step, loss, validation))
-        checkpoint.weights = {n: t.to("cpu", copy=True) for n, t in student.state_dict().items()}
-        checkpoint.optimisers = stepper.state()
+        checkpoint.weights = {n: t.to("cpu", copy=True) for n, t in module.state_dict().items()}
+        checkpoint.optimisers = train_step.state()
         if is_best or not self._keeps_best:
             checkpoint.kept_step, checkpoint.kept_weights = checkpoint.step, checkpoint.weights
         with atomically(self._path(index)) as draft:
@@ -105,11 +105,11 @@ class Trainer:
         self._note(index, checkpoint)
 
     def _note(self, index: int, checkpoint: Checkpoint) -> None:
-        stage = self._student.recipe.stages[index]
+        stage = self._module.recipe.stages[index]
         name = f"{index + 1}. {stage.part} ({stage.loss})"
         points = [Point(name, *losses) for losses in checkpoint.losses]
-        self._history[index] = with_kept(points, checkpoint.kept_step)
-        if not launch.rank():
+        self._history[index] = mark_kept(points, checkpoint.kept_step)
+        if not ranks.rank():
             write_history([p for points in self._history.values() for p in points], self._folder)
 
     def _path(self, index: int) -> Path:

@@ -64,7 +64,7 @@ def _written(volumes, folder):
 
 def _small(volume):
     start_kji = (np.subtract(volume.voxels.shape, SMALL_KJI) // 2).clip(0)
-    return volume.cropped(start_kji, start_kji + SMALL_KJI)
+    return volume.crop(start_kji, start_kji + SMALL_KJI)
 
 
 def _resized(volume, shape):
@@ -72,7 +72,7 @@ def _resized(volume, shape):
     shrinks = (np.array(volume.voxels.shape) - 1) / (np.array(shape) - 1)
     steps_ras = volume.steps_ras * shrinks[:, None]
     grid = Volume.from_steps(np.empty(shape, np.uint8), steps_ras, volume.origin_ras)
-    return grid.with_voxels(volume.resampled_like(grid).voxels.astype(volume.voxels.dtype))
+    return grid.with_voxels(volume.resample_like(grid).voxels.astype(volume.voxels.dtype))
 
 
 def _tenfold(shape):

@@ -68,7 +68,7 @@ def correcting(path, device, _folder):
     for index in range(len(trace.points_ras)):
         points_ras = trace.points_ras.copy()
         points_ras[index] += DRAG_MM
-        times_s.append(seconds(edits.reshaped, draft, volume, trace.label, points_ras))
+        times_s.append(seconds(edits.reshape, draft, volume, trace.label, points_ras))
     return finished(times_s)
 
 

@@ -63,13 +63,13 @@ def ceiling(device):
 def scoring(paths, method, device):
     """The mean GFLOP and seconds of the voxel scoring inside `segment()`, after a first frame."""
     volumes, times_s = [*map(read_volume, paths)], []
-    kind = type(load_method(method, None, device).scorer)
+    kind = type(load_method(method, None, device).predictor)
     score = kind.score
 
     def timed(*arguments):
-        evidence = []
-        times_s.append(seconds(lambda: evidence.append(score(*arguments))))
-        return evidence[0]
+        maps = []
+        times_s.append(seconds(lambda: maps.append(score(*arguments))))
+        return maps[0]
 
     with patch.object(kind, "score", timed):
         for volume in volumes:

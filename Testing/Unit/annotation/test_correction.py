@@ -10,16 +10,16 @@ from CatheterSegLib.annotation.draft import Draft
 from CatheterSegLib.annotation.draft_files import read_draft, write_draft
 from CatheterSegLib.annotation.outline import nearest_stations, outline_kji
 from CatheterSegLib.annotation.review_folder import ReviewFolder
-from CatheterSegLib.annotation.snapping import snapped_ras
+from CatheterSegLib.annotation.snapping import snap_to_echo
 from CatheterSegLib.annotation.truth import draft_of_truth
 from CatheterSegLib.core.case import Case
-from CatheterSegLib.core.curves import distances_mm, resampled
+from CatheterSegLib.core.curves import distances_mm, resample
 from CatheterSegLib.evaluation.metrics import dice
 from CatheterSegLib.utils.progress import silent
 
 ARC = tubes.arc()
 CORNERS_MM = [(10, 8, 44), (10, 7, 20), (10, 17, 7), (10, 28, 20), (10, 27, 44)]
-HAIRPIN = resampled(np.array([tubes.at(*mm) for mm in CORNERS_MM]), 1)
+HAIRPIN = resample(np.array([tubes.at(*mm) for mm in CORNERS_MM]), 1)
 
 
 @pytest.fixture(scope="module")
@@ -33,7 +33,7 @@ def draft(volume):
 
 
 def test_two_clicks_give_the_bent_tube_and_its_mask(volume):
-    drawn = edits.drawn(Draft.blank(volume), volume, ARC[0], ARC[-1])
+    drawn = edits.draw(Draft.blank(volume), volume, ARC[0], ARC[-1])
     (instrument,) = drawn.instruments
     assert np.allclose(instrument.centreline_ras[[0, -1]], ARC[[0, -1]])
     assert distances_mm(instrument.centreline_ras, ARC).max() < 1
@@ -45,18 +45,18 @@ def test_two_clicks_give_the_bent_tube_and_its_mask(volume):
 def test_decibels_with_no_number_beside_the_echo_are_drawn_on_alike(volume, no_echo):
     voxels = volume.voxels - np.float32(255)
     voxels[:6] = no_echo
-    drawn = edits.drawn(Draft.blank(volume), volume.with_voxels(voxels), ARC[0], ARC[-1])
+    drawn = edits.draw(Draft.blank(volume), volume.with_voxels(voxels), ARC[0], ARC[-1])
     assert dice(drawn.as_result().mask, volume.voxels == 220) > 0.85
 
 
 def test_snapping_does_not_depend_on_the_order_of_the_axes(volume):
-    turned = volume.reordered([2, 0, 1], [True, False, True])
-    lines = [snapped_ras(each, ARC[0], ARC[-1]) for each in (volume, turned)]
+    turned = volume.reorder([2, 0, 1], [True, False, True])
+    lines = [snap_to_echo(each, ARC[0], ARC[-1]) for each in (volume, turned)]
     assert distances_mm(*lines).max() < 0.2
 
 
 def test_without_an_echo_the_line_is_straight_and_the_mask_round():
-    line = snapped_ras(tubes.GRID, ARC[0], ARC[-1])
+    line = snap_to_echo(tubes.GRID, ARC[0], ARC[-1])
     assert distances_mm(line, ARC[[0, -1]]).max() < 0.1
     marked_ras = tubes.GRID.to_ras(outline_kji(tubes.GRID, line, 2.0))
     assert distances_mm(marked_ras, line).max() == pytest.approx(2, abs=0.3)
@@ -74,7 +74,7 @@ def test_moving_one_end_leaves_the_mask_of_the_other_as_it_was(volume, draft):
     points_ras = draft.traces[0].points_ras.copy()
     points_ras[0] += 3
     before, after = (
-        d.as_result().mask for d in (draft, edits.reshaped(draft, volume, 1, points_ras))
+        d.as_result().mask for d in (draft, edits.reshape(draft, volume, 1, points_ras))
     )
     assert np.array_equal(before[..., :40], after[..., :40])
     assert not np.array_equal(before, after)
@@ -82,49 +82,49 @@ def test_moving_one_end_leaves_the_mask_of_the_other_as_it_was(volume, draft):
 
 def test_straightening_a_kink_leaves_no_gap_in_the_mask(volume):
     line = np.linspace(tubes.at(8, 10, 44), tubes.at(8, 10, 6), 39)
-    straight = edits.with_curve(Draft.blank(volume), volume, line)
+    straight = edits.add_curve(Draft.blank(volume), volume, line)
     points_ras = straight.traces[0].points_ras
     kinked_ras = points_ras.copy()
     kinked_ras[4:6] += np.outer([2, -2], tubes.at(0, 1, 0) - tubes.at(0, 0, 0))
-    mended = edits.reshaped(edits.reshaped(straight, volume, 1, kinked_ras), volume, 1, points_ras)
+    mended = edits.reshape(edits.reshape(straight, volume, 1, kinked_ras), volume, 1, points_ras)
     assert KDTree(volume.to_ras(mended.traces[0].voxels_kji)).query(line)[0].max() < 0.7
 
 
 def test_a_trimmed_end_can_be_extended_along_the_echo_again(volume, draft):
-    trimmed = edits.with_tip_at(draft, volume, 1, ARC[22])
+    trimmed = edits.move_tip(draft, volume, 1, ARC[22])
     assert distances_mm(volume.to_ras(trimmed.traces[0].voxels_kji), ARC[22:]).max() < 2
-    whole = edits.with_tip_at(trimmed, volume, 1, ARC[0])
+    whole = edits.move_tip(trimmed, volume, 1, ARC[0])
     assert distances_mm(whole.instruments[0].centreline_ras, ARC).max() < 1.8
     assert dice(whole.as_result().mask, draft.as_result().mask) > 0.85
 
 
 def test_a_hairpin_is_drawn_one_limb_at_a_time():
     volume = tubes.echo(HAIRPIN)
-    limb = edits.drawn(Draft.blank(volume), volume, HAIRPIN[0], HAIRPIN[len(HAIRPIN) // 2])
-    (whole,) = edits.with_tail_at(limb, volume, 1, HAIRPIN[-1]).instruments
+    limb = edits.draw(Draft.blank(volume), volume, HAIRPIN[0], HAIRPIN[len(HAIRPIN) // 2])
+    (whole,) = edits.move_tail(limb, volume, 1, HAIRPIN[-1]).instruments
     assert distances_mm(HAIRPIN, whole.centreline_ras).max() < tubes.RADIUS_MM
 
 
 def test_instruments_never_share_a_voxel(volume, draft):
-    twice = edits.drawn(draft, volume, ARC[0], ARC[-1])
+    twice = edits.draw(draft, volume, ARC[0], ARC[-1])
     assert sum(len(t.voxels_kji) for t in twice.traces) == np.count_nonzero(twice.as_result().mask)
 
 
 def test_a_replaced_instrument_becomes_a_candidate(volume, draft):
-    other = edits.with_candidate(draft, volume, 0, instead_of=1)
+    other = edits.accept_candidate(draft, volume, 0, instead_of=1)
     assert [each.confidence for each in (*other.instruments, *other.candidates)] == [0.3, 0.9]
 
 
 @pytest.mark.parametrize(
     ("edit", "message"),
     [
-        (lambda d, v: edits.drawn(d, v, ARC[0], ARC[1]), "less than 3 mm"),
-        (lambda d, v: edits.drawn(d, v, ARC[0], tubes.at(-1, 0, 0)), "outside"),
-        (lambda d, v: edits.with_tip_at(d, v, 1, ARC[-1] + 0.1), "less than 3 mm"),
-        (lambda d, v: edits.swapped(d, 2), "no Instrument 2"),
-        (lambda d, v: edits.with_candidate(d, v, 1, None), "no candidate 2"),
-        (lambda d, v: edits.refitted(d, 1, d.traces[0].voxels_kji[:1]), "too small"),
-        (lambda d, v: edits.refitted(d, 1, np.argwhere(v.voxels)), "too large"),
+        (lambda d, v: edits.draw(d, v, ARC[0], ARC[1]), "less than 3 mm"),
+        (lambda d, v: edits.draw(d, v, ARC[0], tubes.at(-1, 0, 0)), "outside"),
+        (lambda d, v: edits.move_tip(d, v, 1, ARC[-1] + 0.1), "less than 3 mm"),
+        (lambda d, v: edits.swap_ends(d, 2), "no Instrument 2"),
+        (lambda d, v: edits.accept_candidate(d, v, 1, None), "no candidate 2"),
+        (lambda d, v: edits.refit(d, 1, d.traces[0].voxels_kji[:1]), "too small"),
+        (lambda d, v: edits.refit(d, 1, np.argwhere(v.voxels)), "too large"),
     ],
 )
 def test_an_edit_that_makes_no_sense_is_refused(volume, draft, edit, message):
@@ -141,7 +141,7 @@ def test_a_centreline_is_fitted_round_a_hairpin_and_across_a_gap():
 
 def test_a_refit_keeps_a_tip_that_the_echo_only_blurs_past(volume, draft):
     exact = draft.with_trace(draft.traces[0].through(ARC))
-    refitted = edits.refitted(exact, 1, draft.traces[0].voxels_kji)
+    refitted = edits.refit(exact, 1, draft.traces[0].voxels_kji)
     assert np.linalg.norm(refitted.instruments[0].tip_ras - ARC[0]) < 0.3
 
 
@@ -162,7 +162,7 @@ def test_a_draft_file_reads_back_but_only_onto_its_own_volume(volume, draft, tmp
     write_draft(draft, path := tmp_path / "a.draft.json")
     assert not read_draft(path, volume).differences(draft.signatures)
     with pytest.raises(InputError, match="another volume"):
-        read_draft(path, volume.cropped([1, 0, 0], volume.voxels.shape))
+        read_draft(path, volume.crop([1, 0, 0], volume.voxels.shape))
     path.write_text('{"format_version": 2}')
     with pytest.raises(InputError, match="newer"):
         read_draft(path, volume)

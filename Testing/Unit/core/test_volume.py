@@ -26,7 +26,7 @@ def test_the_matrix_takes_ijk_and_arrays_are_kji():
 
 @given(volumes(), st.permutations([0, 1, 2]), flips)
 def test_reordering_leaves_every_voxel_in_its_place(volume, axes, flipped):
-    restored = volume.reordered(axes, flipped).resampled_like(volume)
+    restored = volume.reorder(axes, flipped).resample_like(volume)
     assert np.allclose(restored.voxels, volume.voxels, atol=1e-5)
 
 

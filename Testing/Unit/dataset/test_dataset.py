@@ -46,7 +46,7 @@ def only_mask(folder, **options):
     "saved",
     [
         MASK.around(MASK.to_ras(np.argwhere(CASE.mask))),
-        MASK.reordered([2, 0, 1], [True, False, True]),
+        MASK.reorder([2, 0, 1], [True, False, True]),
         MASK.with_voxels(CASE.mask * np.int16(256)),
         MASK.with_voxels(CASE.mask * np.float32(255)),
     ],
@@ -79,7 +79,7 @@ def test_unclear_names_are_listed(a_mask_path, names):
 
 
 def test_every_problem_is_listed_at_once(tmp_path):
-    def with_mask(name, mask):
+    def add_from_mask(name, mask):
         write_volume(CASE.volume, tmp_path / f"{name}.nrrd")
         write_volume(mask, tmp_path / f"{name}.seg.nrrd")
 
@@ -93,10 +93,10 @@ def test_every_problem_is_listed_at_once(tmp_path):
     write_curves([line], tmp_path / "orphan.mrk.json")
     write_case(replace(CASE, centrelines_ras=(line * [-1, -1, 1],)), tmp_path, "mirrored")
     write_case(replace(CASE, centrelines_ras=()), tmp_path, "torn")
-    with_mask("unplaced", Volume(CASE.mask, np.eye(4)))
-    with_mask("away", Volume.from_steps(CASE.mask, MASK.steps_ras, (500, 0, 0)))
-    with_mask("soft", MASK.with_voxels(CASE.mask * 0.7))
-    with_mask("inverted", MASK.with_voxels(1 - CASE.mask))
+    add_from_mask("unplaced", Volume(CASE.mask, np.eye(4)))
+    add_from_mask("away", Volume.from_steps(CASE.mask, MASK.steps_ras, (500, 0, 0)))
+    add_from_mask("soft", MASK.with_voxels(CASE.mask * 0.7))
+    add_from_mask("inverted", MASK.with_voxels(1 - CASE.mask))
     for name, layers in {"both": {"LV": WALL, "wire": CASE.mask}, "lone": {"LV": WALL}}.items():
         write_volume(CASE.volume, tmp_path / f"{name}.nrrd")
         write_layers(tmp_path / f"{name}.seg.nrrd", layers)
@@ -178,7 +178,7 @@ def test_no_split_divides_a_group():
 def test_a_copy_in_another_format_cannot_cross_a_split(tmp_path):
     write_cases(tmp_path, ["a", "b"])
     copy = CASE.volume.with_voxels(CASE.volume.voxels.astype(np.float32))
-    write_volume(copy.reordered([1, 2, 0], [True, False, False]), tmp_path / "copy.nii.gz")
+    write_volume(copy.reorder([1, 2, 0], [True, False, False]), tmp_path / "copy.nii.gz")
     write_curves(CASE.centrelines_ras, tmp_path / "copy.mrk.json")
     with pytest.raises(InputError, match=r"(?s)1 problem.*'a' and 'copy' are the same image"):
         folds(read_dataset(tmp_path), 2, seed=0)

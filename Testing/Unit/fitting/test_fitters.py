@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from CatheterSegLib import InputError, Volume, segment
-from CatheterSegLib.core.curves import distances_mm, follows, resampled
+from CatheterSegLib.core.curves import distances_mm, follows, resample
 from CatheterSegLib.fitting.lines import (
     brightest_projection,
     most_elongated_cluster,
@@ -22,8 +22,8 @@ CURVED_FITTERS = [three_point_ransac, spd_ransac]
 LEARNING_FREE = [method.name for method in METHODS if not method.needs_model]
 
 POINTS = 0.8 * np.argwhere(np.ones((60, 60, 60)))
-LINE = resampled(np.array([(8.0, 10, 30), (38, 30, 18)]), 0.5)
-ARC = resampled(np.array([(8.0, 10, 24), (24, 22, 24), (42, 23, 24)]), 0.5)
+LINE = resample(np.array([(8.0, 10, 30), (38, 30, 18)]), 0.5)
+ARC = resample(np.array([(8.0, 10, 24), (24, 22, 24), (42, 23, 24)]), 0.5)
 
 
 def tube_among_blobs(curve):

@@ -7,15 +7,15 @@ from scipy.spatial import KDTree
 from scipy.special import expit
 
 from CatheterSegLib import Volume
-from CatheterSegLib.core.curves import arc_lengths_mm, distances_mm, resampled
-from CatheterSegLib.core.evidence import Evidence
+from CatheterSegLib.core.curves import arc_lengths_mm, distances_mm, resample
+from CatheterSegLib.core.probability_maps import ProbabilityMaps
 from CatheterSegLib.evaluation.metrics import dice
 from CatheterSegLib.fitting.confidence import DEFAULT_WEIGHTS, fit_weights
 from CatheterSegLib.fitting.instruments import find_candidates
 from CatheterSegLib.fitting.masks import label_instruments
 from CatheterSegLib.fitting.ransac import spd_ransac, three_point_splines
 from CatheterSegLib.fitting.sparse import dense_and_sparse
-from CatheterSegLib.inference.search import Search
+from CatheterSegLib.inference.search import SearchOptions
 from CatheterSegLib.preprocessing.grid import Grid
 
 GRID = Volume.from_steps(np.zeros((80, 80, 80), np.float32), 0.8 * np.eye(3), [0, 0, 0])
@@ -23,7 +23,7 @@ POINTS = GRID.to_ras(np.argwhere(GRID.voxels == 0))
 
 
 def curve(*points):
-    return resampled(np.array(points, float), 0.3)
+    return resample(np.array(points, float), 0.3)
 
 
 def tubes(*curves, radius_mm=1.5):
@@ -34,7 +34,7 @@ def tubes(*curves, radius_mm=1.5):
 def fit(scores, image=None):
     image = 0.05 + 0.6 * scores if image is None else image
     grid = Grid.of(GRID.with_voxels(image))
-    return Search().chosen(find_candidates(grid, Evidence(scores), spd_ransac))[0]
+    return SearchOptions().choose(find_candidates(grid, ProbabilityMaps(scores), spd_ransac))[0]
 
 
 def assert_matches(instrument, true_curve, within_mm=1.0):
@@ -155,7 +155,7 @@ def fit_marked(*curves, tips, image=None):
     echo = tubes(*curves, radius_mm=2.5)
     grid = Grid.of(GRID.with_voxels(0.05 + 0.6 * echo if image is None else image))
     return find_candidates(
-        grid, Evidence(echo, glow(*curves), glow(tips, sigma_mm=1.2)), spd_ransac
+        grid, ProbabilityMaps(echo, glow(*curves), glow(tips, sigma_mm=1.2)), spd_ransac
     )
 
 

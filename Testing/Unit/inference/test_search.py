@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from CatheterSegLib import InputError, Instrument, Region, Volume, segment
-from CatheterSegLib.inference.search import Search
+from CatheterSegLib.inference.search import SearchOptions
 
 
 def a_line(y_mm, confidence):
@@ -15,22 +15,22 @@ SURE, LIKELY, DOUBTFUL = CANDIDATES = a_line(0, 0.9), a_line(20, 0.6), a_line(40
 @pytest.mark.parametrize(
     ("search", "accepted", "rejected"),
     [
-        (Search(), (SURE, LIKELY), (DOUBTFUL,)),
-        (Search(sensitivity=0.9), CANDIDATES, ()),
-        (Search(sensitivity=0.2), (SURE,), (LIKELY, DOUBTFUL)),
-        (Search(max_instruments=1), (SURE,), (LIKELY, DOUBTFUL)),
-        (Search(hint_ras=np.array([10, 44, 0])), (DOUBTFUL, SURE, LIKELY), ()),
-        (Search(1, hint_ras=np.array([10, 24, 0])), (LIKELY,), (SURE, DOUBTFUL)),
-        (Search(hint_ras=np.array([10, 90, 0])), (SURE, LIKELY), (DOUBTFUL,)),
+        (SearchOptions(), (SURE, LIKELY), (DOUBTFUL,)),
+        (SearchOptions(sensitivity=0.9), CANDIDATES, ()),
+        (SearchOptions(sensitivity=0.2), (SURE,), (LIKELY, DOUBTFUL)),
+        (SearchOptions(max_instruments=1), (SURE,), (LIKELY, DOUBTFUL)),
+        (SearchOptions(hint_ras=np.array([10, 44, 0])), (DOUBTFUL, SURE, LIKELY), ()),
+        (SearchOptions(1, hint_ras=np.array([10, 24, 0])), (LIKELY,), (SURE, DOUBTFUL)),
+        (SearchOptions(hint_ras=np.array([10, 90, 0])), (SURE, LIKELY), (DOUBTFUL,)),
     ],
 )
 def test_which_candidates_are_accepted(search, accepted, rejected):
-    assert search.chosen(CANDIDATES) == (accepted, rejected)
+    assert search.choose(CANDIDATES) == (accepted, rejected)
 
 
 def test_a_hint_raises_the_scores_near_it_only():
     scores = Volume.from_steps(np.full((60, 4, 4), 0.1), np.eye(3), [0, 0, 0])
-    weighed = Search(hint_ras=np.zeros(3)).weighed(scores)
+    weighed = SearchOptions(hint_ras=np.zeros(3)).reweight(scores)
     assert weighed[0, 0, 0] > 0.4
     assert weighed[-1, 0, 0] == pytest.approx(0.1, abs=0.001)
 

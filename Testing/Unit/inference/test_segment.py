@@ -24,10 +24,10 @@ def test_the_shipped_weights_are_small():
 
 @pytest.mark.parametrize(("axes", "flipped"), [((2, 0, 1), (1, 0, 0)), ((0, 2, 1), (0, 1, 1))])
 def test_axis_order_does_not_move_the_result(a_case, a_result, axes, flipped):
-    result = segment(a_case.volume.reordered(axes, flipped))
+    result = segment(a_case.volume.reorder(axes, flipped))
     assert np.allclose(result.instruments[0].tip_ras, a_result.instruments[0].tip_ras, atol=0.01)
     assert (
-        dice(result.mask, a_case.volume.with_voxels(a_result.mask).reordered(axes, flipped).voxels)
+        dice(result.mask, a_case.volume.with_voxels(a_result.mask).reorder(axes, flipped).voxels)
         > 0.999
     )
 
@@ -59,10 +59,10 @@ def test_a_featureless_volume_holds_nothing(voxels):
 
 
 def test_progress_rises_to_one(an_oblique_volume):
-    shares = []
-    segment(an_oblique_volume, progress=lambda done, _step: shares.append(done))
-    assert shares == sorted(shares)
-    assert (shares[0], shares[-1]) == (0, 1)
+    fractions = []
+    segment(an_oblique_volume, progress=lambda done, _step: fractions.append(done))
+    assert fractions == sorted(fractions)
+    assert (fractions[0], fractions[-1]) == (0, 1)
 
 
 @pytest.mark.parametrize(

@@ -7,9 +7,9 @@ import tubes
 from CatheterSegLib import Instrument, Tracker, Volume, segment
 from CatheterSegLib.evaluation.metrics import score_case
 from CatheterSegLib.inference import tracking
-from CatheterSegLib.inference.pipeline import Steps
-from CatheterSegLib.inference.search import Search
-from CatheterSegLib.inference.tracks import MOST_BRIDGED_FRAMES, MOST_TIP_VOTES, Tracks
+from CatheterSegLib.inference.pipeline import Pipeline
+from CatheterSegLib.inference.search import SearchOptions
+from CatheterSegLib.inference.tracks import MAX_BRIDGED_FRAMES, MAX_TIP_VOTES, Tracks
 from CatheterSegLib.simulation import simulate_sequence
 from CatheterSegLib.simulation.scene import DEMO_SEED
 
@@ -21,7 +21,7 @@ def a_line(y_mm, confidence=0.9, way=1):
 def followed(*frames, tracks=None, **options):
     """The instruments of each frame, given its candidates."""
     tracks = tracks or Tracks()
-    return [tracks.advance(frame, Search(**options), may_bridge=True)[0] for frame in frames]
+    return [tracks.advance(frame, SearchOptions(**options), may_bridge=True)[0] for frame in frames]
 
 
 def test_labels_follow_the_instruments_and_not_their_ranks():
@@ -30,9 +30,9 @@ def test_labels_follow_the_instruments_and_not_their_ranks():
 
 
 def test_a_dropout_is_bridged_briefly_and_marked():
-    frames = followed([a_line(0)], [], [a_line(1)], *[[]] * (MOST_BRIDGED_FRAMES + 1))
+    frames = followed([a_line(0)], [], [a_line(1)], *[[]] * (MAX_BRIDGED_FRAMES + 1))
     marks = [[each.is_bridged for each in frame] for frame in frames]
-    assert marks == [[False], [True], [False], *[[True]] * MOST_BRIDGED_FRAMES, []]
+    assert marks == [[False], [True], [False], *[[True]] * MAX_BRIDGED_FRAMES, []]
 
 
 def test_a_doubtful_candidate_counts_only_where_an_instrument_is_expected():
@@ -41,8 +41,8 @@ def test_a_doubtful_candidate_counts_only_where_an_instrument_is_expected():
 
 
 def test_the_tip_changes_ends_only_when_many_frames_insist():
-    frames = followed(*[[a_line(0)]] * 9, *[[a_line(0, way=-1)]] * (MOST_TIP_VOTES + 1))
-    assert [frame[0].tip_ras[0] for frame in frames] == [0] * (9 + MOST_TIP_VOTES) + [30]
+    frames = followed(*[[a_line(0)]] * 9, *[[a_line(0, way=-1)]] * (MAX_TIP_VOTES + 1))
+    assert [frame[0].tip_ras[0] for frame in frames] == [0] * (9 + MAX_TIP_VOTES) + [30]
 
 
 def test_a_users_choice_of_tip_stands():
@@ -73,13 +73,13 @@ def frames():
 @pytest.fixture
 def searched_voxels(monkeypatch):
     """The size of each grid that is scored."""
-    sizes, look = [], Steps.look
+    sizes, detect = [], Pipeline.detect
 
-    def counted(steps, grid, progress):
+    def counted(pipeline, grid, progress):
         sizes.append(grid.voxels.size)
-        return look(steps, grid, progress)
+        return detect(pipeline, grid, progress)
 
-    monkeypatch.setattr(Steps, "look", counted)
+    monkeypatch.setattr(Pipeline, "detect", counted)
     return sizes
 
 

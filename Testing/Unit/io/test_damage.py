@@ -123,7 +123,7 @@ def test_dicom_that_cannot_be_sized_before_it_is_unpacked_is_refused(tmp_path):
 
 
 def test_a_model_that_unpacks_to_too_much_is_refused(tmp_path, monkeypatch):
-    monkeypatch.setattr(models, "MOST_BYTES", 10**6)
+    monkeypatch.setattr(models, "MAX_BYTES", 10**6)
     with ZipFile(tmp_path / "a.npz", "w", ZIP_DEFLATED) as archive:
         archive.writestr("weights.npy", bytes(10**6 + 1))
     with pytest.raises(ModelError, match="claims more"):

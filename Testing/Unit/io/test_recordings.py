@@ -15,7 +15,7 @@ from CatheterSegLib import (
     segment,
 )
 from CatheterSegLib.io.coordinates import image_from_volume
-from CatheterSegLib.io.inputs import named_recordings
+from CatheterSegLib.io.inputs import name_recordings
 from CatheterSegLib.io.volumes import write_volume
 
 FRAMES = np.random.default_rng(0).integers(0, 255, (3, 12, 7, 5), np.uint8)
@@ -25,7 +25,7 @@ VOLUME = Volume.from_steps(FRAMES[0], np.diag(SPACING_MM[::-1]) @ TILT, [12, -30
 
 
 def assert_same_in_space(actual, expected):
-    assert np.array_equal(actual.resampled_like(expected, nearest=True).voxels, expected.voxels)
+    assert np.array_equal(actual.resample_like(expected, nearest=True).voxels, expected.voxels)
     assert actual.voxels.size == expected.voxels.size
 
 
@@ -195,12 +195,12 @@ def test_an_implausible_spacing_is_named(spacing_mm, message):
 def test_series_in_two_folders_are_two_inputs_whatever_their_identifiers(tmp_path):
     for name in "ab":
         write_series(tmp_path / name, VOLUME)
-    assert list(named_recordings([tmp_path / "a/IM0", tmp_path / "b/IM1"])) == ["IM0", "IM1"]
+    assert list(name_recordings([tmp_path / "a/IM0", tmp_path / "b/IM1"])) == ["IM0", "IM1"]
 
 
 def test_in_a_folder_a_converted_volume_stands_for_its_source(tmp_path):
     write_philips(tmp_path / "a.dcm", FRAMES, SPACING_MM)
     for name in ("a.nrrd", "b.mat", "b.nii.gz", "c.npy"):
         (tmp_path / name).touch()
-    chosen = [path.name for path in named_recordings([tmp_path]).values()]
+    chosen = [path.name for path in name_recordings([tmp_path]).values()]
     assert chosen == ["a.nrrd", "b.nii.gz", "c.npy"]

@@ -12,9 +12,9 @@ from CatheterSegLib.io.models import read_model, write_model
 from CatheterSegLib.methods.classic import cascade
 from CatheterSegLib.methods.classic.cascade import Cascade
 from CatheterSegLib.methods.classic.classifiers import CLASSIFIERS, Forest, Linear
-from CatheterSegLib.methods.classic.clusters import OWN_TRAITS, Clusters
+from CatheterSegLib.methods.classic.clusters import OWN_FEATURES, Clusters
 from CatheterSegLib.methods.classic.features import FeatureImage, list_features
-from CatheterSegLib.methods.classic.scorer import ClassicScorer, Odds
+from CatheterSegLib.methods.classic.predictor import ClassicPredictor, PlattScaling
 from CatheterSegLib.methods.registry import find_method
 from CatheterSegLib.preprocessing.grid import Grid
 from CatheterSegLib.training.classic.estimators import as_arrays, new_estimator
@@ -52,10 +52,10 @@ def test_a_stored_classifier_scores_as_scikit_learn_does(name, tmp_path):
 
     columns, classifier = as_arrays(estimator)
     draft = Cascade([features[n] for n in columns], classifier, np.zeros(len(columns)), np.zeros(1))
-    judge = Linear(np.zeros(OWN_TRAITS + len(columns)), np.zeros(1))
-    scorer = ClassicScorer(draft, Odds(0, 1), judge)
-    write_model(scorer.to_model(0.8, {"classifier": name, "scales": scales}, {}), tmp_path / "m")
-    stored = ClassicScorer.from_model(read_model(tmp_path / "m")).cascade
+    cluster_classifier = Linear(np.zeros(OWN_FEATURES + len(columns)), np.zeros(1))
+    predictor = ClassicPredictor(draft, PlattScaling(0, 1), cluster_classifier)
+    write_model(predictor.to_model(0.8, {"classifier": name, "scales": scales}, {}), tmp_path / "m")
+    stored = ClassicPredictor.from_model(read_model(tmp_path / "m")).cascade
 
     margins = stored.classifier.margins([table[500:, features.index(f)] for f in stored.features])
     expected = scikit_learns_margins(name, estimator, table[500:])
@@ -76,15 +76,15 @@ def test_the_shipped_model_finds_a_catheter_and_not_the_wall(method):
 
 
 def test_early_rejection_drops_most_voxels_but_changes_no_margin(monkeypatch):
-    scorer = ClassicScorer.from_model(SHIPPED)
+    predictor = ClassicPredictor.from_model(SHIPPED)
     example = Example.from_case(CHAMBER, SHIPPED.voxel_mm, np.random.default_rng(0))
     image = FeatureImage(example.grid(SHIPPED.voxel_mm).voxels)
-    full = scorer.cascade.without_rejection().margins(image).values.reshape(image.voxels.shape)
+    full = predictor.cascade.without_rejection().margins(image).values.reshape(image.voxels.shape)
     monkeypatch.setattr(cascade, "_BATCH_VOXELS", 2000)
-    early = scorer.cascade.margins(image)
+    early = predictor.cascade.margins(image)
     assert len(early.values) < full.size / 2
     assert np.mean(np.abs(early.values - full[tuple(early.index_kji.T)]) < 1e-4) > 0.999
-    is_accepted = (full > scorer.odds.even_margin) & (example.truth > 127)
+    is_accepted = (full > predictor.scaling.even_margin) & (example.truth > 127)
     assert is_accepted[tuple(early.index_kji.T)].sum() >= 0.99 * is_accepted.sum() > 100
 
 
@@ -93,10 +93,10 @@ def test_a_cluster_is_weighed_as_a_whole():
     scores[3:27, 5:8, 5:8] = scores[12:18, 16:22, 16:22] = scores[25, 25, 25] = 1
     clusters = Clusters.of(scores)
     grid = Grid.of(Volume(np.ones_like(scores), np.eye(4)))
-    traits = clusters.traits(grid, clusters.index_kji.T[[1]])
-    log_length = traits[3]
-    weighed = clusters.weighed(10 * log_length - 25, scores.shape)
-    assert np.allclose(traits[OWN_TRAITS], [6, 18.5])
+    cluster_features = clusters.features(grid, clusters.index_kji.T[[1]])
+    log_length = cluster_features[3]
+    weighed = clusters.reweight(10 * log_length - 25, scores.shape)
+    assert np.allclose(cluster_features[OWN_FEATURES], [6, 18.5])
     assert weighed[15, 6, 6] > 0.9
     assert weighed[15, 19, 19] < 0.01
 
@@ -113,7 +113,7 @@ def test_a_featureless_volume_holds_nothing(voxels):
 def test_only_the_most_prominent_voxels_of_noise_are_measured(monkeypatch):
     monkeypatch.setattr(cascade, "_ALWAYS_SIFTED", 100)
     image = FeatureImage(np.random.default_rng(0).random((20, 20, 20)))
-    sieve = ClassicScorer.from_model(SHIPPED).cascade
+    sieve = ClassicPredictor.from_model(SHIPPED).cascade
     assert 0 < len(sieve.margins(image).values) <= 20**3 // 5
     assert len(sieve.without_rejection().margins(image).values) == 20**3
 
@@ -140,7 +140,7 @@ def test_asking_for_a_gpu_runs_on_the_cpu_and_says_so(caplog):
 )
 def test_a_damaged_model_is_refused(damage):
     with pytest.raises(ModelError, match="do not fit"):
-        ClassicScorer.from_model(replace(SHIPPED, **damage))
+        ClassicPredictor.from_model(replace(SHIPPED, **damage))
 
 
 def test_a_forest_with_a_loop_is_refused():

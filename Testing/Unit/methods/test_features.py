@@ -27,7 +27,7 @@ def measure(family, scale, voxels=SPECKLE, index_kji=EVERYWHERE):
 @pytest.mark.parametrize("sigma", [0.7, 5])
 def test_smoothing_is_scipys(sigma):
     expected = ndimage.gaussian_filter(SPECKLE, sigma, mode="nearest")
-    assert np.allclose(hessian.smoothed(SPECKLE, sigma), expected, atol=1e-6)
+    assert np.allclose(hessian.smooth(SPECKLE, sigma), expected, atol=1e-6)
 
 
 def test_the_hessian_is_scikit_images():

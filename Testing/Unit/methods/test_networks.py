@@ -5,9 +5,9 @@ import torch
 from CatheterSegLib.methods.fusenet.architecture import COMPACT, PAPER
 from CatheterSegLib.methods.fusenet.direction_unet import DirectionFusedUNet
 from CatheterSegLib.methods.fusenet.networks import FuseNet, PoiFuseNet, SliceUNet
-from CatheterSegLib.methods.fusenet.poi import MOST_REGIONS, continuations, select_patches
+from CatheterSegLib.methods.fusenet.poi import MAX_REGIONS, continuations, select_patches
 from CatheterSegLib.methods.fusenet.vgg import VggEncoder
-from CatheterSegLib.methods.nn.layers import ConvBlock, slice_triplets, trimmed
+from CatheterSegLib.methods.nn.layers import ConvBlock, slice_triplets, trim_faces
 
 
 @pytest.fixture(autouse=True)
@@ -65,7 +65,7 @@ def test_trimming_and_folding_change_no_score():
     network, patches = FuseNet(COMPACT), torch.rand(1, 1, 48, 48, 48)
     torch.nn.init.normal_(network.head.weight)
     network(patches)  # gives the norms statistics to fold
-    expected = trimmed(network.eval()(patches)[0], 8)
+    expected = trim_faces(network.eval()(patches)[0], 8)
     for block in [module for module in network.modules() if isinstance(module, ConvBlock)]:
         block.fold_norm()
     assert torch.allclose(network(patches, trim=8)[0], expected, atol=1e-4)
@@ -82,7 +82,7 @@ def test_only_the_largest_regions_are_kept():
     coarse = np.zeros((16 * 12, 16, 16))
     for index in range(12):
         coarse[16 * index, 0, : 3 + index] = 1
-    assert select_patches(coarse, 32) == {(k, 0, 0) for k in range(12 - MOST_REGIONS, 12)}
+    assert select_patches(coarse, 32) == {(k, 0, 0) for k in range(12 - MAX_REGIONS, 12)}
 
 
 def test_an_instrument_is_followed_out_of_its_patch():

@@ -6,14 +6,14 @@ from scipy.spatial.transform import Rotation
 
 from CatheterSegLib import InputError, Volume
 from CatheterSegLib.preprocessing.grid import GridPlan, to_working_grid
-from CatheterSegLib.preprocessing.sector import Outline
+from CatheterSegLib.preprocessing.sector import Sector
 from CatheterSegLib.simulation import simulate
 
 
 @settings(max_examples=8, phases=[Phase.generate])
 @given(st.permutations([0, 1, 2]), st.tuples(*[st.booleans()] * 3), st.booleans())
 def test_axis_order_does_not_change_the_grid(a_case, axes, flipped, keep_geometry):
-    turned = a_case.volume.reordered(axes, flipped)
+    turned = a_case.volume.reorder(axes, flipped)
     if not keep_geometry:
         turned = Volume(turned.voxels, a_case.volume.ijk_to_ras)
     expected, actual = (to_working_grid(v, 0.8).voxels for v in (a_case.volume, turned))
@@ -23,21 +23,19 @@ def test_axis_order_does_not_change_the_grid(a_case, axes, flipped, keep_geometr
 def test_depth_runs_along_k_in_an_oblique_export(a_case):
     steps = Rotation.from_euler("xy", [35, 25], degrees=True).as_matrix()
     box = Volume.from_steps(np.empty((150,) * 3), steps, [0, 0, 50] - 75 * steps.sum(axis=0))
-    grid = to_working_grid(a_case.volume.resampled_like(box), 0.8)
+    grid = to_working_grid(a_case.volume.resample_like(box), 0.8)
     assert grid.steps_ras[0] @ [0, 0, 1] / 0.8 > np.cos(np.radians(10))
 
 
 def test_the_probe_is_found_at_the_apex(a_case):
-    assert (
-        np.linalg.norm(Outline(a_case.volume.with_voxels(a_case.volume.voxels * 1.0)).apex_ras) < 6
-    )
+    assert np.linalg.norm(Sector(a_case.volume.with_voxels(a_case.volume.voxels * 1.0)).apex_mm) < 6
 
 
 def test_without_a_sector_only_the_beam_axis_is_known():
     volume = simulate(3, view="sectorless", device="cpu").volume
-    outline = Outline(volume.with_voxels(volume.voxels + 1.0))
-    assert outline.apex_ras is None
-    assert abs(outline.beam_ras[2]) == pytest.approx(1)
+    sector = Sector(volume.with_voxels(volume.voxels + 1.0))
+    assert sector.apex_mm is None
+    assert abs(sector.beam_direction[2]) == pytest.approx(1)
 
 
 def test_the_grey_scale_does_not_matter(an_oblique_volume):

@@ -39,13 +39,13 @@ def test_each_instrument_has_a_mask_around_its_centreline(count):
 
 
 def test_only_a_pyramid_has_empty_corners():
-    def lit_share(view):
+    def lit_fraction(view):
         scene = draw_scene(np.random.default_rng(4), view=view, voxel_mm=1.0)
         scene = replace(scene, scanner=replace(scene.scanner, tissue_grey=1.2))
         return (render(scene, CPU).volume.voxels > 0).mean()
 
-    assert lit_share("pyramid") < 0.5
-    assert lit_share("sectorless") == 1
+    assert lit_fraction("pyramid") < 0.5
+    assert lit_fraction("sectorless") == 1
 
 
 def test_blur_is_wider_across_the_beam_and_grows_with_depth():
@@ -53,7 +53,7 @@ def test_blur_is_wider_across_the_beam_and_grows_with_depth():
     ticks_mm = np.arange(-8, 8, 0.1)
 
     def widths_mm(depth_mm):
-        power = beams.painted([Strand(np.array([[depth_mm, 0, 0]]), np.zeros(1), 0.0)])
+        power = beams.render_strands([Strand(np.array([[depth_mm, 0, 0]]), np.zeros(1), 0.0)])
         spot = beams.scan_convert(power[None], [depth_mm + ticks_mm, np.zeros(1), ticks_mm])[
             0, :, 0
         ]

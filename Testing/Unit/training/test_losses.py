@@ -5,7 +5,7 @@ import torch
 
 from CatheterSegLib.training.deep.losses import (
     ContextEncoder,
-    deeply_supervised,
+    deep_supervision_loss,
     dice_loss,
     focal_loss,
 )
@@ -29,9 +29,9 @@ def test_dice_loss_by_hand():
 
 def test_focal_loss_by_hand():
     # One instrument voxel in four, all scored 0.5: beta and omega are 2, and 2 / sqrt(3) otherwise.
-    hits, errors = 5 * 0.5, 4 * 0.5 + 1.5
+    weighted_tp, errors = 5 * 0.5, 4 * 0.5 + 1.5
     entropy = (2 + 3 * 2 / math.sqrt(3)) * 0.25 * math.log(2)
-    expected = (errors / (hits + errors + 1)) ** 0.3 + entropy
+    expected = (errors / (weighted_tp + errors + 1)) ** 0.3 + entropy
     loss = focal_loss(torch.zeros(4), torch.tensor([1.0, 0, 0, 0]))
     assert loss.item() == pytest.approx(expected, rel=1e-4)
 
@@ -67,7 +67,7 @@ def test_the_contextual_loss_moves_only_the_prediction():
 
 def test_deep_supervision_weighs_outputs_at_full_size():
     outputs = [torch.ones(1, 1, 4, 4), torch.ones(1, 1, 2, 2)]
-    total = deeply_supervised(
+    total = deep_supervision_loss(
         lambda logits, _: logits.sum(), outputs, (1, 0.5), torch.ones(1, 1, 4, 4)
     )
     assert total == 24

@@ -18,14 +18,14 @@ from CatheterSegLib.io.markups import write_curves
 from CatheterSegLib.io.models import read_model
 from CatheterSegLib.methods.classic.classifiers import Stumps
 from CatheterSegLib.methods.registry import find_method
-from CatheterSegLib.training.classic.boosting import boosted
-from CatheterSegLib.training.classic.validation import Verdicts
-from CatheterSegLib.training.common.corpus import Corpus
+from CatheterSegLib.training.classic.boosting import boost
+from CatheterSegLib.training.classic.validation import LabelledMargins
 from CatheterSegLib.training.common.history import read_history
+from CatheterSegLib.training.common.training_set import TrainingSet
 from CatheterSegLib.training.deep import trainer
-from CatheterSegLib.training.deep.pool import Pool
+from CatheterSegLib.training.deep.example_cache import ExampleCache
 from CatheterSegLib.training.deep.recipes import RECIPES
-from CatheterSegLib.training.deep.sampling import Sampler
+from CatheterSegLib.training.deep.sampling import PatchSampler
 from CatheterSegLib.training.deep.training import train
 from CatheterSegLib.utils.progress import silent
 from CatheterSegLib.utils.tensors import to_array
@@ -98,15 +98,15 @@ def test_boosting_learns_what_the_old_stumps_get_wrong():
     values = np.random.default_rng(0).random((3, 2000), np.float32)
     is_instrument = values[2] > 0.7
     old = Stumps(np.array([0]), np.array([0.5]), np.array([-1.0]), np.array([1.0]))
-    new = boosted(old, values, is_instrument, 10)
+    new = boost(old, values, is_instrument, 10)
     assert new.feature[:2].tolist() == [0, 2]
     assert np.array_equal(new.margins(values) > 0, is_instrument)
 
 
 def test_the_best_f1_by_hand():
     margins, is_instrument = np.array([4.0, 3, 2, 1, 0]), np.array([1, 0, 1, 0, 0], bool)
-    assert Verdicts(margins, is_instrument).best_f_score() == (4 / 5, 2)
-    assert Verdicts(margins, is_instrument, dropped=1).best_f_score() == (4 / 6, 2)
+    assert LabelledMargins(margins, is_instrument).best_f_score() == (4 / 5, 2)
+    assert LabelledMargins(margins, is_instrument, dropped=1).best_f_score() == (4 / 6, 2)
 
 
 def test_a_shipped_network_is_fine_tuned_from_the_command_line(tmp_path, capsys):
@@ -128,8 +128,8 @@ def test_a_shipped_network_is_fine_tuned_from_the_command_line(tmp_path, capsys)
 def test_the_best_checkpoint_is_kept_across_a_resume(cases, tmp_path, monkeypatch):
     losses, weights = iter([0.9, 0.3, 0.5, 0.4]), []
 
-    def validation_loss(student, *_):
-        weights.append(to_array(student.network.interest.weight).astype(np.float16))
+    def validation_loss(module, *_):
+        weights.append(to_array(module.network.interest.weight).astype(np.float16))
         return next(losses)
 
     def interrupt(done, step):
@@ -147,12 +147,14 @@ def test_the_best_checkpoint_is_kept_across_a_resume(cases, tmp_path, monkeypatc
 
 
 def test_own_cases_stay_and_give_half_of_the_samples(cases, monkeypatch):
-    example = Corpus(0.8, own=cases).example(0)
-    monkeypatch.setattr(Corpus, "examples", lambda _, numbers: (example for _ in numbers))
-    pool = Pool(Corpus(0.8, 50, cases[:1]), range(51), 10, torch.device("cpu"))
-    pool.advance(1.0, silent)
-    cuts = Sampler(pool).cuts(np.random.default_rng(0), 400, 16)
-    assert np.mean([cut.source is pool.own[0] for cut in cuts]) == pytest.approx(0.5, abs=0.08)
+    example = TrainingSet(0.8, own=cases).example(0)
+    monkeypatch.setattr(TrainingSet, "examples", lambda _, numbers: (example for _ in numbers))
+    cache = ExampleCache(TrainingSet(0.8, 50, cases[:1]), range(51), 10, torch.device("cpu"))
+    cache.advance(1.0, silent)
+    locations = PatchSampler(cache).draw_locations(np.random.default_rng(0), 400, 16)
+    assert np.mean([location.source is cache.own[0] for location in locations]) == pytest.approx(
+        0.5, abs=0.08
+    )
 
 
 def test_both_sides_of_a_split_need_an_instrument():
@@ -161,35 +163,35 @@ def test_both_sides_of_a_split_need_an_instrument():
         for name in "abcdefghij"
     )
     for seed in range(10):
-        assert all({0, 1} & set(side) for side in Corpus(0.8, 0, own, seed).split(0.2))
+        assert all({0, 1} & set(side) for side in TrainingSet(0.8, 0, own, seed).split(0.2))
     with pytest.raises(InputError, match="none to validate on"):
-        Corpus(0.8, 0, own[1:]).split(0.2)
+        TrainingSet(0.8, 0, own[1:]).split(0.2)
 
 
-TEAMMATE = """
+ONE_RANK = """
 import sys
 from contextlib import nullcontext
 from pathlib import Path
 import torch
 sys.path[:0] = sys.argv[3:]
 from test_retraining import TINY, read_dataset
-from CatheterSegLib.training.common import launch
+from CatheterSegLib.training.common import ranks
 from CatheterSegLib.training.deep import trainer, training
 
 cases, folder = read_dataset(sys.argv[1]), Path(sys.argv[2])
 trainer.CHECKPOINT_STEPS, save = 1, trainer.Trainer._save
 
-def spy(self, index, checkpoint, stepper, loss):
-    state = loss, [weight.detach() for weight in self._student.parameters()]
-    torch.save(state, folder / f"seen-by-{launch.rank()}.pt")
-    save(self, index, checkpoint, stepper, loss)
-    if checkpoint.step == 1 and not launch.rank():
+def spy(self, index, checkpoint, train_step, loss):
+    state = loss, [weight.detach() for weight in self._module.parameters()]
+    torch.save(state, folder / f"seen-by-{ranks.rank()}.pt")
+    save(self, index, checkpoint, train_step, loss)
+    if checkpoint.step == 1 and not ranks.rank():
         (folder / "resumed").mkdir()
         (folder / "resumed/stage-1.pt").write_bytes(self._path(index).read_bytes())
 
 trainer.Trainer._save = spy
-with training.joining_team("cpu") as device:  # once for both runs, which saves a second start
-    training.joining_team = lambda _: nullcontext(device)
+with training.join_process_group("cpu") as device:  # once for both runs, which saves a second start
+    training.join_process_group = lambda _: nullcontext(device)
     for name in ("whole", "resumed"):
         training.train(TINY, folder / name, cases=cases)
 """
@@ -197,7 +199,7 @@ with training.joining_team("cpu") as device:  # once for both runs, which saves 
 
 def test_two_processes_share_their_gradients_and_resume_exactly(a_folder, tmp_path):
     here = Path(__file__).parent
-    (script := tmp_path / "teammate.py").write_text(TEAMMATE)
+    (script := tmp_path / "one_rank.py").write_text(ONE_RANK)
     torchrun = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node", "2"]
     torchrun += ["--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1"]
     subprocess.run([*torchrun, script, a_folder, tmp_path, here, here.parents[1]], check=True)

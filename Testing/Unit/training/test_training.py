@@ -9,12 +9,12 @@ from scipy.ndimage import center_of_mass, gaussian_filter
 from CatheterSegLib import InputError, segment
 from CatheterSegLib.io.models import read_model
 from CatheterSegLib.training.common.examples import Example
-from CatheterSegLib.training.deep import pool, stepper, trainer
-from CatheterSegLib.training.deep.pool import Held
+from CatheterSegLib.training.deep import example_cache, train_step, trainer
+from CatheterSegLib.training.deep.example_cache import CachedExample
 from CatheterSegLib.training.deep.recipes import RECIPES
-from CatheterSegLib.training.deep.sampling import Sampler
-from CatheterSegLib.training.deep.scout import ScoutStudent
-from CatheterSegLib.training.deep.scout_targets import spots
+from CatheterSegLib.training.deep.sampling import PatchSampler
+from CatheterSegLib.training.deep.scout import ScoutTrainingModule
+from CatheterSegLib.training.deep.scout_targets import heatmaps
 from CatheterSegLib.training.deep.threshold import fit_histograms
 from CatheterSegLib.training.deep.training import train
 from CatheterSegLib.utils.tensors import to_array, to_tensor
@@ -54,7 +54,7 @@ def test_scout_resumes_exactly_while_examples_come_and_go(tmp_path, monkeypatch)
             raise KeyboardInterrupt
 
     monkeypatch.setattr(trainer, "CHECKPOINT_STEPS", 1)
-    monkeypatch.setattr(pool, "FIRST_COUNT", 1)
+    monkeypatch.setattr(example_cache, "FIRST_COUNT", 1)
     stage = replace(RECIPES["scout"].stages[0], steps=4, batch=2, size=32)
     recipe = replace(RECIPES["scout"], stages=(stage,), cases=5, cases_at_once=2, voxel_mm=1.5)
     whole = read_model(train(recipe, tmp_path / "whole", "cpu"))
@@ -77,8 +77,8 @@ def test_an_existing_model_is_not_overwritten(tmp_path):
 
 
 def a_sampler(example):
-    held = Held(example, to_tensor(np.stack([example.image, example.truth])).byte())
-    return Sampler(SimpleNamespace(own=[], held=[held]))
+    cached = CachedExample(example, to_tensor(np.stack([example.image, example.truth])).byte())
+    return PatchSampler(SimpleNamespace(own=[], simulated=[cached]))
 
 
 def correlation(first, second):
@@ -91,7 +91,7 @@ def test_augmented_images_and_truth_stay_aligned():
     middle = np.array([[24.0, 24, 24]])
     sampler = a_sampler(Example(blobs, blobs, middle, middle, middle[0], middle, middle))
     for image, truth in zip(
-        *sampler.cut_out(rng, sampler.cuts(rng, 12, 16), (16,) * 3), strict=True
+        *sampler.extract_patches(rng, sampler.draw_locations(rng, 12, 16), (16,) * 3), strict=True
     ):
         assert correlation(image, truth) > 0.93
     for triplet, truth in zip(*sampler.slices(rng, 12, 32, gap=2), strict=True):
@@ -103,9 +103,11 @@ def test_a_point_lands_where_its_voxels_do():
     spot = np.zeros((48, 48, 48), np.uint8)
     spot[20:23, 24:27, 29:32] = 255
     sampler = a_sampler(Example(spot, spot, spot_kji, spot_kji, spot_kji[0], spot_kji, spot_kji))
-    cuts = sampler.cuts(rng, 8, 32)
-    truths = sampler.cut_out(rng, cuts, (32,) * 3)[1]
-    targets = spots([cut.placed(spot_kji) for cut in cuts], 1.2, 32, truths.device)
+    locations = sampler.draw_locations(rng, 8, 32)
+    truths = sampler.extract_patches(rng, locations, (32,) * 3)[1]
+    targets = heatmaps(
+        [location.to_patch(spot_kji) for location in locations], 1.2, 32, truths.device
+    )
     for truth, target in zip(to_array(truths), to_array(targets), strict=True):
         assert np.allclose(center_of_mass(truth), center_of_mass(target), atol=0.15)
 
@@ -128,9 +130,9 @@ def test_replayed_steps_learn_as_single_ones_do(monkeypatch):
     ]
 
     def losses(steps_before_recording):
-        monkeypatch.setattr(stepper, "_STEPS_BEFORE_RECORDING", steps_before_recording)
+        monkeypatch.setattr(train_step, "_STEPS_BEFORE_RECORDING", steps_before_recording)
         torch.manual_seed(0)
-        steps = stepper.Stepper(ScoutStudent(RECIPES["scout"]).cuda(), stage)
+        steps = train_step.TrainStep(ScoutTrainingModule(RECIPES["scout"]).cuda(), stage)
         return [steps.step(batch, 1e-3 * (1 + step)).item() for step in range(10)]
 
     single, replayed = losses(10), losses(3)

@@ -2,7 +2,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from CatheterSegLib.utils.resampling import resampled
+from CatheterSegLib.utils.resampling import resample
 
 VOXELS = np.random.default_rng(0).integers(0, 256, (11, 6, 7), np.uint8)
 
@@ -15,7 +15,7 @@ def test_parallel_axes_give_what_oblique_ones_do(axes, seed, dtype):
     parallel[:3] = np.column_stack([slopes, rng.uniform(2, 4, 3) - slopes @ [5, 4, 9]])
     oblique = parallel.copy()
     oblique[:3, :3] += 1.1e-5 * np.roll(slopes != 0, 1, axis=0)
-    fast, general = (resampled(voxels, m, (19, 9, 10), False, -1) for m in (parallel, oblique))
+    fast, general = (resample(voxels, m, (19, 9, 10), False, -1) for m in (parallel, oblique))
     assert (fast == -1).any()
     assert np.isclose(fast, general, atol=0.2).mean() > 0.99
     assert np.array_equal(voxels, VOXELS)

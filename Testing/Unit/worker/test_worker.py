@@ -10,7 +10,7 @@ import pytest
 from CatheterSegLib import CatheterSegError, InputError
 from CatheterSegLib.worker import client
 from CatheterSegLib.worker.client import Worker
-from CatheterSegLib.worker.runner import Part, Runner
+from CatheterSegLib.worker.runner import Part, TaskRunner
 
 
 def python(code):
@@ -31,7 +31,7 @@ PROCESS_ID = python("__import__('os').getpid()")
 
 @pytest.fixture(scope="module")
 def runner():
-    yield (runner := Runner(Worker()))
+    yield (runner := TaskRunner(Worker()))
     runner.worker.stop()
 
 
@@ -114,7 +114,7 @@ def test_stopping_reaches_the_python_behind_a_launcher_while_slicer_idles(tmp_pa
     launcher.write_text(f'#!/bin/sh\necho Starting\n"{sys.executable}" "$@"\nexit $?\n')
     launcher.chmod(0o755)
     monkeypatch.setattr(sys, "executable", str(launcher))
-    runner = Runner(Worker())
+    runner = TaskRunner(Worker())
     behind = os.pidfd_open(run(runner, PROCESS_ID))
     start_and_await_progress(runner, "progress(0, 'Busy') or __import__('time').sleep(60)")
     # Waits for that process to end, and holds the GIL as Slicer's idle event loop does.

@@ -20,21 +20,21 @@ from ...dataset.splits import hold_out
 from ...io.models import Model
 from ...utils.errors import InputError
 from ...utils.progress import Progress
-from . import launch
+from . import ranks
 from .examples import Example
 
 # Seeds below this are never trained on, which leaves them free for demos and tests.
 FIRST_TRAINING_SEED = 1_000_000_000
-FEWEST_SIMULATED_ALONE = 4
-LEAST_OWN_HELD_OUT_SHARE = 0.2
-MOST_FOR_VALIDATION = 24
+MIN_SIMULATED_ALONE = 4
+MIN_OWN_HELD_OUT_FRACTION = 0.2
+MAX_FOR_VALIDATION = 24
 # Starting a process takes as long as making several examples.
-_FEWEST_FOR_EACH_WORKER = 10
-_MOST_WORKERS = 61  # Windows allows no more
+_MIN_FOR_EACH_WORKER = 10
+_MAX_WORKERS = 61  # Windows allows no more
 
 
 @dataclass(frozen=True)
-class Corpus:
+class TrainingSet:
     """Numbered examples, made on demand: the user's cases, then the simulated ones."""
 
     voxel_mm: float
@@ -47,9 +47,9 @@ class Corpus:
     def __post_init__(self) -> None:
         if self.simulated < 0:
             raise InputError(f"Simulate 0 volumes or more, not {self.simulated}.")
-        if not self.own and self.simulated < FEWEST_SIMULATED_ALONE:
+        if not self.own and self.simulated < MIN_SIMULATED_ALONE:
             raise InputError(
-                f"Training needs --cases, or at least {FEWEST_SIMULATED_ALONE} simulated volumes."
+                f"Training needs --cases, or at least {MIN_SIMULATED_ALONE} simulated volumes."
             )
         if self.seed < 0:
             raise InputError(f"The seed must be 0 or more, not {self.seed}.")
@@ -60,13 +60,13 @@ class Corpus:
     def own_and_simulated(self, numbers: Sequence[int]) -> tuple[list[int], list[int]]:
         return [n for n in numbers if self.is_own(n)], [n for n in numbers if not self.is_own(n)]
 
-    def split(self, held_out_share: float) -> tuple[list[int], list[int]]:
+    def split(self, held_out_fraction: float) -> tuple[list[int], list[int]]:
         """The numbers to train on, and those to hold out. In both, the user's come first."""
-        sides = hold_out(self.own, max(held_out_share, LEAST_OWN_HELD_OUT_SHARE), self.seed)
+        sides = hold_out(self.own, max(held_out_fraction, MIN_OWN_HELD_OUT_FRACTION), self.seed)
         own, own_held_out = ([self.own.index(case) for case in side] for side in sides)
         can_learn, can_judge = (any(case.has_instrument for case in side) for side in sides)
         order = len(self.own) + np.random.default_rng(self.seed).permutation(self.simulated)
-        count = max(round(held_out_share * self.simulated), int(not can_judge))
+        count = max(round(held_out_fraction * self.simulated), int(not can_judge))
         if not (can_learn or len(order[count:])) or not (can_judge or len(order[:count])):
             raise InputError(
                 "There is no instrument to learn from, or none to validate on. "
@@ -79,7 +79,7 @@ class Corpus:
         own = self.own_and_simulated(held_out)[0]
         own.sort(key=lambda number: not self.own[number].has_instrument)
         chosen = own if own and self.own[own[0]].has_instrument else list(held_out)
-        return chosen[:MOST_FOR_VALIDATION]
+        return chosen[:MAX_FOR_VALIDATION]
 
     def record(self, start: Model | None = None) -> dict[str, Any]:
         """For a model's file: what it has seen, which must never be used to test it. No names."""
@@ -95,11 +95,13 @@ class Corpus:
 
     def example(self, number: int) -> Example:
         if not self.is_own(number):
-            return self._simulated(number - len(self.own))
+            return self._simulate(number - len(self.own))
         rng = np.random.default_rng([self.seed, number])
         return Example.from_case(self.own[number].read(), self.voxel_mm, rng)
 
-    def reported(self, numbers: Sequence[int], step: str, progress: Progress) -> Iterator[Example]:
+    def examples_with_progress(
+        self, numbers: Sequence[int], step: str, progress: Progress
+    ) -> Iterator[Example]:
         for done, example in enumerate(self.examples(numbers)):
             progress(done / len(numbers), step)
             yield example
@@ -107,9 +109,7 @@ class Corpus:
     def examples(self, numbers: Sequence[int]) -> Iterator[Example]:
         """In order. Spare cores simulate them ahead of need."""
         simulated = len(self.own_and_simulated(numbers)[1])
-        workers = min(
-            launch.own_cores() * 3 // 4, simulated // _FEWEST_FOR_EACH_WORKER, _MOST_WORKERS
-        )
+        workers = min(ranks.own_cores() * 3 // 4, simulated // _MIN_FOR_EACH_WORKER, _MAX_WORKERS)
         if workers < 2:
             yield from map(self.example, numbers)
             return
@@ -131,7 +131,7 @@ class Corpus:
         if not self.is_own(number):  # a user's images are never copied to disk
             self.example(number)
 
-    def _simulated(self, index: int) -> Example:
+    def _simulate(self, index: int) -> Example:
         from ...simulation import simulate
 
         path = self.cache and _cache_path(self.cache, index)

@@ -10,7 +10,7 @@ from torch import distributed, nn
 from torch.nn.parallel import DistributedDataParallel
 
 from ...utils.tensors import choose_device
-from ..common import launch
+from ..common import ranks
 
 Value = TypeVar("Value")
 
@@ -19,14 +19,14 @@ _PATIENCE = timedelta(hours=1)
 
 
 @contextmanager
-def joining_team(device_name: str) -> Iterator[torch.device]:
-    """Yields this process's device. In a team, each process of a machine takes its own GPU."""
+def join_process_group(device_name: str) -> Iterator[torch.device]:
+    """Yields this process's device. Under `torchrun`, each one of a machine takes its own GPU."""
     device = choose_device(device_name)
-    if launch.process_count() == 1:
+    if ranks.process_count() == 1:
         yield device
         return
     if device.type == "cuda":
-        device = choose_device(f"cuda:{launch.local_rank()}")
+        device = choose_device(f"cuda:{ranks.local_rank()}")
         torch.cuda.set_device(device)
     has_nccl = device.type == "cuda" and distributed.is_nccl_available()
     distributed.init_process_group("nccl" if has_nccl else "gloo", timeout=_PATIENCE)
@@ -36,17 +36,17 @@ def joining_team(device_name: str) -> Iterator[torch.device]:
         distributed.destroy_process_group()
 
 
-def sharing_gradients(network: nn.Module) -> nn.Module:
-    if launch.process_count() == 1:
+def distribute(network: nn.Module) -> nn.Module:
+    if ranks.process_count() == 1:
         return network
     # A stage trains only a part of the network.
     return DistributedDataParallel(network, find_unused_parameters=True)
 
 
-def from_leader(work: Callable[[], Value]) -> Value:
-    """Only the leader does the work, and all get its result. So they need no shared disk."""
-    if launch.process_count() == 1:
+def run_on_rank_zero(work: Callable[[], Value]) -> Value:
+    """Only rank 0 does the work, and all get its result. So they need no shared disk."""
+    if ranks.process_count() == 1:
         return work()
-    parcel: list = [None if launch.rank() else work()]
+    parcel: list = [None if ranks.rank() else work()]
     distributed.broadcast_object_list(parcel)
     return parcel[0]

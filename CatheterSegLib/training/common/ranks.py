@@ -4,7 +4,7 @@ import os
 
 
 def rank() -> int:
-    """From 0, which is the leader: the one process that reports, and writes the results."""
+    """From 0. Rank 0 is the one process that reports, and writes the results."""
     return int(os.environ.get("RANK", 0)) if process_count() > 1 else 0
 
 

@@ -6,19 +6,19 @@ from typing import Any
 import numpy as np
 from scipy.special import expit, logit
 
-from ...core.evidence import Evidence
+from ...core.probability_maps import ProbabilityMaps
 from ...io.models import Model
 from ...preprocessing.grid import Grid
 from ...utils.errors import ModelError
 from ...utils.progress import Progress, silent
 from .cascade import Cascade, Margins
 from .classifiers import CLASSIFIERS, Linear
-from .clusters import OWN_TRAITS, Clusters
+from .clusters import OWN_FEATURES, Clusters
 from .features import Feature, FeatureImage, list_features
 
 
 @dataclass(frozen=True)
-class Odds:
+class PlattScaling:
     """Turns margins into scores."""
 
     even_margin: float
@@ -26,8 +26,8 @@ class Odds:
 
     def scores(self, margins: Margins, shape: tuple[int, ...]) -> np.ndarray:
         scores = np.zeros(shape, np.float32)
-        odds = self.sharpness * (margins.values - self.even_margin)
-        scores[tuple(margins.index_kji.T)] = expit(odds)
+        log_odds = self.sharpness * (margins.values - self.even_margin)
+        scores[tuple(margins.index_kji.T)] = expit(log_odds)
         return scores
 
     def margin_for(self, score: float) -> float:
@@ -35,43 +35,47 @@ class Odds:
 
 
 def find_clusters(
-    grid: Grid, cascade: Cascade, odds: Odds, progress: Progress = silent
+    grid: Grid, cascade: Cascade, scaling: PlattScaling, progress: Progress = silent
 ) -> tuple[Clusters, np.ndarray]:
-    """The clusters of voxels that score well, and their traits."""
+    """The clusters of voxels that score well, and their features."""
     image = FeatureImage(grid.voxels)
     margins = cascade.margins(image, lambda done, step: progress(0.1 + 0.7 * done, step))
-    clusters = Clusters.of(odds.scores(margins, grid.voxels.shape))
-    return clusters, clusters.traits(grid, image.measure(cascade.features, clusters.index_kji))
+    clusters = Clusters.of(scaling.scores(margins, grid.voxels.shape))
+    return clusters, clusters.features(grid, image.measure(cascade.features, clusters.index_kji))
 
 
-def weighed_evidence(grid: Grid, clusters: Clusters, traits: np.ndarray, judge: Linear) -> Evidence:
-    return Evidence(clusters.weighed(judge.margins(traits), grid.voxels.shape))
+def reweight_clusters(
+    grid: Grid, clusters: Clusters, cluster_features: np.ndarray, cluster_classifier: Linear
+) -> ProbabilityMaps:
+    return ProbabilityMaps(
+        clusters.reweight(cluster_classifier.margins(cluster_features), grid.voxels.shape)
+    )
 
 
 @dataclass(frozen=True, eq=False)
-class ClassicScorer:
+class ClassicPredictor:
     cascade: Cascade
-    odds: Odds
-    cluster_judge: Linear
+    scaling: PlattScaling
+    cluster_classifier: Linear
     device: str = "cpu"
 
-    def score(self, grid: Grid, progress: Progress = silent) -> Evidence:
-        clusters, traits = find_clusters(grid, self.cascade, self.odds, progress)
-        return weighed_evidence(grid, clusters, traits, self.cluster_judge)
+    def score(self, grid: Grid, progress: Progress = silent) -> ProbabilityMaps:
+        clusters, cluster_features = find_clusters(grid, self.cascade, self.scaling, progress)
+        return reweight_clusters(grid, clusters, cluster_features, self.cluster_classifier)
 
     def to_model(self, voxel_mm: float, design: dict[str, Any], training: dict[str, Any]) -> Model:
         """`design` names the `classifier`, and the `scales` from which it chose its features."""
-        cascade, odds = self.cascade, self.odds
+        cascade, scaling = self.cascade, self.scaling
         arrays = {"typical": cascade.typical, "floors": cascade.floors}
-        for prefix, part in (("voxels", cascade.classifier), ("clusters", self.cluster_judge)):
+        for prefix, part in (("voxels", cascade.classifier), ("clusters", self.cluster_classifier)):
             arrays |= {f"{prefix}.{name}": array for name, array in vars(part).items()}
-        design, threshold = {**design, "features": cascade.features}, expit(odds.even_margin)
+        design, threshold = {**design, "features": cascade.features}, expit(scaling.even_margin)
         return Model(
-            "classic", voxel_mm, float(threshold), odds.sharpness, design, training, arrays
+            "classic", voxel_mm, float(threshold), scaling.sharpness, design, training, arrays
         )
 
     @classmethod
-    def from_model(cls, model: Model) -> "ClassicScorer":
+    def from_model(cls, model: Model) -> "ClassicPredictor":
         def arrays(prefix: str, kind: type) -> list[np.ndarray]:
             return [model.arrays[f"{prefix}.{field.name}"] for field in fields(kind)]
 
@@ -80,11 +84,11 @@ class ClassicScorer:
             kind = CLASSIFIERS[model.architecture["classifier"]]
             classifier = kind(*arrays("voxels", kind))
             cascade = Cascade(features, classifier, model.arrays["typical"], model.arrays["floors"])
-            odds = Odds(float(logit(model.threshold)), float(model.sharpness))
-            scorer = cls(cascade, odds, Linear(*arrays("clusters", Linear)))
+            scaling = PlattScaling(float(logit(model.threshold)), float(model.sharpness))
+            predictor = cls(cascade, scaling, Linear(*arrays("clusters", Linear)))
             is_whole = set(features) <= set(list_features(model.architecture["scales"]))
-            if is_whole and scorer._passes_a_trial():
-                return scorer
+            if is_whole and predictor._passes_a_trial():
+                return predictor
         except (AttributeError, LookupError, TypeError, ValueError):
             pass
         raise ModelError("The model's arrays do not fit its features and its classifier.")
@@ -93,6 +97,8 @@ class ClassicScorer:
         """Whether every array can be used, and gives numbers."""
         cascade = self.cascade
         voxels = cascade.without_rejection().margins(FeatureImage(np.ones((2, 2, 2)))).values
-        clusters = self.cluster_judge.margins(np.ones((OWN_TRAITS + len(cascade.features), 1)))
-        numbers = np.concatenate([voxels, clusters, cascade.floors, [self.odds.margin_for(0.1)]])
+        clusters = self.cluster_classifier.margins(
+            np.ones((OWN_FEATURES + len(cascade.features), 1))
+        )
+        numbers = np.concatenate([voxels, clusters, cascade.floors, [self.scaling.margin_for(0.1)]])
         return len(voxels) == 8 and bool(np.isfinite(numbers).all())

@@ -7,17 +7,17 @@ import torch
 from CatheterSegLib import ModelError, segment
 from CatheterSegLib.evaluation.metrics import dice
 from CatheterSegLib.io.models import read_model
-from CatheterSegLib.methods.fusenet.inference import PoiFuseNetScorer
-from CatheterSegLib.methods.nn import scorer
+from CatheterSegLib.methods.fusenet.inference import PoiFuseNetPredictor
+from CatheterSegLib.methods.nn import predictor
 from CatheterSegLib.methods.nn.weights import ready_to_run
 from CatheterSegLib.methods.registry import find_method
 from CatheterSegLib.methods.scout.architecture import ScoutArchitecture
-from CatheterSegLib.methods.scout.inference import ScoutScorer, promising_cells, traced_logits
-from CatheterSegLib.methods.scout.network import ScoutNet, folded
+from CatheterSegLib.methods.scout.inference import ScoutPredictor, promising_cells, trace_cells
+from CatheterSegLib.methods.scout.network import ScoutNet, pixel_unshuffle
 from CatheterSegLib.preprocessing.grid import to_working_grid
 from CatheterSegLib.worker import tasks
 
-# To torch this is the CPU, and to a scorer it is some other device.
+# To torch this is the CPU, and to a predictor it is some other device.
 ACCELERATOR = "cpu:0"
 
 
@@ -32,11 +32,11 @@ def test_tracing_scattered_cells_is_the_tracer_that_was_trained():
     network = ready_to_run(ScoutNet, ScoutArchitecture, model, "cpu")
     rng = np.random.default_rng(0)
     image = torch.tensor(rng.random((1, 1, 12, 16, 20)).tolist())
-    survey = network.survey(folded(image), torch.zeros(1, 3, 3, 4, 5))[0]
+    survey = network.survey(pixel_unshuffle(image), torch.zeros(1, 3, 3, 4, 5))[0]
     cells_kji = rng.permutation(list(np.ndindex(3, 4, 5)))
     dense = network.trace(survey)[0]
     expected = torch.stack([dense[:, *(slice(n, n + 4) for n in 4 * cell)] for cell in cells_kji])
-    assert torch.allclose(traced_logits(network, survey, cells_kji), expected, atol=1e-3)
+    assert torch.allclose(trace_cells(network, survey, cells_kji), expected, atol=1e-3)
 
 
 def test_a_network_too_large_to_build_is_refused_for_its_weights():
@@ -44,7 +44,7 @@ def test_a_network_too_large_to_build_is_refused_for_its_weights():
         read_model(find_method("scout").shipped_model), architecture={"widths": [10**6] * 4}
     )
     with pytest.raises(ModelError, match="do not fit") as refusal:
-        ScoutScorer(model, "cpu")
+        ScoutPredictor(model, "cpu")
     assert "size mismatch" in str(refusal.value.__cause__)
 
 
@@ -60,13 +60,13 @@ def test_only_regions_with_a_promising_cell_are_traced():
 
 @pytest.mark.parametrize(("room_voxels", "device"), [(200_000, ACCELERATOR), (0, "cpu")])
 def test_a_full_device_gets_smaller_batches_and_then_none(a_crop, room_voxels, device, caplog):
-    class Cramped(PoiFuseNetScorer):
+    class Cramped(PoiFuseNetPredictor):
         room = room_voxels
 
-        def _evidence(self, network, grid, batch_voxels, progress):
+        def _predict_maps(self, network, grid, batch_voxels, progress):
             if self.device == ACCELERATOR and batch_voxels > self.room:
                 raise torch.cuda.OutOfMemoryError("CUDA out of memory.")
-            return super()._evidence(network, grid, batch_voxels, progress)
+            return super()._predict_maps(network, grid, batch_voxels, progress)
 
     model, grid = read_model(find_method("poi-fusenet").shipped_model), to_working_grid(a_crop, 0.8)
     cramped = Cramped(model, ACCELERATOR)
@@ -81,7 +81,7 @@ def test_a_full_device_gets_smaller_batches_and_then_none(a_crop, room_voxels, d
 @pytest.mark.parametrize("asked", ["auto", "cuda"])
 def test_the_panel_is_told_why_a_volume_went_to_the_cpu(a_result, asked, monkeypatch):
     monkeypatch.setattr(tasks._device_warnings, "buffer", [])
-    scorer.logger.warning("Using the CPU, because 'cuda' failed: out of memory.")
+    predictor.logger.warning("Using the CPU, because 'cuda' failed: out of memory.")
     on_cpu = replace(a_result, provenance=a_result.provenance | {"settings": {"device": "cpu"}})
     assert "out of memory" in tasks._device_reason(on_cpu, {"device": asked})
     assert tasks._device_reason(on_cpu, {"device": "cpu"}) == "That device was chosen."
@@ -89,7 +89,9 @@ def test_the_panel_is_told_why_a_volume_went_to_the_cpu(a_result, asked, monkeyp
 
 def test_the_precision_of_a_gpu_changes_little(a_crop, monkeypatch):
     exact = segment(a_crop, device="cpu")
-    monkeypatch.setattr(scorer, "mixed_precision", lambda _: torch.autocast("cpu", torch.bfloat16))
+    monkeypatch.setattr(
+        predictor, "mixed_precision", lambda _: torch.autocast("cpu", torch.bfloat16)
+    )
     rough = segment(a_crop, device="cpu")
     assert rough.instruments[0].confidence != exact.instruments[0].confidence
     assert dice(rough.mask, exact.mask) > 0.99

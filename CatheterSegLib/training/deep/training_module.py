@@ -13,10 +13,10 @@ from ...methods.nn.layers import norms_of
 from ...utils.progress import Progress
 from ..common.examples import Example
 from .recipes import Recipe, Stage
-from .sampling import Sampler
+from .sampling import PatchSampler
 
 
-class Student(nn.Module, ABC):
+class TrainingModule(nn.Module, ABC):
     """Holds all the weights that learn, and so all that a checkpoint must keep."""
 
     network: nn.Module
@@ -41,7 +41,7 @@ class Student(nn.Module, ABC):
         """DistributedDataParallel shares only the gradients of what is worked out in here."""
         return self.loss(stage, batch)
 
-    def finish(self, stage: Stage, sampler: Sampler, folder: Path, progress: Progress) -> None:
+    def finish(self, stage: Stage, sampler: PatchSampler, folder: Path, progress: Progress) -> None:
         """Do what the next stage needs."""
 
     def muon_kernels(self) -> list[Tensor]:
@@ -49,7 +49,7 @@ class Student(nn.Module, ABC):
         return []
 
     @abstractmethod
-    def batch(self, stage: Stage, sampler: Sampler, rng: np.random.Generator) -> list[Tensor]:
+    def batch(self, stage: Stage, sampler: PatchSampler, rng: np.random.Generator) -> list[Tensor]:
         """Tensors whose shapes stay the same throughout a stage."""
 
     @abstractmethod

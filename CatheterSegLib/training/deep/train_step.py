@@ -8,28 +8,30 @@ from torch import Tensor, nn
 
 from .muon import Muon
 from .recipes import Stage
-from .student import Student
+from .training_module import TrainingModule
 
 # These steps run kernel by kernel, while cuDNN picks its algorithms and the optimisers their state.
 _STEPS_BEFORE_RECORDING = 3
 
 
-class Stepper:
-    def __init__(self, student: Student, stage: Stage, learner: nn.Module | None = None) -> None:
-        """`learner` wraps the student in a team, whose steps are not recorded."""
-        self._student, self._stage, self._learner = student, stage, learner or student
-        on_gpu = student.device.type == "cuda"
-        self._rate = torch.zeros((), device=student.device)
+class TrainStep:
+    def __init__(
+        self, module: TrainingModule, stage: Stage, learner: nn.Module | None = None
+    ) -> None:
+        """`learner` wraps the module for distributed training, whose steps are not recorded."""
+        self._module, self._stage, self._learner = module, stage, learner or module
+        on_gpu = module.device.type == "cuda"
+        self._rate = torch.zeros((), device=module.device)
         # Weights outside the stage get no gradient, so the optimisers pass over them.
-        kernels = student.muon_kernels()
-        others = [w for w in student.parameters() if not any(w is kernel for kernel in kernels)]
+        kernels = module.muon_kernels()
+        others = [w for w in module.parameters() if not any(w is kernel for kernel in kernels)]
         self._optimisers: list[torch.optim.Optimizer] = [
             torch.optim.Adam(others, self._rate, (0.9, 0.99), capturable=on_gpu, fused=on_gpu)
         ]
         if kernels:
-            self._optimisers.append(Muon(kernels, self._rate, student.recipe.weight_decay))
+            self._optimisers.append(Muon(kernels, self._rate, module.recipe.weight_decay))
         self._stream = (
-            torch.cuda.Stream(student.device) if on_gpu and self._learner is student else None
+            torch.cuda.Stream(module.device) if on_gpu and self._learner is module else None
         )
         self._graph: torch.cuda.CUDAGraph | None = None
         self._steps = 0
@@ -66,10 +68,10 @@ class Stepper:
         return self._loss.clone()
 
     def _learn(self, batch: Sequence[Tensor]) -> Tensor:
-        self._student.zero_grad()
+        self._module.zero_grad()
         loss = self._learner(self._stage, batch)
         loss.backward()
-        torch.nn.utils.clip_grad_norm_(self._student.parameters(), 2.0)
+        torch.nn.utils.clip_grad_norm_(self._module.parameters(), 2.0)
         for optimiser in self._optimisers:
             optimiser.step()
         return loss.detach()

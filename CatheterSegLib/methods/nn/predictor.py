@@ -9,7 +9,7 @@ from typing import Any, Generic
 import numpy as np
 import torch
 
-from ...core.evidence import Evidence
+from ...core.probability_maps import ProbabilityMaps
 from ...io.models import Model
 from ...preprocessing.grid import Grid
 from ...utils.progress import Progress, silent
@@ -19,7 +19,7 @@ from .weights import Network, ready_to_run
 logger = logging.getLogger(__name__)
 
 
-class NetworkScorer(ABC, Generic[Network]):
+class NetworkPredictor(ABC, Generic[Network]):
     """Out of device memory, it tries smaller batches and then the CPU, for that volume alone."""
 
     gpu_batch_voxels: tuple[int, ...] = (0,)
@@ -41,7 +41,7 @@ class NetworkScorer(ABC, Generic[Network]):
         # Otherwise a quarter of the time goes on page faults.
         np.empty(32_000_000, np.uint8)
 
-    def score(self, grid: Grid, progress: Progress = silent) -> Evidence:
+    def score(self, grid: Grid, progress: Progress = silent) -> ProbabilityMaps:
         if self._first_choice != "cpu":
             for batch_voxels in self.gpu_batch_voxels:
                 try:
@@ -52,13 +52,15 @@ class NetworkScorer(ABC, Generic[Network]):
             logger.warning("Using the CPU, because '%s' failed: %s", self._first_choice, fault)
         return self._score_on("cpu", self.cpu_batch_voxels, grid, progress)
 
-    def _score_on(self, device: str, batch_voxels: int, grid: Grid, progress: Progress) -> Evidence:
+    def _score_on(
+        self, device: str, batch_voxels: int, grid: Grid, progress: Progress
+    ) -> ProbabilityMaps:
         self.device, network = device, self._network_on(device)
         with torch.inference_mode(), mixed_precision(torch.device(device)):
-            return self._evidence(network, grid, batch_voxels, progress)
+            return self._predict_maps(network, grid, batch_voxels, progress)
 
     @abstractmethod
-    def _evidence(
+    def _predict_maps(
         self, network: Network, grid: Grid, batch_voxels: int, progress: Progress
-    ) -> Evidence:
+    ) -> ProbabilityMaps:
         """The scores, worked out on `self.device`."""

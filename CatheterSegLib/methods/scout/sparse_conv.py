@@ -15,7 +15,7 @@ from .network import Residual
 _CELLS_AT_ONCE = 1024
 
 
-class Cells:
+class SparseConv:
     """Some cells of a grid. Their features are rows, and all other cells count as zero."""
 
     def __init__(self, index_kji: np.ndarray, device: torch.device) -> None:
@@ -38,9 +38,9 @@ class Cells:
                     padded.index_select(0, near.flatten()).view(len(near), -1)
                     for near in self._neighbours.split(_CELLS_AT_ONCE if rows.is_cpu else 2**16)
                 )
-                return torch.cat([_convolved(each, layer.conv) for each in windows]).relu_()
+                return torch.cat([_convolve(each, layer.conv) for each in windows]).relu_()
             case nn.Conv3d(kernel_size=(1, 1, 1)):
-                return _convolved(rows, layer)
+                return _convolve(rows, layer)
             case nn.Sequential():
                 return reduce(lambda rows, part: self.through(part, rows), layer, rows)
         raise TypeError(f"{layer} cannot run on scattered cells.")
@@ -52,6 +52,6 @@ def rows_at(index_kji: np.ndarray, *features: Tensor) -> Tensor:
     return torch.cat([each[0].movedim(0, -1)[index] for each in features], dim=1)
 
 
-def _convolved(windows: Tensor, conv: nn.Conv2d | nn.Conv3d) -> Tensor:
+def _convolve(windows: Tensor, conv: nn.Conv2d | nn.Conv3d) -> Tensor:
     """Each row holds one window, channels last."""
     return functional.linear(windows, conv.weight.movedim(1, -1).flatten(1), conv.bias)

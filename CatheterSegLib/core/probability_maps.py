@@ -7,7 +7,7 @@ import numpy as np
 
 
 @dataclass(frozen=True, eq=False)
-class Evidence:
+class ProbabilityMaps:
     """Scores from 0 to 1 for each voxel, read as probabilities. Only `echo` is required."""
 
     echo: np.ndarray
@@ -17,6 +17,6 @@ class Evidence:
     tip: np.ndarray | None = None
     """It is at a tip. Without this, the tip is chosen from the image."""
 
-    def mapped(self, change: Callable[[np.ndarray], np.ndarray]) -> "Evidence":
+    def map(self, change: Callable[[np.ndarray], np.ndarray]) -> "ProbabilityMaps":
         axis, tip = (None if scores is None else change(scores) for scores in (self.axis, self.tip))
-        return Evidence(change(self.echo), axis, tip)
+        return ProbabilityMaps(change(self.echo), axis, tip)

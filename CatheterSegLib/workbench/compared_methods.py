@@ -11,8 +11,8 @@ from ..core.result import Result
 from ..core.volume import Volume
 from ..dataset.problems import Problems
 from ..evaluation.metrics import Scores, score_case
-from ..inference.pipeline import Steps
-from ..inference.search import Search
+from ..inference.pipeline import Pipeline
+from ..inference.search import SearchOptions
 from ..io.cases import CaseFiles
 from ..methods.loading import LoadedMethod, load_method
 from ..utils.progress import Progress, silent
@@ -40,7 +40,7 @@ class Answer:
         return replace(scores, time_s=self.time_s)
 
 
-class Contender(Protocol):
+class ComparedMethod(Protocol):
     name: str
 
     def provenance(self) -> dict[str, Any]:
@@ -57,7 +57,7 @@ class Runner:
 
     def __init__(self, name: str, loaded: LoadedMethod) -> None:
         self.name, self.method, self._loaded = name, loaded.method, loaded
-        self._steps, self._is_warm = Steps(loaded, Search()), False
+        self._pipeline, self._is_warm = Pipeline(loaded, SearchOptions()), False
 
     @classmethod
     def of(
@@ -78,7 +78,7 @@ class Runner:
     def provenance(self) -> dict[str, Any]:
         loaded = self._loaded
         model = loaded.model_record or {}
-        return {"method": loaded.method.name, **model, "device": loaded.scorer.device}
+        return {"method": loaded.method.name, **model, "device": loaded.predictor.device}
 
     def check(self, cases: Sequence[CaseFiles], problems: Problems) -> None:
         seen = self._loaded.model.training.get("fingerprints", ())
@@ -93,11 +93,13 @@ class Runner:
 
     def run(self, volume: Volume, progress: Progress = silent) -> Answer:
         """The time is from the volume in memory to the result, with the model loaded and warm."""
-        steps = self._steps
+        pipeline = self._pipeline
         if not self._is_warm:
             middle_ras = volume.corners_ras.mean(axis=0, keepdims=True)
-            steps.look(steps.plan(volume).grid_of(volume, middle_ras, _WARM_UP_REACH_MM), silent)
+            pipeline.detect(
+                pipeline.plan(volume).grid_of(volume, middle_ras, _WARM_UP_REACH_MM), silent
+            )
             self._is_warm = True
         start_s = perf_counter()
-        result, voxel_scores = steps.run(volume, progress)
+        result, voxel_scores = pipeline.run(volume, progress)
         return Answer(result, perf_counter() - start_s, voxel_scores)

@@ -7,12 +7,12 @@ from torch import Tensor
 from ...utils.tensors import to_tensor
 
 
-def with_new_appearance(rng: np.random.Generator, images: Tensor) -> Tensor:
+def augment_intensity(rng: np.random.Generator, images: Tensor) -> Tensor:
     """`images` is `[n, 1, k, j, i]`, with white near 1."""
     count = len(images)
 
-    def sometimes(share: float, low: float, high: float) -> np.ndarray:
-        return rng.uniform(low, high, count) * (rng.random(count) < share)
+    def sometimes(fraction: float, low: float, high: float) -> np.ndarray:
+        return rng.uniform(low, high, count) * (rng.random(count) < fraction)
 
     smoothing = sometimes(0.5, -0.15, 0.33)  # below zero, it sharpens
     settings = [

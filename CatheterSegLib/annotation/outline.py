@@ -5,7 +5,7 @@ from scipy.ndimage import gaussian_filter
 
 from ..core.curves import heading
 from ..core.volume import Volume, nonzero_kji
-from ..preprocessing.grid import as_numbers
+from ..preprocessing.intensity import as_numbers
 from .draft import NO_VOXELS
 
 # A flat echo may reach this many radii from the curve. The core is in the mask, echo or not.

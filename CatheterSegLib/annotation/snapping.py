@@ -5,7 +5,7 @@ from scipy.ndimage import gaussian_filter, gaussian_filter1d, map_coordinates
 
 from ..core.curves import frame_around, resample
 from ..core.volume import Volume
-from ..preprocessing.grid import as_numbers
+from ..preprocessing.intensity import as_numbers
 
 _WIDEST_BOW_MM = 25
 _TUBE_SCALE_MM = 1.7

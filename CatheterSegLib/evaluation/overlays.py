@@ -10,7 +10,7 @@ from ..core.case import Case
 from ..core.curves import resample
 from ..core.result import Result
 from ..core.volume import Volume, nonzero_kji
-from ..preprocessing.grid import as_numbers
+from ..preprocessing.intensity import as_numbers
 
 PIXELS = 192
 _MARGIN_MM = 12.0

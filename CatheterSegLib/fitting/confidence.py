@@ -3,8 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
-import scipy  # loads `optimize`, which is slow to import, only if it is used
-from scipy.special import expit, log_expit
+from scipy.special import expit
 
 from ..core.curves import length_mm, tangents
 from .refinement import Fit
@@ -13,7 +12,6 @@ from .refinement import Fit
 DEFAULT_WEIGHTS = (-2 * float(np.log(7.0)), 2.0, 0.0, 0.0)
 # More bending than this counts no further against a curve, or no J-shaped wire would pass.
 MAX_BEND_RAD = 1.0
-_PULL_TO_DEFAULT = 0.03
 
 
 def features(fit: Fit, voxel_mm: float) -> np.ndarray:
@@ -26,14 +24,3 @@ def features(fit: Fit, voxel_mm: float) -> np.ndarray:
 
 def confidence(fit: Fit, voxel_mm: float, weights: Sequence[float] | None) -> float:
     return float(expit(features(fit, voxel_mm) @ (weights or DEFAULT_WEIGHTS)))
-
-
-def fit_weights(rows: np.ndarray, is_true: np.ndarray) -> tuple[float, ...]:
-    """Logistic regression on the features of curves. With few of them it stays near the default."""
-    signs = np.where(is_true, 1, -1)
-
-    def surprise(weights: np.ndarray) -> float:
-        pull = _PULL_TO_DEFAULT * np.square(weights - DEFAULT_WEIGHTS).sum()
-        return pull - log_expit(signs * (rows @ weights)).sum()
-
-    return tuple(scipy.optimize.minimize(surprise, DEFAULT_WEIGHTS).x.round(3).tolist())

@@ -40,20 +40,6 @@ def label_instruments(
     return mask
 
 
-class MaskCopy:
-    """The part of a mask that its instruments can reach. Copying the whole would be slow."""
-
-    def __init__(self, mask: Volume, instruments: Sequence[Instrument]) -> None:
-        points_ras = np.concatenate([each.centreline_ras for each in instruments])
-        self._box = tuple(map(slice, *mask.box_around(points_ras, REACH_MM)))
-        self._labels = mask.voxels[self._box].copy()
-
-    def carry_over(self, labels: Sequence[int], mask: np.ndarray) -> None:
-        """Draw these labels into another mask on the same grid, where it is empty."""
-        part = mask[self._box]
-        np.copyto(part, self._labels, where=np.isin(self._labels, labels) & (part == 0))
-
-
 def _inside(scores: np.ndarray, image: Volume, black: float | None) -> np.ndarray:
     """Where an instrument scores faintly, its outline is drawn relative to its own ridge."""
     window = 2 * image.voxels_within(RIDGE_MM) + 1

@@ -9,10 +9,10 @@ from numpy.typing import ArrayLike
 from ..core.region import Region
 from ..core.result import Instrument, Result
 from ..core.volume import Volume
-from ..fitting.masks import MaskCopy
 from ..methods.loading import load_method
 from ..preprocessing.grid import GridPlan
 from ..utils.progress import Progress, silent
+from .mask_copy import MaskCopy
 from .pipeline import Detections, Pipeline
 from .search import SearchOptions
 from .tracks import Tracks

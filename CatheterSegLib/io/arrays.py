@@ -10,10 +10,10 @@ from tokenize import TokenError
 import numpy as np
 from numpy.lib.format import open_memmap
 
-from ..core.recording import Source, as_grey, check_size
 from ..core.volume import check_is_3d
 from ..utils.errors import InputError
 from .coordinates import swap_lps_ras
+from .source import Source, as_grey, check_size
 
 SUFFIXES = (".mat", ".npy")
 _DAMAGE = (

@@ -11,13 +11,13 @@ from typing import NamedTuple
 import numpy as np
 from pydicom import Dataset
 
-from ..core.recording import Source, check_size
 from ..core.volume import Volume
 from ..utils.errors import InputError
 from . import philips
 from .coordinates import swap_lps_ras
 from .dicom_file import DicomFile, Pixels, reading_quietly
 from .signatures import is_dicom
+from .source import Source, check_size
 
 _UNEVEN_FRACTION = 0.1
 

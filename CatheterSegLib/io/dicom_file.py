@@ -15,9 +15,9 @@ from pydicom import Dataset, config, dcmread, uid
 from pydicom.errors import BytesLengthException, InvalidDicomError
 from pydicom.filereader import read_file_meta_info
 
-from ..core.recording import as_grey
 from ..utils.errors import InputError, reporting_damage
 from .images import itk_name
+from .source import as_grey
 from .stored import StoredVoxels
 
 _PIXEL_DATA_TAG = struct.pack("<2H", 0x7FE0, 0x0010)

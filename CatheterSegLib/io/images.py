@@ -11,11 +11,11 @@ from pathlib import Path
 import numpy as np
 import SimpleITK as sitk
 
-from ..core.recording import Source, as_grey, check_size
 from ..core.volume import check_is_3d
 from ..utils.errors import InputError, reporting_damage
 from .coordinates import ijk_to_ras_of
 from .headers import dtype_of, metaimage_header, nifti_header, nrrd_header, other_header
+from .source import Source, as_grey, check_size
 
 FORMATS = {
     **dict.fromkeys((".nrrd", ".nhdr"), ("NrrdImageIO", nrrd_header)),

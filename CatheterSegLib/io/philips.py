@@ -6,9 +6,9 @@ from math import prod
 import numpy as np
 from pydicom import Dataset
 
-from ..core.recording import Source, check_size
 from ..utils.errors import InputError
 from .dicom_file import DicomFile
+from .source import Source, check_size
 from .stored import StoredVoxels
 
 SOP_CLASS = "1.2.840.113543.6.6.1.3.10002"

@@ -7,13 +7,14 @@ from pathlib import Path
 import numpy as np
 import SimpleITK as sitk
 
-from ..core.recording import FramesOnDemand, Recording, Source
+from ..core.recording import Recording
 from ..core.volume import Volume
 from ..utils.errors import InputError, NoSpacingError, about
 from . import arrays, images
 from .atomic import atomically
 from .coordinates import image_from_volume
 from .signatures import is_dicom
+from .source import FramesOnDemand, Source
 
 VOLUME_SUFFIXES = tuple(images.FORMATS)
 """The formats that carry their own geometry and are known by their names."""

@@ -8,6 +8,7 @@ import SimpleITK as sitk
 from ..core.curves import unit
 from ..core.volume import Volume
 from ..utils.errors import InputError
+from .intensity import BRIGHTEST, as_numbers, black_level, white_level
 from .sector import Sector
 
 COARSEST_VOXEL_MM = 2.0
@@ -16,8 +17,6 @@ LARGEST_EXTENT_MM = 400.0
 MAX_GRID_VOXELS = 64_000_000
 # No probe that could show a catheter has voxels this fine in a view this small: they are cm.
 _FINEST_VOXEL_MM, _TINY_VIEW_MM = 0.1, 25.0
-BRIGHTEST = 1.275
-"""White is 1. Glints may pass it, up to here."""
 # A network needs some black around an instrument that is alone in clear water.
 _MARGIN_MM = 6.0
 # No method minds a tilt this small, and a grid along the input's own axes is quicker to fill.
@@ -57,12 +56,12 @@ class GridPlan:
         self._voxel_mm, self._order = voxel_mm, _canonical_order(volume.voxels)
         darkest, brightest = float(volume.voxels.min()), float(volume.voxels.max())
         volume = volume.reorder(*self._order)
-        self._black = _black_level(volume.voxels, darkest, brightest)
+        self._black = black_level(volume.voxels, darkest, brightest)
         local = volume.in_own_frame()
         self._sector = Sector(local, self._black)
         self._local_to_ras = volume.ijk_to_ras @ np.linalg.inv(local.ijk_to_ras)
         self._layout = _layout_along_beam(local, self._sector, voxel_mm)
-        self._white = _white_level(volume.thumbnail().voxels, self._black)
+        self._white = white_level(volume.thumbnail().voxels, self._black)
 
     def grid_of(
         self, volume: Volume, around_ras: np.ndarray | None = None, reach_mm: float = 0
@@ -138,19 +137,6 @@ def _check_scale(volume: Volume) -> None:
         )
 
 
-def as_numbers(voxels: np.ndarray, black: float | None = None) -> np.ndarray:
-    """Bytes as they are, and all else as float32. Non-numbers become `black`, or the darkest."""
-    if voxels.dtype == np.uint8:
-        return voxels
-    levels = voxels.astype(np.float32, copy=False)
-    is_number = np.isfinite(levels)
-    if is_number.all():
-        return levels
-    if black is None:
-        black = levels[is_number].min() if is_number.any() else 0
-    return np.where(is_number, levels, np.float32(black))
-
-
 def _canonical_order(voxels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """An order and flips of the axes that follow the image's brightness, not its storage."""
     exact = np.uint32 if voxels.dtype == np.uint8 else float
@@ -158,18 +144,3 @@ def _canonical_order(voxels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     profiles = by_k, plane.sum(axis=1), plane.sum(axis=0)
     leans = np.array([profile @ np.linspace(-1, 1, len(profile)) for profile in profiles])
     return np.argsort(np.abs(leans)), leans < 0
-
-
-def _black_level(voxels: np.ndarray, darkest: float, brightest: float) -> float:
-    """Spline resampling undershoots, so a flat, dark surround is black even if not darkest."""
-    faces = np.concatenate([np.moveaxis(voxels, a, 0)[[0, -1], ::3, ::3].ravel() for a in range(3)])
-    surround, span = float(np.median(faces)), brightest - darkest
-    is_flat = np.abs(faces - surround) < 1e-3 * span
-    if darkest < surround < darkest + 0.25 * span and is_flat.mean() > 0.5:
-        return float(faces[is_flat].max())
-    return darkest
-
-
-def _white_level(voxels: np.ndarray, black: float) -> float:
-    lit = voxels[voxels > black]
-    return float(np.percentile(lit, 99.9)) if len(lit) else black + 1

@@ -5,9 +5,9 @@ import slicer
 import vtk
 
 from ..annotation.edits import check_inside
-from ..core.recording import as_grey
 from ..core.region import Region
 from ..core.volume import Volume
+from ..io.source import as_grey
 from ..utils.errors import InputError
 from .nodes import Node, from_world, placed_points, to_world
 

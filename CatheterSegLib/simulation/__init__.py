@@ -5,7 +5,8 @@ probe's frame: mm from the sector's apex, as (depth, elevation, lateral). Echo l
 above ordinary tissue.
 """
 
+from .demo import demo_case
 from .motion import simulate_sequence
-from .scene import Scene, demo_case, draw_scene, render, simulate
+from .scene import Scene, draw_scene, render, simulate
 
 __all__ = ["Scene", "demo_case", "draw_scene", "render", "simulate", "simulate_sequence"]

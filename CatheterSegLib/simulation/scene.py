@@ -22,8 +22,6 @@ from .tissue import tissue_power
 MAX_INSTRUMENTS = 6
 _DIMMEST_IMAGE = 16
 _COUNT_PROBABILITIES = (0.2, 0.32, 0.22, 0.13, 0.06, 0.04, 0.03)
-# Chosen for its picture: a catheter with a clear tip, among muscles.
-DEMO_SEED = 7
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,12 +68,6 @@ def find_scene(
             if instruments in (None, len(case.centrelines_ras or ())) and not is_blank:
                 return scene, case
     raise InputError(f"{instruments} instruments did not fit in view. Ask for fewer.")
-
-
-def demo_case(seed: int | None = None, device: str = "auto") -> Case:
-    """One catheter in a whole pyramid, at a scanner's usual resolution."""
-    seed = DEMO_SEED if seed is None else seed
-    return simulate(seed, instruments=1, view="pyramid", voxel_mm=0.55, device=device)
 
 
 def draw_scene(

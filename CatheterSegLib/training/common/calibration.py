@@ -4,15 +4,19 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 
 import numpy as np
+import scipy  # loads `optimize`, which is slow to import, only if it is used
+from scipy.special import log_expit
 
 from ...core.curves import follows
 from ...core.probability_maps import ProbabilityMaps
-from ...fitting.confidence import DEFAULT_WEIGHTS, features, fit_weights
+from ...fitting.confidence import DEFAULT_WEIGHTS, features
 from ...fitting.instruments import fit_curves
 from ...fitting.ransac import Fitter
 from ...io.models import Model
 from ...preprocessing.grid import Grid
 from .examples import Example
+
+_PULL_TO_DEFAULT = 0.03
 
 
 def calibrate_confidence(
@@ -33,3 +37,14 @@ def calibrate_confidence(
     # Simulated volumes are crowded. A user's holds about one instrument, and the odds follow.
     crowding = max(1.0, sum(counts) / len(counts))
     return replace(model, confidence=(round(offset - float(np.log(crowding)), 3), *weights))
+
+
+def fit_weights(rows: np.ndarray, is_true: np.ndarray) -> tuple[float, ...]:
+    """Logistic regression on the features of curves. With few of them it stays near the default."""
+    signs = np.where(is_true, 1, -1)
+
+    def surprise(weights: np.ndarray) -> float:
+        pull = _PULL_TO_DEFAULT * np.square(weights - DEFAULT_WEIGHTS).sum()
+        return pull - log_expit(signs * (rows @ weights)).sum()
+
+    return tuple(scipy.optimize.minimize(surprise, DEFAULT_WEIGHTS).x.round(3).tolist())

@@ -13,7 +13,8 @@ from ...core.volume import Volume
 from ...fitting.instruments import fit_curves
 from ...fitting.ransac import spd_ransac
 from ...io.atomic import atomically
-from ...preprocessing.grid import BRIGHTEST, Grid, to_working_grid
+from ...preprocessing.grid import Grid, to_working_grid
+from ...preprocessing.intensity import BRIGHTEST
 from ...utils.errors import InputError
 
 WHITE = round(255 / BRIGHTEST)

@@ -1,16 +1,11 @@
 """What a method is trained on: a user's cases, simulated ones, or both."""
 
 import json
-import os
-from collections import deque
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ProcessPoolExecutor
-from dataclasses import dataclass, replace
+from contextlib import closing
+from dataclasses import dataclass
 from hashlib import sha256
-from itertools import islice
-from multiprocessing import get_context
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
@@ -20,17 +15,12 @@ from ...dataset.splits import hold_out
 from ...io.models import Model
 from ...utils.errors import InputError
 from ...utils.progress import Progress
-from . import ranks
 from .examples import Example
+from .simulated_examples import SimulatedExamples
 
-# Seeds below this are never trained on, which leaves them free for demos and tests.
-FIRST_TRAINING_SEED = 1_000_000_000
 MIN_SIMULATED_ALONE = 4
 MIN_OWN_HELD_OUT_FRACTION = 0.2
 MAX_FOR_VALIDATION = 24
-# Starting a process takes as long as making several examples.
-_MIN_FOR_EACH_WORKER = 10
-_MAX_WORKERS = 61  # Windows allows no more
 
 
 @dataclass(frozen=True)
@@ -95,7 +85,7 @@ class TrainingSet:
 
     def example(self, number: int) -> Example:
         if not self.is_own(number):
-            return self._simulate(number - len(self.own))
+            return self._simulator.example(number - len(self.own))
         rng = np.random.default_rng([self.seed, number])
         return Example.from_case(self.own[number].read(), self.voxel_mm, rng)
 
@@ -107,57 +97,16 @@ class TrainingSet:
             yield example
 
     def examples(self, numbers: Sequence[int]) -> Iterator[Example]:
-        """In order. Spare cores simulate them ahead of need."""
-        simulated = len(self.own_and_simulated(numbers)[1])
-        workers = min(ranks.own_cores() * 3 // 4, simulated // _MIN_FOR_EACH_WORKER, _MAX_WORKERS)
-        if workers < 2:
-            yield from map(self.example, numbers)
-            return
-        with (
-            TemporaryDirectory() as scratch,
-            ProcessPoolExecutor(workers, get_context("spawn"), _use_one_thread) as pool,
-        ):
-            # Through files, because reading a pipe would keep interrupting the training thread.
-            cached = replace(self, cache=self.cache or Path(scratch))
-            jobs = (pool.submit(cached._prepare, number) for number in numbers)
-            ahead = deque(islice(jobs, 6 * workers))
+        """In order. Only the simulated ones are made ahead of need, or ever copied to disk."""
+        indices = [number - len(self.own) for number in self.own_and_simulated(numbers)[1]]
+        with closing(self._simulator.examples(indices)) as simulated:
             for number in numbers:
-                ahead.extend(islice(jobs, 1))
-                ahead.popleft().result()
-                yield cached.example(number)
-                _cache_path(Path(scratch), number - len(self.own)).unlink(missing_ok=True)
+                yield self.example(number) if self.is_own(number) else next(simulated)
 
-    def _prepare(self, number: int) -> None:
-        if not self.is_own(number):  # a user's images are never copied to disk
-            self.example(number)
-
-    def _simulate(self, index: int) -> Example:
-        from ...simulation import simulate
-
-        path = self.cache and _cache_path(self.cache, index)
-        if path and path.exists():
-            return Example.read(path)
-        rng = np.random.default_rng([self.seed, index])
-        seed = int(rng.integers(FIRST_TRAINING_SEED, 2**62))
-        case = simulate(seed, voxel_mm=rng.uniform(0.75, 1.0) * self.voxel_mm, device="cpu")
-        example = Example.from_case(case, self.voxel_mm, rng)
-        if path:
-            example.write(path)
-        return example
+    @property
+    def _simulator(self) -> SimulatedExamples:
+        return SimulatedExamples(self.voxel_mm, self.seed, self.cache)
 
 
 def _digest_of(model: Model) -> str:
     return sha256(b"".join(array.tobytes() for array in model.arrays.values())).hexdigest()
-
-
-def _cache_path(folder: Path, index: int) -> Path:
-    return folder / f"{index:05}.npz"
-
-
-def _use_one_thread() -> None:
-    import SimpleITK as sitk
-    from threadpoolctl import threadpool_limits
-
-    os.environ["OMP_NUM_THREADS"] = "1"  # for torch, which is not imported yet
-    threadpool_limits(1)
-    sitk.ProcessObject.SetGlobalDefaultNumberOfThreads(1)

@@ -5,14 +5,7 @@ from statistics import median
 
 from timing import finished, seconds, step_seconds
 
-from CatheterSegLib import (
-    Tracker,
-    read_recording,
-    read_volume,
-    segment,
-    workbench,
-    write_result,
-)
+from CatheterSegLib import Tracker, read_recording, read_volume, segment, workbench, write_result
 from CatheterSegLib.annotation import edits
 from CatheterSegLib.annotation.draft import Draft
 from CatheterSegLib.dataset import read_dataset

@@ -10,13 +10,14 @@ from CatheterSegLib import Volume
 from CatheterSegLib.core.curves import arc_lengths_mm, distances_mm, resample
 from CatheterSegLib.core.probability_maps import ProbabilityMaps
 from CatheterSegLib.evaluation.metrics import dice
-from CatheterSegLib.fitting.confidence import DEFAULT_WEIGHTS, fit_weights
+from CatheterSegLib.fitting.confidence import DEFAULT_WEIGHTS
 from CatheterSegLib.fitting.instruments import find_candidates
 from CatheterSegLib.fitting.masks import label_instruments
 from CatheterSegLib.fitting.ransac import spd_ransac, three_point_splines
 from CatheterSegLib.fitting.sparse import dense_and_sparse
 from CatheterSegLib.inference.search import SearchOptions
 from CatheterSegLib.preprocessing.grid import Grid
+from CatheterSegLib.training.common.calibration import fit_weights
 
 GRID = Volume.from_steps(np.zeros((80, 80, 80), np.float32), 0.8 * np.eye(3), [0, 0, 0])
 POINTS = GRID.to_ras(np.argwhere(GRID.voxels == 0))

@@ -11,7 +11,7 @@ from CatheterSegLib.inference.pipeline import Pipeline
 from CatheterSegLib.inference.search import SearchOptions
 from CatheterSegLib.inference.tracks import MAX_BRIDGED_FRAMES, MAX_TIP_VOTES, Tracks
 from CatheterSegLib.simulation import simulate_sequence
-from CatheterSegLib.simulation.scene import DEMO_SEED
+from CatheterSegLib.simulation.demo import DEMO_SEED
 
 
 def a_line(y_mm, confidence=0.9, way=1):

@@ -7,13 +7,7 @@ from pydicom import dcmread, uid
 from scipy.io import savemat
 from scipy.spatial.transform import Rotation
 
-from CatheterSegLib import (
-    InputError,
-    Volume,
-    read_recording,
-    read_volume,
-    segment,
-)
+from CatheterSegLib import InputError, Volume, read_recording, read_volume, segment
 from CatheterSegLib.io.coordinates import image_from_volume
 from CatheterSegLib.io.inputs import name_recordings
 from CatheterSegLib.io.volumes import write_volume

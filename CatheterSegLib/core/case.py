@@ -19,3 +19,5 @@ class Case:
     """On the volume's grid: 0 background, n the nth instrument."""
     centrelines_ras: tuple[np.ndarray, ...] | None
     """One (n, 3) array for each instrument, tip first."""
+    tips_out_of_view: frozenset[int] = frozenset()
+    """The indices of the centrelines whose first point is only where they come into view."""

@@ -7,10 +7,11 @@ import numpy as np
 
 FORMAT_1 = Path(__file__).parent / "Unit" / "format_1"
 RELEASE_0_2 = FORMAT_1.with_name("release_0.2")
+RELEASE_0_3 = FORMAT_1.with_name("release_0.3")
 
 
-def as_it_was(name):
-    return json.loads((RELEASE_0_2 / "contents.json").read_bytes())[name]
+def as_it_was(name, release=RELEASE_0_2):
+    return json.loads((release / "contents.json").read_bytes())[name]
 
 
 def contents(draft):

@@ -1,18 +1,24 @@
 """Files that were written by earlier releases. They must never be regenerated."""
 
+import json
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
-from stored_files import FORMAT_1, RELEASE_0_2, as_it_was, contents
+from case_folders import read_table
+from stored_files import FORMAT_1, RELEASE_0_2, RELEASE_0_3, as_it_was, contents
 
 from CatheterSegLib import Volume, read_volume, write_result
 from CatheterSegLib.annotation.review_folder import ReviewFolder
+from CatheterSegLib.cli import main
 from CatheterSegLib.io.markups import read_curves
 from CatheterSegLib.io.models import read_model
 from CatheterSegLib.methods.fusenet.inference import PoiFuseNetPredictor
 from CatheterSegLib.methods.loading import load_method
 from CatheterSegLib.preprocessing.grid import Grid
+from CatheterSegLib.training.deep.train_step import TrainStep
+from CatheterSegLib.utils.progress import silent
 
 
 def test_a_model_of_format_1_scores_as_it_did():
@@ -56,3 +62,76 @@ def test_a_review_of_format_1_opens_whole(tmp_path):
         assert np.allclose(latest["accepted"][part], as_it_was("accepted")[part], atol=0.011)
     prediction = folder.read_prediction("corrected", volumes["corrected"])
     assert contents(prediction) == as_it_was("prediction")
+
+
+@pytest.fixture
+def _in_a_copy_of_0_3(tmp_path, monkeypatch):
+    monkeypatch.chdir(shutil.copytree(RELEASE_0_3, tmp_path / "copy"))
+
+
+@pytest.mark.parametrize(
+    "name", ["scout", "poi-fusenet", "classic-adaboost", "classic-forest", "classic-lda"]
+)
+def test_a_model_of_0_3_scores_as_it_did(name):
+    loaded = load_method(None, RELEASE_0_3 / "models" / f"{name}.npz", "cpu")
+    then = np.load(RELEASE_0_3 / "scores.npz")
+    grid = Grid.of(Volume(then["image"].astype(np.float32), np.diag([0.8, 0.8, 0.8, 1])))
+    maps = loaded.predictor.score(grid, silent)
+    for part in ("echo", "axis", "tip") if name == "scout" else ("echo",):
+        assert np.allclose(getattr(maps, part), then[f"{name}.{part}"], atol=1e-3), part
+
+
+@pytest.mark.usefixtures("_in_a_copy_of_0_3")
+def test_a_result_of_0_3_opens_and_is_known_as_this_inputs(capsys):
+    assert np.count_nonzero(read_volume("result/a.seg.nrrd").voxels) == 1045
+    (curve_ras,) = read_curves(Path("result/a.mrk.json"))
+    assert np.allclose(curve_ras[0], [25.382, -31.041, 7.211], atol=1e-3)
+
+    command = ["segment", "cases/a.nrrd", "-o", "result", "--method", "pca"]
+    assert main([*command, "--resume"]) == 0
+    assert "Already done" in capsys.readouterr().out
+    assert main(command) == 0
+    assert json.loads(Path("result/a.json").read_bytes())["method"] == "pca"
+
+
+@pytest.mark.usefixtures("_in_a_copy_of_0_3")
+def test_a_review_of_0_3_opens_whole_and_its_pending_draft_can_be_accepted():
+    folder = ReviewFolder(Path("reviewed"))
+    assert folder.current == "edited"
+    assert folder.settled() == {"accepted": "accepted", "corrected": "corrected"}
+    volumes = {name: read_volume(path) for name, path in folder.volume_paths.items()}
+    for name in ("accepted", "corrected", "edited"):
+        assert contents(folder.latest(name, volumes[name])) == as_it_was(name, RELEASE_0_3)
+    prediction = folder.read_prediction("edited", volumes["edited"])
+    assert contents(prediction) == as_it_was("prediction", RELEASE_0_3)
+
+    folder.accept("edited", folder.latest("edited", volumes["edited"]))
+    assert folder.settled()["edited"] == "corrected"
+
+
+@pytest.mark.usefixtures("_in_a_copy_of_0_3")
+def test_an_evaluation_of_0_3_is_known_as_ours_and_keeps_its_columns():
+    assert main(["evaluate", "cases", "-o", "evaluation", "--results", "result"]) == 0
+    for table in ("cases.csv", "summary.csv"):
+        then = read_table(RELEASE_0_3 / "evaluation" / table)
+        assert read_table(Path("evaluation", table))[0].keys() >= then[0].keys()
+    then, now = (read_table(root / "evaluation/cases.csv") for root in (RELEASE_0_3, Path()))
+    stored = [row for row in then if row["method"] == "result"]
+    for metric in ("found", "share_found", "dice", "hd95_mm", "tip_error_mm"):
+        expected = [float(row[metric]) for row in stored]
+        assert [float(row[metric]) for row in now] == pytest.approx(expected, abs=1e-3)
+
+
+@pytest.mark.usefixtures("_in_a_copy_of_0_3")
+def test_an_unfinished_run_of_0_3_resumes_from_its_checkpoint(monkeypatch):
+    """It was stopped after 10 of its 12 steps."""
+    steps, step = [], TrainStep.step
+    monkeypatch.setattr(TrainStep, "step", lambda *given: steps.append(1) or step(*given))
+    options = ["--cases", "cases", "--effort", "0.04", "--device", "cpu", "-o", "run"]
+    assert main(["train", "--fine-tune", "models/scout.npz", *options]) == 0
+
+    assert len(steps) == 2
+    then, now = (read_table(root / "run/history.csv") for root in (RELEASE_0_3, Path()))
+    assert [row["step"] for row in now] == ["0", "10", "12"]
+    assert now[1]["validation_loss"] == then[1]["validation_loss"]
+    assert read_model(Path("run/model.npz")).training["own_cases"] == 3

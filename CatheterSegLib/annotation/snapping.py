@@ -1,11 +1,11 @@
 """Follows an echo between two clicks."""
 
 import numpy as np
-from scipy.ndimage import gaussian_filter, gaussian_filter1d, map_coordinates
+from scipy.ndimage import gaussian_filter, gaussian_filter1d
 
 from ..core.curves import frame_around, resample
 from ..core.volume import Volume
-from ..preprocessing.intensity import as_numbers
+from ..preprocessing.intensity import as_numbers, grey_at
 
 _WIDEST_BOW_MM = 25
 _TUBE_SCALE_MM = 1.7
@@ -56,8 +56,7 @@ def _most_across(volume: Volume, direction: np.ndarray) -> np.ndarray:
 def _grey(volume: Volume, points_ras: np.ndarray) -> np.ndarray:
     box = volume.around(points_ras.reshape(-1, 3))
     voxels = as_numbers(box.voxels).astype(np.float32)
-    index_kji = np.moveaxis(box.to_kji(points_ras), -1, 0)
-    return map_coordinates(voxels - voxels.min(), index_kji, order=1)
+    return grey_at(box.with_voxels(voxels - voxels.min()), points_ras)
 
 
 def _tubeness(planes: np.ndarray) -> np.ndarray:

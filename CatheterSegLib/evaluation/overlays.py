@@ -4,13 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.ndimage import map_coordinates
 
 from ..core.case import Case
 from ..core.curves import resample
 from ..core.result import Result
 from ..core.volume import Volume, nonzero_kji
-from ..preprocessing.intensity import as_numbers
+from ..preprocessing.intensity import as_numbers, grey_at
 
 PIXELS = 192
 _MARGIN_MM = 12.0
@@ -65,9 +64,9 @@ class Overlay:
 
 def brightness_at(volume: Volume, points_ras: np.ndarray) -> np.ndarray:
     """From 0, at the darkest voxel and outside the volume, to 1 at the brightest."""
-    voxels, points_kji = as_numbers(volume.voxels), np.moveaxis(volume.to_kji(points_ras), -1, 0)
+    voxels = as_numbers(volume.voxels)
     black, white = float(voxels.min()), float(voxels.max())
-    grey = map_coordinates(voxels, points_kji, np.float32, order=1, cval=black)
+    grey = grey_at(volume.with_voxels(voxels), points_ras, outside=black)
     return (grey - black) / (white - black or 1)
 
 

@@ -23,4 +23,5 @@ def features(fit: Fit, voxel_mm: float) -> np.ndarray:
 
 
 def confidence(fit: Fit, voxel_mm: float, weights: Sequence[float] | None) -> float:
+    """From 0 to 1, by a model's calibrated `weights`, or else by the default ones."""
     return float(expit(features(fit, voxel_mm) @ (weights or DEFAULT_WEIGHTS)))

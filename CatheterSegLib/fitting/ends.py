@@ -5,6 +5,7 @@ from scipy.ndimage import map_coordinates
 
 from ..core.curves import cut_between, heading, length_mm
 from ..core.volume import Volume, nonzero_kji
+from ..preprocessing.intensity import grey_at
 from ..preprocessing.sector import Sector
 from .refinement import Fit
 
@@ -62,7 +63,7 @@ def extend_to_leading_edge(curve_mm: np.ndarray, image: Volume, sector: Sector) 
     if abs(ahead @ sector.frame_at(curve_mm[0])[0]) < 0.6:
         return curve_mm
     ahead_mm = np.arange(0, TIP_REACH_MM, 0.1)
-    grey = _grey(image, curve_mm[0] + ahead_mm[:, None] * ahead)
+    grey = grey_at(image, curve_mm[0] + ahead_mm[:, None] * ahead)
     beyond_mm = ahead_mm[np.argmax(grey < grey[0] / 2)] - HALF_PULSE_MM
     if beyond_mm <= 0 or grey[-1] > grey[0] / 3:  # no echo is left out, or it is a wall's
         return curve_mm
@@ -103,12 +104,12 @@ def _tip_evidence(curve_mm: np.ndarray, image: Volume, sector: Sector) -> float:
     The weights are rounded from a logistic regression on simulated instruments.
     """
     beyond_mm = curve_mm[0] + np.arange(2, 5)[:, None] * heading(curve_mm)
-    shaft_grey = np.median(_grey(image, curve_mm)) + 0.05
-    end_grey = _grey(image, curve_mm[:4])
+    shaft_grey = np.median(grey_at(image, curve_mm)) + 0.05
+    end_grey = grey_at(image, curve_mm[:4])
     end_depth_mm, ahead_depth_mm = sector.depth_mm(np.array([curve_mm[0], beyond_mm[1]]))
 
     in_view = np.clip(end_depth_mm / 3, 0, 1)
-    stops = (end_grey[1:3].mean() - _grey(image, beyond_mm).min()) * (ahead_depth_mm > 0)
+    stops = (end_grey[1:3].mean() - grey_at(image, beyond_mm).min()) * (ahead_depth_mm > 0)
     glints = end_grey.max()
     rings = np.sqrt(_ring_down(curve_mm[0], image, sector))
     return float(3 * in_view + (2 * stops + 1.5 * glints) / shaft_grey + 6 * rings)
@@ -121,9 +122,5 @@ def _ring_down(source_mm: np.ndarray, image: Volume, sector: Sector) -> float:
     behind_mm = source_mm + np.outer(signs, np.arange(4, 16))[..., None] * beam
     around_mm = [behind_mm + 4.5 * sign * side for side in sideways for sign in (1, -1)]
     # The second brightest of the four sides, because the shaft may run along one of them.
-    around = np.sort(_grey(image, np.array(around_mm)), axis=0)[-2]
-    return float(np.median(_grey(image, behind_mm) - around, axis=1).max(initial=0))
-
-
-def _grey(image: Volume, points_mm: np.ndarray) -> np.ndarray:
-    return map_coordinates(image.voxels, np.moveaxis(image.to_kji(points_mm), -1, 0), order=1)
+    around = np.sort(grey_at(image, np.array(around_mm)), axis=0)[-2]
+    return float(np.median(grey_at(image, behind_mm) - around, axis=1).max(initial=0))

@@ -49,8 +49,8 @@ def find_candidates(
         else:
             curve_mm = start_at_marked_tip(fit.curve_mm, maps.tip, image, sector)
             curve_mm = extend_to_leading_edge(curve_mm, image, sector)
-        sureness = confidence(fit, voxel_mm, weights)
-        candidates.append(Instrument(grid.to_ras(curve_mm / voxel_mm), radius_mm, sureness))
+        probability = confidence(fit, voxel_mm, weights)
+        candidates.append(Instrument(grid.to_ras(curve_mm / voxel_mm), radius_mm, probability))
     return tuple(sorted(candidates, key=lambda candidate: -candidate.confidence))
 
 

@@ -16,7 +16,7 @@ REACH_MM = 6.0
 RIDGE_MM = 2.5
 # Scores know which ridge to outline and the image knows exactly where, so each gets a vote.
 GREY_VOTE = 1.5
-_UNHEARD_SCORE = 0.08
+_MIN_SCORE = 0.08
 
 
 def label_instruments(
@@ -30,8 +30,8 @@ def label_instruments(
     centrelines_ras = [instrument.centreline_ras for instrument in instruments]
     for index, (instrument, line_ras) in enumerate(zip(instruments, centrelines_ras, strict=True)):
         nearby = scores.around(line_ras, REACH_MM)
-        heard_ras = nearby.to_ras(nonzero_kji(nearby.voxels > _UNHEARD_SCORE))
-        start_kji, stop_kji = image.box_around(np.concatenate([heard_ras, line_ras]), 0)
+        scored_ras = nearby.to_ras(nonzero_kji(nearby.voxels > _MIN_SCORE))
+        start_kji, stop_kji = image.box_around(np.concatenate([scored_ras, line_ras]), 0)
         box = image.crop(start_kji, stop_kji)
         # Interpolating the scores, not a mask, keeps the outline finer than the working grid.
         inside_kji = start_kji + nonzero_kji(_inside(nearby.resample_like(box).voxels, box, black))
@@ -48,7 +48,6 @@ def _inside(scores: np.ndarray, image: Volume, black: float | None) -> np.ndarra
     if black is not None:
         grey = np.nan_to_num(image.voxels - np.float32(black), posinf=0).clip(0).astype(np.float32)
         ridge_grey = np.maximum(box_extremes(np.maximum, grey * (margins > 0), window), 1e-30)
-        margins += (
-            GREY_VOTE * ridge * (np.minimum(grey, ridge_grey) / ridge_grey - OUTLINE_FRACTION)
-        )
-    return (margins > 0) & (scores > _UNHEARD_SCORE)
+        grey_fraction = np.minimum(grey, ridge_grey) / ridge_grey
+        margins += GREY_VOTE * ridge * (grey_fraction - OUTLINE_FRACTION)
+    return (margins > 0) & (scores > _MIN_SCORE)

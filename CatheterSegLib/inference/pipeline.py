@@ -33,12 +33,28 @@ def segment(
 ) -> Result:
     """Find the catheters and guidewires in a 3D echo volume.
 
-    `model` replaces the shipped weights, names the method if `method` does not, and stays loaded
-    for the next call. `device` is "auto" or a torch device name.
+    Args:
+        volume: One greyscale frame, with its spacing in mm.
+        method: A name that `catheterseg methods` lists. By default the method that `model` was
+            made for, or else the default one.
+        model: A model file to use in place of the shipped one. It stays loaded for the next call.
+        device: "auto" or a torch device name.
+        max_instruments: Accept no more than this many.
+        sensitivity: From 0 to 1. A candidate is accepted if its confidence is at least
+            `1 - sensitivity`.
+        region: Look only inside this box.
+        hint_ras: A point on or near an instrument. The best candidate near it is accepted,
+            whatever its confidence.
+        progress: Called with the fraction that is done and the name of the step.
 
-    A candidate is accepted if its confidence is at least
-    `1 - sensitivity`, or if it is the best one near `hint_ras`. Raises a `CatheterSegError` for
-    anything the user can put right.
+    Returns:
+        The instruments, best first, and their mask on the volume's grid. There may be none.
+
+    Raises:
+        InputError: The volume's size or spacing, the method's name or an option cannot be used.
+        ModelError: The model file is missing, damaged or made for another method.
+        CatheterSegError: The method needs PyTorch and it is missing, or the device does not work.
+        TypeError: `volume` is not a `Volume`.
     """
     search = SearchOptions(max_instruments, sensitivity, region, hint_ras)
     progress(0.0, "Preparing")
@@ -70,11 +86,13 @@ class Pipeline:
         return self.result(volume, detections, instruments, rejected), detections.echo
 
     def plan(self, volume: Volume) -> GridPlan:
+        """The place and grey scale of a working grid at the model's voxel size."""
         if not isinstance(volume, Volume):
             raise TypeError(f"Give a Volume, not {type(volume).__name__}: use read_volume().")
         return GridPlan(volume, self._loaded.model.voxel_mm)
 
     def detect(self, grid: Grid, progress: Progress) -> Detections:
+        """Score the voxels, apply the hint and the region, and fit candidate curves."""
         maps = self._loaded.predictor.score(grid, progress)
         maps = maps.map(lambda scores: self.search.reweight(grid.with_voxels(scores)))
         progress(0.9, "Fitting curves")
@@ -89,6 +107,7 @@ class Pipeline:
         instruments: Sequence[Instrument],
         rejected: Sequence[Instrument],
     ) -> Result:
+        """Draw the accepted instruments' mask on the input's grid, and add the provenance."""
         provenance = {
             "method": self._loaded.method.name,
             "model": self._loaded.model_record,

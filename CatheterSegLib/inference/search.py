@@ -17,12 +17,14 @@ HINT_REACH_MM = 8.0
 # Near a hint, a score's odds are multiplied by up to this, so that a faint shaft gets a curve.
 _HINT_ODDS = 8.0
 _HINT_SPREAD_MM = 12.0
-_UNHEARD_SCORE = 0.02
+_MIN_SCORE = 0.02
 MAX_REJECTED = 3
 
 
 @dataclass(frozen=True, eq=False)
 class SearchOptions:
+    """The options of `segment` that do not depend on the method, checked when they are made."""
+
     max_instruments: int | None = None
     sensitivity: float = 0.5
     region: Region | None = None
@@ -38,25 +40,25 @@ class SearchOptions:
             raise InputError(f"A hint must be one RAS point, not {hint!r}.")
 
     def without_hint(self) -> "SearchOptions":
+        """The options for the frames after an instrument has been found."""
         return replace(self, hint_ras=None)
 
     def reweight(self, scores: Volume) -> np.ndarray:
         """The scores, raised near the hint and zero outside the region."""
         if self.region is None and self.hint_ras is None:
             return scores.voxels
-        index_kji = np.argwhere(scores.voxels > _UNHEARD_SCORE)
+        index_kji = np.argwhere(scores.voxels > _MIN_SCORE)
         points_ras, values = scores.to_ras(index_kji), scores.voxels[tuple(index_kji.T)]
         if self.hint_ras is not None:
-            spreads = (
-                np.linalg.norm(points_ras - np.asarray(self.hint_ras), axis=1) / _HINT_SPREAD_MM
-            )
-            raised = values * _HINT_ODDS ** np.exp(-0.5 * spreads**2)
+            away_mm = np.linalg.norm(points_ras - np.asarray(self.hint_ras), axis=1)
+            nearness = np.exp(-0.5 * (away_mm / _HINT_SPREAD_MM) ** 2)
+            raised = values * _HINT_ODDS**nearness
             values = raised / (raised + 1 - values)
         if self.region is not None:
             values = values * self.region.holds(points_ras)
-        weighed = np.zeros_like(scores.voxels)
-        weighed[tuple(index_kji.T)] = values
-        return weighed
+        reweighted = np.zeros_like(scores.voxels)
+        reweighted[tuple(index_kji.T)] = values
+        return reweighted
 
     def choose(
         self, candidates: Sequence[Instrument]
@@ -78,6 +80,7 @@ class SearchOptions:
         }
 
     def is_hinted(self, candidate: Instrument) -> bool:
+        """Whether there is a hint, and the candidate passes within `HINT_REACH_MM` of it."""
         return self.hint_ras is not None and bool(
             distances_mm(np.asarray(self.hint_ras), candidate.centreline_ras) <= HINT_REACH_MM
         )

@@ -49,7 +49,18 @@ class View:
 
 
 class Tracker:
-    """Takes the options of `segment`. Labels and the choice of tip last from frame to frame."""
+    """Segments frames in order. Labels and the choice of tip last from frame to frame.
+
+    Args:
+        method: As for `segment`, and so are `model`, `device`, `max_instruments`, `sensitivity`
+            and `region`.
+        hint_ras: A point on or near an instrument. It counts until a frame shows one.
+
+    Raises:
+        InputError: The method's name or an option cannot be used.
+        ModelError: The model file is missing, damaged or made for another method.
+        CatheterSegError: The method needs PyTorch and it is missing, or the device does not work.
+    """
 
     def __init__(
         self,
@@ -75,12 +86,28 @@ class Tracker:
         self._frames_since_search = 0
 
     def correct(self, instruments: Sequence[Instrument]) -> None:
-        """Carry on from these instruments, as a user left them in the latest frame."""
+        """Carry on from these instruments, as a user left them in the latest frame.
+
+        Args:
+            instruments: All that are to be followed. Each keeps its label and its tip end.
+        """
         self._tracks.replace(instruments)
         self._last_mask = None
 
     def update(self, volume: Volume, progress: Progress = silent) -> Result:
-        """The result for the next frame. If it is refused or cancelled, the tracker can go on."""
+        """Segment the next frame. If it is refused or cancelled, the tracker can go on.
+
+        Args:
+            volume: The frame. If it shows another view than the last, all of it is searched.
+            progress: Called with the fraction that is done and the name of the step.
+
+        Returns:
+            The frame's result. An instrument that has just dropped out stays where it last was,
+            with `is_bridged` set.
+
+        Raises:
+            InputError: The frame's size or spacing cannot be used.
+        """
         progress(0.0, "Preparing")
         view = View(volume)
         is_same_view = self._last_view is not None and view.is_like(self._last_view)

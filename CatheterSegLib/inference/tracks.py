@@ -11,7 +11,7 @@ from scipy.spatial.distance import cdist
 from ..core.result import Instrument
 from .search import MAX_REJECTED, SearchOptions
 
-GREATEST_MOVE_MM = 10.0
+MAX_MOVE_MM = 10.0
 MAX_BRIDGED_FRAMES = 2
 # A candidate where an instrument is expected needs only this fraction of the usual confidence.
 EXPECTED_FRACTION = 0.3
@@ -21,6 +21,8 @@ MAX_TIP_VOTES = 4
 
 @dataclass(frozen=True, eq=False)
 class Track:
+    """One instrument as it was last seen, with what earlier frames say of it."""
+
     instrument: Instrument
     tip_votes: float = 1
     """Frames that agreed with its tip end, less those that did not. Infinite if a user chose it."""
@@ -29,6 +31,7 @@ class Track:
     """A user pointed it out, so no newcomer takes its place while it is seen."""
 
     def continue_with(self, candidate: Instrument) -> "Track":
+        """Move on to the candidate, keeping the label, and the tip end unless it is outvoted."""
         last_ras, line_ras = self.instrument.centreline_ras, candidate.centreline_ras
         agrees = (line_ras[-1] - line_ras[0]) @ (last_ras[-1] - last_ras[0]) >= 0
         votes = self.tip_votes + (1 if agrees else -1)
@@ -41,18 +44,23 @@ class Track:
         return Track(instrument, votes, is_users=self.is_users)
 
     def bridge(self) -> "Track":
+        """Stay in place for a frame that does not show the instrument."""
         instrument = replace(self.instrument, is_bridged=True)
         return replace(self, instrument=instrument, frames_unseen=self.frames_unseen + 1)
 
 
 class Tracks:
+    """The instruments that are being followed, matched to each frame's candidates."""
+
     def __init__(self) -> None:
         self._tracks: list[Track] = []
 
     def replace(self, instruments: Sequence[Instrument]) -> None:
+        """Follow only these, as a user's own: their tip ends never turn round."""
         self._tracks = [Track(each, tip_votes=np.inf, is_users=True) for each in instruments]
 
     def points_ras(self) -> np.ndarray:
+        """All the centrelines as one (n, 3) array, which is empty without tracks."""
         lines_ras = (track.instrument.centreline_ras for track in self._tracks)
         return np.concatenate([np.empty((0, 3)), *lines_ras])
 
@@ -89,10 +97,8 @@ class Tracks:
             return track.instrument.is_bridged, not is_sure
 
         self._tracks = sorted([*tracks, *arrivals.values()], key=rank)[: search.max_instruments]
-        rejected = tuple(each for each in others if arrivals.get(each) not in self._tracks)[
-            :MAX_REJECTED
-        ]
-        return tuple(track.instrument for track in self._tracks), rejected
+        rejected = tuple(each for each in others if arrivals.get(each) not in self._tracks)
+        return tuple(track.instrument for track in self._tracks), rejected[:MAX_REJECTED]
 
     def _matches(self, candidates: Sequence[Instrument]) -> dict[Track, Instrument]:
         if not (self._tracks and candidates):
@@ -100,12 +106,12 @@ class Tracks:
         moves_mm = np.array(
             [[_move_mm(track.instrument, each) for each in candidates] for track in self._tracks]
         )
-        doubt_mm = np.array([GREATEST_MOVE_MM * (1 - each.confidence) for each in candidates])
-        costs_mm = np.where(moves_mm <= GREATEST_MOVE_MM, moves_mm + doubt_mm, 1e3)
+        doubt_mm = np.array([MAX_MOVE_MM * (1 - each.confidence) for each in candidates])
+        costs_mm = np.where(moves_mm <= MAX_MOVE_MM, moves_mm + doubt_mm, 1e3)
         return {
             self._tracks[row]: candidates[column]
             for row, column in zip(*scipy.optimize.linear_sum_assignment(costs_mm), strict=True)
-            if moves_mm[row, column] <= GREATEST_MOVE_MM
+            if moves_mm[row, column] <= MAX_MOVE_MM
         }
 
 

@@ -39,6 +39,7 @@ class Grid(Volume):
 
     @property
     def voxel_mm(self) -> float:
+        """The side of a voxel, rounded so that the grid's pose leaves no trace in it."""
         return round(float(self.spacing_kji_mm[0]), 4)
 
 
@@ -84,9 +85,8 @@ class GridPlan:
         start_kji, stop_kji = volume.box_around(layout.corners_ras, 2 * self._voxel_mm)
         # Bins are counted from the voxel that comes first in the canonical order.
         first_kji = volume.voxels.shape * self._order[1] % factors
-        start_kji = np.maximum(
-            start_kji - (start_kji - first_kji) % factors - 2 * factors, first_kji
-        )
+        bin_start_kji = start_kji - (start_kji - first_kji) % factors
+        start_kji = np.maximum(bin_start_kji - 2 * factors, first_kji)
         volume = volume.crop(start_kji, np.maximum(stop_kji, start_kji + 2 * factors))
         volume = volume.with_voxels(as_numbers(volume.voxels, self._black))
         if factors.max() == 1:

@@ -73,11 +73,8 @@ def _apex(hull: ConvexHull, volume: Volume) -> tuple[np.ndarray | None, float]:
     edges = corners[:, 1:] - corners[:, :1]
     fractions = np.linalg.norm(np.cross(edges[:, 0], edges[:, 1]), axis=1) / 2 / hull.area
     largest = np.argsort(-fractions.round(9), kind="stable")[:400]
-    fractions, normals, offsets = (
-        fractions[largest],
-        hull.equations[largest, :3],
-        hull.equations[largest, 3],
-    )
+    fractions = fractions[largest]
+    normals, offsets = hull.equations[largest, :3], hull.equations[largest, 3]
 
     # A crop box has corners too. Its faces are the array's own, or have a parallel opposite.
     is_square = np.abs(normals @ unit(volume.steps_ras).T).max(axis=1) > _PARALLEL

@@ -32,6 +32,8 @@ class Leaflet:
 
 @dataclass(frozen=True, eq=False)
 class Anatomy:
+    """The shapes and echo levels of one heart, phantom or bath, in the probe's frame."""
+
     kind: Literal["heart", "phantom", "bath"]
     chambers: tuple[Ellipsoid, ...]
     bulges_mm: Ripples

@@ -16,10 +16,12 @@ DB_PER_SIGMA_SQUARED = 10 / np.log(10) / 2
 
 
 def to_power(level_db: Tensor) -> Tensor:
+    """Echo power, where 0 dB is 1."""
     return torch.exp(level_db * (np.log(10) / 10))
 
 
 def to_db(power: Tensor) -> Tensor:
+    """The level of a power. Silence is -90 dB."""
     return 10 * torch.log10(power + 1e-9)
 
 
@@ -49,13 +51,14 @@ class BeamGrid:
         self.range_mm = self._axis(0, self.shape[0])[:, None, None]
 
     def coarse_points_mm(self) -> Tensor:
-        """Positions at half the resolution, for smooth fields that `refined` fills in."""
+        """Positions at half the resolution, for smooth fields that `upsample` fills in."""
         range_mm, elevation, lateral = (self._axis(a, n // 2) for a, n in enumerate(self.shape))
         slopes = torch.meshgrid(elevation.tan(), lateral.tan(), indexing="ij")
         beams = functional.normalize(torch.stack([torch.ones_like(slopes[0]), *slopes], -1), dim=-1)
         return range_mm[:, None, None, None] * beams
 
     def upsample(self, coarse: Tensor) -> Tensor:
+        """A field on `coarse_points_mm`, interpolated linearly at every sample."""
         matrices = [
             (1 - np.abs(np.linspace(0, few - 1, many)[:, None] - np.arange(few))).clip(0)
             for many, few in zip(self.shape, coarse.shape[-3:], strict=True)
@@ -78,6 +81,7 @@ class BeamGrid:
         return (by_range @ field.flatten(-2)).unflatten(-1, field.shape[-2:])
 
     def values_at(self, field: Tensor, points_mm: np.ndarray) -> np.ndarray:
+        """The field at the sample nearest to each point, even for one outside the sector."""
         nearest = self._indices(points_mm).round().clip(0, np.array(self.shape) - 1)
         return to_array(field[tuple(to_tensor(nearest.T, self.device).long())])
 

@@ -11,6 +11,7 @@ from .shapes import Ellipsoid, Ripples, Taper, draw_direction
 
 
 def draw_anatomy(rng: np.random.Generator, probe: Probe) -> Anatomy:
+    """A heart, a phantom or a bath to fill the probe's view, with lookalikes in it."""
     radius_mm = rng.uniform(21, 40) * np.sqrt(probe.depth_mm / 100)
     centre_mm = probe.draw_points(rng, 1, spread=0.35)[0]
     chambers = [Ellipsoid.draw(rng, centre_mm, radius_mm)]
@@ -43,7 +44,7 @@ def draw_anatomy(rng: np.random.Generator, probe: Probe) -> Anatomy:
     if is_bath:
         anatomy = _as_bath(rng, probe, anatomy)
     elif not is_phantom:
-        anatomy = _with_valves_and_muscles(rng, probe, anatomy)
+        anatomy = _add_valves_and_muscles(rng, probe, anatomy)
     crests = [draw_crest(rng, probe, anatomy) for _ in range(rng.integers(0, 6 if is_bath else 4))]
     folds = [draw_fold(rng, each) for each in anatomy.leaflets for _ in range(rng.integers(0, 4))]
     return replace(anatomy, strands=(*anatomy.strands, *crests, *folds))
@@ -76,7 +77,7 @@ def _as_bath(rng: np.random.Generator, probe: Probe, phantom: Anatomy) -> Anatom
     )
 
 
-def _with_valves_and_muscles(rng: np.random.Generator, probe: Probe, heart: Anatomy) -> Anatomy:
+def _add_valves_and_muscles(rng: np.random.Generator, probe: Probe, heart: Anatomy) -> Anatomy:
     """Add what lies in the blood and can pass for an instrument."""
     in_blood_mm = heart.draw_blood_points(rng, probe, 24)
     on_wall_mm = heart.move_to_wall(in_blood_mm, 0)

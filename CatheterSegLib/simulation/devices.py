@@ -14,6 +14,8 @@ from .shapes import draw_wobble
 
 @dataclass(frozen=True, eq=False)
 class Device:
+    """A catheter or a guidewire: where it truly lies, and what it adds to the image."""
+
     centreline_mm: np.ndarray
     """Tip first, and ending where the device leaves the sector."""
     echo: Strand

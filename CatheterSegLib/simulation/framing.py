@@ -22,10 +22,12 @@ class Framing:
     flipped: np.ndarray
 
     def axes_mm(self) -> list[np.ndarray]:
+        """The voxels' coordinates along depth, elevation and lateral."""
         ends = zip(self.low_mm, self.high_mm, strict=True)
         return [np.arange(low, high, self.voxel_mm) for low, high in ends]
 
     def holds(self, points_mm: np.ndarray) -> np.ndarray:
+        """Which points lie in the box, short of the last voxel on each axis."""
         return ((points_mm >= self.low_mm) & (points_mm <= self.high_mm - self.voxel_mm)).all(-1)
 
 

@@ -56,10 +56,12 @@ class Scanner:
 
     @property
     def black_db(self) -> float:
+        """The echo level that is shown as black."""
         return -self.tissue_grey * self.dynamic_range_db
 
 
 def draw_scanner(rng: np.random.Generator, probe: Probe) -> Scanner:
+    """Random controls and flaws. A swept probe more often slips, and fades with depth."""
     polish = rng.choice([0, rng.uniform(0.2, 1)], p=[0.3, 0.7])
     return Scanner(
         dynamic_range_db=rng.uniform(36, 62),

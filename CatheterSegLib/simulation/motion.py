@@ -24,7 +24,21 @@ def simulate_sequence(
     voxel_mm: float | None = None,
     device: str = "auto",
 ) -> Iterator[Case]:
-    """The frames of one recording, each with its truth. A device can fade out of some of them."""
+    """Make a recording of a beating heart, in a whole pyramid. It needs PyTorch.
+
+    Args:
+        seed: 0 or more. The same seed and options give the same frames.
+        frames: How many to make.
+        instruments: From 0 to 6. One can fade out of some frames.
+        voxel_mm: From 0.25 to 1.5. `None` leaves it to chance.
+        device: "auto" or a torch device name.
+
+    Returns:
+        The frames, each with its truth, rendered as they are asked for.
+
+    Raises:
+        CatheterSegError: As for `simulate`, once the first frame is asked for.
+    """
     scene, _ = find_scene(seed, instruments, "pyramid", voxel_mm, device)
     rng = np.random.default_rng([seed, 1])
     frames_a_beat, squeeze = rng.uniform(10, 24), rng.uniform(0.05, 0.14)

@@ -21,6 +21,8 @@ CLOSEST_MM = 3.0
 
 @dataclass(frozen=True, eq=False)
 class Path:
+    """The course of one device, before it is given an echo."""
+
     points_mm: np.ndarray
     """From the tip to where the device leaves the sector."""
     shows_tip: bool
@@ -38,21 +40,23 @@ def draw_path(
     taken = KDTree(np.concatenate([np.empty((0, 3)), *(other.points_mm for other in others)]))
     for anchor_mm in anatomy.draw_blood_points(rng, probe, 12):
         if is_companion:
-            path_mm = _beside(rng, others[-1].points_mm, shows_tip)
+            path_mm = _draw_beside(rng, others[-1].points_mm, shows_tip)
         else:
-            path_mm = _through(rng, anchor_mm, shows_tip, is_taut=is_bath and rng.random() < 0.6)
+            path_mm = _draw_through(
+                rng, anchor_mm, shows_tip, is_taut=is_bath and rng.random() < 0.6
+            )
         if on_wall:
-            path_mm = _laid_on_wall(path_mm, anatomy, rng.uniform(1.2, 3.2))
+            path_mm = _lay_on_wall(path_mm, anatomy, rng.uniform(1.2, 3.2))
         path_mm = _from_tip_to_edge(path_mm, probe, anatomy, margin_mm=4 * shows_tip)
         if shows_tip and rng.random() < 0.75:
-            path_mm = _drawn_back(path_mm, probe, anatomy, clearance_mm=rng.uniform(2, 6))
+            path_mm = _pull_back(path_mm, probe, anatomy, clearance_mm=rng.uniform(2, 6))
         in_blood_mm = (anatomy.clearance_mm(path_mm) > 0).sum() * STEP_MM
         if in_blood_mm >= SHORTEST_IN_BLOOD_MM and taken.query(path_mm)[0].min() > CLOSEST_MM:
             return Path(path_mm, shows_tip)
     return None
 
 
-def _through(
+def _draw_through(
     rng: np.random.Generator, anchor_mm: np.ndarray, shows_tip: bool, is_taut: bool
 ) -> np.ndarray:
     across, steep = rng.normal(90, 8), rng.uniform(14, 55)
@@ -75,7 +79,7 @@ def _through(
     return path_mm - path_mm[np.abs(along_mm).argmin()] + anchor_mm
 
 
-def _beside(rng: np.random.Generator, other_mm: np.ndarray, shows_tip: bool) -> np.ndarray:
+def _draw_beside(rng: np.random.Generator, other_mm: np.ndarray, shows_tip: bool) -> np.ndarray:
     """A path that runs alongside another, or crosses over it."""
     index = rng.integers(len(other_mm) // 2 + 1)
     away = frame_around(tangents(other_mm)[index], draw_direction(rng))[1]
@@ -88,7 +92,7 @@ def _beside(rng: np.random.Generator, other_mm: np.ndarray, shows_tip: bool) -> 
     return turn.apply(longer_mm - other_mm[index]) + other_mm[index] + away * rng.uniform(4, 11)
 
 
-def _laid_on_wall(path_mm: np.ndarray, anatomy: Anatomy, clearance_mm: float) -> np.ndarray:
+def _lay_on_wall(path_mm: np.ndarray, anatomy: Anatomy, clearance_mm: float) -> np.ndarray:
     """The first 50 mm of the path, pressed against the wall but still too stiff to kink."""
     touching_mm = anatomy.move_to_wall(path_mm[: int(50 / STEP_MM) : 10], clearance_mm)
     along = np.linspace(0, 1, len(touching_mm))
@@ -96,7 +100,7 @@ def _laid_on_wall(path_mm: np.ndarray, anatomy: Anatomy, clearance_mm: float) ->
     return resample(polynomial.polyval(along, cubic).T, STEP_MM)
 
 
-def _drawn_back(
+def _pull_back(
     path_mm: np.ndarray, probe: Probe, anatomy: Anatomy, clearance_mm: float
 ) -> np.ndarray:
     """The path from where it is well clear of the wall and of the sector's edge, if it ever is."""

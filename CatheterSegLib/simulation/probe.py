@@ -21,6 +21,7 @@ class Probe:
 
     @property
     def depth_mm(self) -> float:
+        """The length of a beam, from its first sample to its last."""
         return self.far_mm - self.near_mm
 
     @property
@@ -50,6 +51,7 @@ def angles_rad(points_mm: np.ndarray) -> np.ndarray:
 
 
 def draw_probe(rng: np.random.Generator) -> Probe:
+    """Mostly a matrix array with a pyramid, and at times a swept linear probe."""
     if rng.random() < 0.13:
         near_mm = rng.uniform(150, 600)
         far_mm = near_mm + rng.uniform(35, 70)

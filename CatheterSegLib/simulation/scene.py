@@ -26,6 +26,8 @@ _COUNT_PROBABILITIES = (0.2, 0.32, 0.22, 0.13, 0.06, 0.04, 0.03)
 
 @dataclass(frozen=True, eq=False)
 class Scene:
+    """All the random choices behind a volume, so that rendering it again gives the same."""
+
     probe: Probe
     anatomy: Anatomy
     devices: tuple[Device, ...]
@@ -43,7 +45,23 @@ def simulate(
     voxel_mm: float | None = None,
     device: str = "auto",
 ) -> Case:
-    """A random volume that shows exactly `instruments` instruments. `None` leaves it to chance."""
+    """Make a random echo volume with known truth. It needs PyTorch.
+
+    Args:
+        seed: 0 or more. The same seed and options give the same case.
+        instruments: Exactly how many can be seen, from 0 to 6. `None` leaves this to chance, as
+            it does for `view` and `voxel_mm`.
+        view: "pyramid", "cropped" or "sectorless".
+        voxel_mm: From 0.25 to 1.5.
+        device: "auto" or a torch device name.
+
+    Returns:
+        The volume, with its mask and each instrument's centreline, tip first.
+
+    Raises:
+        InputError: An option is out of range, or so many instruments do not fit in view.
+        CatheterSegError: The device does not work.
+    """
     return find_scene(seed, instruments, view, voxel_mm, device)[1]
 
 
@@ -77,6 +95,7 @@ def draw_scene(
     view: View | None = None,
     voxel_mm: float | None = None,
 ) -> Scene:
+    """Choose at random whatever is not given. Some of the devices may not fit, or not show."""
     if instruments is None:
         instruments = int(rng.choice(MAX_INSTRUMENTS + 1, p=_COUNT_PROBABILITIES))
     probe = draw_probe(rng)

@@ -12,6 +12,7 @@ from ..utils.tensors import to_tensor
 
 
 def draw_direction(rng: np.random.Generator) -> np.ndarray:
+    """A unit vector, uniform on the sphere."""
     return unit(rng.normal(size=3))
 
 
@@ -46,6 +47,7 @@ class Ripples:
         )
 
     def at(self, points_mm: Tensor) -> Tensor:
+        """The noise at `[..., 3]` points, as `[...]`."""
         phases = points_mm @ to_tensor(self.wavevectors.T, points_mm.device)
         phases += to_tensor(self.phases, points_mm.device)
         return phases.sin_().sum(-1) * self.amplitude
@@ -53,12 +55,15 @@ class Ripples:
 
 @dataclass(frozen=True, eq=False)
 class Ellipsoid:
+    """A solid whose principal directions are the columns of `axes`."""
+
     centre_mm: np.ndarray
     radii_mm: np.ndarray
     axes: np.ndarray
 
     @classmethod
     def draw(cls, rng: np.random.Generator, centre_mm: np.ndarray, radius_mm: float) -> "Ellipsoid":
+        """One of about that radius, stretched and turned at random."""
         radii_mm = radius_mm * rng.uniform([0.7, 0.8, 1.0], [1.0, 1.2, 1.8])
         return cls(centre_mm, radii_mm, _draw_rotation(rng))
 
@@ -82,6 +87,7 @@ class Taper:
     head_radius_mm: float
 
     def distance_mm(self, points_mm: Tensor) -> Tensor:
+        """Signed, negative inside, and exact only if the radius does not change."""
         axis_mm = to_tensor(self.head_mm - self.base_mm, points_mm.device)
         offsets_mm = points_mm - to_tensor(self.base_mm, points_mm.device)
         along = (offsets_mm @ axis_mm / (axis_mm @ axis_mm + 1e-6)).clamp(0, 1)

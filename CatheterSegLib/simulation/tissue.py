@@ -11,6 +11,7 @@ from .beams import BeamGrid, to_power
 
 
 def tissue_power(anatomy: Anatomy, beams: BeamGrid) -> Tensor:
+    """The echo of walls, blood, leaflets and strands at each sample, blurred by the beam."""
     centre_mm, scale = anatomy.chambers[0].centre_mm, anatomy.scale
     shift_mm = to_tensor(centre_mm * (1 - 1 / scale), beams.device)
     points_mm = beams.coarse_points_mm() / scale + shift_mm

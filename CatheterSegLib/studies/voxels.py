@@ -121,7 +121,7 @@ def _samples(setting: Setting) -> tuple[Samples, Samples, dict[str, Any]]:
     ):
         image = FeatureImage(example.brightness)
         index_kji = rng.permutation(_candidates_kji(image))[: THRESHOLD_SAMPLES // len(held_out)]
-        is_instrument = example.truth[tuple(index_kji.T)] > 127
+        is_instrument = example.mask[tuple(index_kji.T)]
         parts.append(Samples(image.measure(_FEATURES, index_kji), np.empty(0), is_instrument))
     if not any(part.is_instrument.any() for part in parts):
         raise InputError("The held-out volumes show no instrument. Simulate more of them.")

@@ -9,13 +9,11 @@ import numpy as np
 
 from ..core.case import Case
 from ..core.curves import resample
-from ..core.probability_maps import ProbabilityMaps
 from ..core.result import Instrument, Result
 from ..core.volume import Volume
 from ..dataset.checks import faults_of_curves
 from ..dataset.problems import Problems
-from ..fitting.instruments import find_candidates
-from ..fitting.ransac import spd_ransac
+from ..fitting.from_mask import fit_instruments, resample_mask
 from ..io.cases import CaseFiles, case_name, truth_paths, volumes_in
 from ..io.volumes import read_volume
 from ..preprocessing.grid import to_working_grid
@@ -55,7 +53,9 @@ class StoredResults:
         marked = stored.on(volume) if stored else Case(volume, None, ())
         mask = np.zeros(volume.voxels.shape, np.uint8) if marked.mask is None else marked.mask
         if marked.centrelines_ras is None:
-            instruments = _fit_instruments(volume, mask)
+            # A tool that gives only masks gets the curves and tips that our own methods would.
+            grid = to_working_grid(volume, _FITTING_VOXEL_MM)
+            instruments = fit_instruments(grid, resample_mask(volume.with_voxels(mask), grid))
         else:
             instruments = tuple(
                 Instrument(resample(line_ras, 1.0), np.nan, np.nan, label)
@@ -73,10 +73,3 @@ class StoredResults:
             if mask or curves:
                 return replace(case, mask=mask, curves=curves)
         return None
-
-
-def _fit_instruments(volume: Volume, mask: np.ndarray) -> tuple[Instrument, ...]:
-    """A tool that gives only masks gets the curves and tips that our own methods would."""
-    grid = to_working_grid(volume, _FITTING_VOXEL_MM)
-    scores = volume.with_voxels((mask > 0).astype(np.uint8)).resample_like(grid)
-    return find_candidates(grid, ProbabilityMaps(scores.voxels), spd_ransac)

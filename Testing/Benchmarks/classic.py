@@ -26,7 +26,7 @@ def loses_little(title, cases, model):
     full, early = [], []
     for case in cases:
         example = Example.from_case(case, voxel_mm, np.random.default_rng(0))
-        image, truth = FeatureImage(example.grid(voxel_mm).voxels), example.truth > 127
+        image, truth = FeatureImage(example.grid(voxel_mm).voxels), example.mask
         full.append(cascade.classifier.margins(image.measure(cascade.features, np.argwhere(truth))))
         early.append(scaling.scores(cascade.margins(image), truth.shape)[truth])
     full, is_dropped = np.concatenate(full), np.concatenate(early) == 0

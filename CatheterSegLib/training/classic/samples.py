@@ -46,7 +46,7 @@ def draw_samples(
     """About `count` voxels of each class. Voxels that are partly instrument are in neither."""
     image = FeatureImage(example.brightness)
     prominences = prominence(image)
-    instrument_kji = _some(np.argwhere(example.truth > 127), 2 * count, rng)
+    instrument_kji = _some(np.argwhere(example.mask), 2 * count, rng)
     bars = rng.uniform(0, PLAIN_PROMINENCE, len(instrument_kji))
     instrument_kji = instrument_kji[prominences[tuple(instrument_kji.T)] > bars]
 

@@ -8,10 +8,8 @@ from pathlib import Path
 import numpy as np
 
 from ...dataset import Dataset
-from ...fitting.ransac import spd_ransac
 from ...fitting.sparse import FAINT_SCORE
 from ...io.atomic import atomically
-from ...io.models import write_model
 from ...methods.classic.cascade import LOSS_PER_STAGE, Cascade
 from ...methods.classic.classifiers import Linear
 from ...methods.classic.clusters import Clusters
@@ -26,7 +24,7 @@ from ...utils.progress import Progress, silent
 from ..common.calibration import calibrate_confidence
 from ..common.examples import Example
 from ..common.history import Point, mark_kept, write_history
-from ..common.runs import claim_folder
+from ..common.runs import claim_folder, finish_run
 from ..common.training_set import TrainingSet
 from .estimators import fit_cluster_classifier, fit_platt_scaling
 from .learning import FittedClassifier, learn
@@ -60,9 +58,8 @@ def train(
     )
     numbers, held_out = training_set.split(HELD_OUT_FRACTION)
     record = {**asdict(recipe), **training_set.record()}
-    claim_folder(folder, {**record, "split": training_set.digest(numbers, held_out)})
-    if (folder / "model.npz").exists():
-        return folder / "model.npz"
+    if finished := claim_folder(folder, record, training_set.digest(numbers, held_out)):
+        return finished
     examples = partial(training_set.examples_with_progress, progress=progress)
 
     history: list[Point] = []
@@ -95,11 +92,9 @@ def train(
     model = calibrate_confidence(
         model,
         lambda grid: reweight_clusters(grid, *next(known), cluster_classifier),
-        spd_ransac,
         examples(held_out[-CONFIDENCE_CASES:], "Calibrating"),
     )
-    write_model(model, folder / "model.npz")
-    return folder / "model.npz"
+    return finish_run(folder, model)
 
 
 def _rounds(

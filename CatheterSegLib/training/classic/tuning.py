@@ -10,7 +10,7 @@ import numpy as np
 
 from ...evaluation.overlap import Confusion
 from ...fitting.sparse import FAINT_SCORE
-from ...io.models import Model, write_model
+from ...io.models import Model
 from ...methods.classic.cascade import LOSS_PER_STAGE
 from ...methods.classic.classifiers import Stumps
 from ...methods.classic.predictor import ClassicPredictor
@@ -18,7 +18,7 @@ from ...utils.errors import InputError
 from ...utils.progress import Progress
 from ..common.examples import Example
 from ..common.history import Point, mark_kept, write_history
-from ..common.runs import claim_folder
+from ..common.runs import claim_folder, finish_run
 from ..common.training_set import TrainingSet
 from .boosting import boost
 from .samples import Miner, Samples, draw_samples
@@ -40,9 +40,8 @@ def fine_tune(
         raise InputError("Only an AdaBoost model can be fine-tuned. Train this one afresh.")
     numbers, held_out = training_set.split(HELD_OUT_FRACTION)
     record = {"effort": effort, **training_set.record(start)}
-    claim_folder(folder, {**record, "split": training_set.digest(numbers, held_out)})
-    if (folder / "model.npz").exists():
-        return folder / "model.npz"
+    if finished := claim_folder(folder, record, training_set.digest(numbers, held_out)):
+        return finished
     examples, validation = (
         list(training_set.examples_with_progress(each, "Making examples", progress))
         for each in (numbers, training_set.for_validation(held_out))
@@ -67,8 +66,7 @@ def fine_tune(
         write_history(mark_kept(history, best), folder)
 
     model = predictors[best].to_model(start.voxel_mm, start.architecture, record)
-    write_model(replace(model, confidence=start.confidence), folder / "model.npz")
-    return folder / "model.npz"
+    return finish_run(folder, replace(model, confidence=start.confidence))
 
 
 def _with_stumps(
@@ -92,7 +90,7 @@ def _with_stumps(
 def _loss(predictor: ClassicPredictor, examples: list[Example], voxel_mm: float) -> float:
     """Of the scores as the fitter gets them, so that a round must suit the cluster weights too."""
     confusions = [
-        Confusion.of(predictor.score(example.grid(voxel_mm)).echo > 0.5, example.truth > 127)
+        Confusion.of(predictor.score(example.grid(voxel_mm)).echo > 0.5, example.mask)
         for example in examples
     ]
     return 1 - Confusion(*map(sum, zip(*confusions, strict=True))).dice

@@ -25,8 +25,8 @@ class LabelledMargins(NamedTuple):
         for example in examples:
             verdict = cascade.margins(FeatureImage(example.brightness))
             margins.append(verdict.values)
-            truths.append(example.truth[tuple(verdict.index_kji.T)] > 127)
-            instrument_voxels += int(np.count_nonzero(example.truth > 127))
+            truths.append(example.mask[tuple(verdict.index_kji.T)])
+            instrument_voxels += int(np.count_nonzero(example.mask))
         is_instrument = np.concatenate(truths)
         return cls(np.concatenate(margins), is_instrument, instrument_voxels - is_instrument.sum())
 

@@ -11,8 +11,8 @@ from ...core.curves import follows
 from ...core.probability_maps import ProbabilityMaps
 from ...fitting.confidence import DEFAULT_WEIGHTS, features
 from ...fitting.instruments import fit_curves
-from ...fitting.ransac import Fitter
 from ...io.models import Model
+from ...methods.registry import find_method
 from ...preprocessing.grid import Grid
 from .examples import Example
 
@@ -20,11 +20,10 @@ _PULL_TO_DEFAULT = 0.03
 
 
 def calibrate_confidence(
-    model: Model,
-    score: Callable[[Grid], ProbabilityMaps],
-    fitter: Fitter,
-    examples: Iterable[Example],
+    model: Model, score: Callable[[Grid], ProbabilityMaps], examples: Iterable[Example]
 ) -> Model:
+    """The model with new confidence weights, from the curves that its method fits to `score`."""
+    fitter = find_method(model.method).fitter
     rows, is_true, counts = [], [], []
     for example in examples:
         grid, lines_mm = example.grid(model.voxel_mm), example.centrelines_mm(model.voxel_mm)
@@ -43,8 +42,8 @@ def fit_weights(rows: np.ndarray, is_true: np.ndarray) -> tuple[float, ...]:
     """Logistic regression on the features of curves. With few of them it stays near the default."""
     signs = np.where(is_true, 1, -1)
 
-    def surprise(weights: np.ndarray) -> float:
-        pull = _PULL_TO_DEFAULT * np.square(weights - DEFAULT_WEIGHTS).sum()
-        return pull - log_expit(signs * (rows @ weights)).sum()
+    def penalised_log_loss(weights: np.ndarray) -> float:
+        penalty = _PULL_TO_DEFAULT * np.square(weights - DEFAULT_WEIGHTS).sum()
+        return penalty - log_expit(signs * (rows @ weights)).sum()
 
-    return tuple(scipy.optimize.minimize(surprise, DEFAULT_WEIGHTS).x.round(3).tolist())
+    return tuple(scipy.optimize.minimize(penalised_log_loss, DEFAULT_WEIGHTS).x.round(3).tolist())

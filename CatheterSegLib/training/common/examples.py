@@ -8,10 +8,8 @@ from scipy.spatial import KDTree
 
 from ...core.case import Case
 from ...core.curves import resample
-from ...core.probability_maps import ProbabilityMaps
 from ...core.volume import Volume
-from ...fitting.instruments import fit_curves
-from ...fitting.ransac import spd_ransac
+from ...fitting.from_mask import fit_centrelines_mm, resample_mask
 from ...io.atomic import atomically
 from ...preprocessing.grid import Grid, to_working_grid
 from ...preprocessing.intensity import BRIGHTEST
@@ -28,6 +26,8 @@ _PLACES = 200
 
 @dataclass(frozen=True, eq=False)
 class Example:
+    """One case on the working grid, in bytes so that many fit in memory."""
+
     image: np.ndarray
     """uint8, with white at `WHITE`."""
     truth: np.ndarray
@@ -53,10 +53,11 @@ class Example:
         if case.mask is None:
             truth = _tubes(lines_ras, grid)
         else:
-            truth = _resample_mask(case.volume.with_voxels(case.mask), grid)
+            mask = case.volume.with_voxels(case.mask)
+            truth = resample_mask(mask, grid, full=255).round().astype(np.uint8)
         if not lines_ras and truth.any():
-            fits = fit_curves(grid, ProbabilityMaps(truth / 255), spd_ransac)
-            lines_ras = [resample(grid.to_ras(f.curve_mm / voxel_mm), AXIS_STEP_MM) for f in fits]
+            lines_mm = fit_centrelines_mm(grid, truth / 255)
+            lines_ras = [resample(grid.to_ras(line / voxel_mm), AXIS_STEP_MM) for line in lines_mm]
 
         marked_kji = np.argwhere(truth > 100)
         echo = KDTree(grid.to_ras(marked_kji))
@@ -80,6 +81,11 @@ class Example:
         """The image as float32, with white at 1."""
         return self.image / np.float32(WHITE)
 
+    @property
+    def mask(self) -> np.ndarray:
+        """Which voxels are more than half instrument."""
+        return self.truth > 127
+
     def grid(self, voxel_mm: float) -> Grid:
         """The image as a method sees it, with RAS as the grid's own frame."""
         return Grid.of(Volume.from_steps(self.brightness, voxel_mm * np.eye(3), (0, 0, 0)))
@@ -92,21 +98,19 @@ class Example:
 
     @classmethod
     def read(cls, path: Path) -> "Example":
+        """Load what `write` saved."""
         with np.load(path) as file:
             return cls(**file)
 
     def write(self, path: Path) -> None:
+        """Save all fields as one .npz file, which appears whole or not at all."""
         with atomically(path) as draft:
             np.savez(draft, **vars(self))
 
 
 def pick(rng: np.random.Generator, places: np.ndarray, count: int) -> np.ndarray:
+    """`count` of the places, drawn with replacement, or none if there are none."""
     return rng.choice(places, count) if len(places) else places
-
-
-def _resample_mask(mask: Volume, grid: Grid) -> np.ndarray:
-    marked = mask.with_voxels(np.uint8(255) * (mask.voxels > 0))
-    return marked.resample_like(grid).voxels.round().astype(np.uint8)
 
 
 def _tubes(lines_ras: list[np.ndarray], grid: Grid) -> np.ndarray:

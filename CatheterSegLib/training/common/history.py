@@ -11,6 +11,8 @@ HISTORY_FILE = "history.csv"
 
 
 class Point(NamedTuple):
+    """One row of the history: the losses after a step of a stage."""
+
     stage: str
     step: int
     training_loss: float
@@ -21,14 +23,17 @@ class Point(NamedTuple):
 
 
 def mark_kept(points: Sequence[Point], step: int) -> list[Point]:
+    """A stage's points, with `is_kept` set only at `step`."""
     return [point._replace(is_kept=point.step == step) for point in points]
 
 
 def write_history(points: Sequence[Point], folder: Path) -> None:
+    """Replace the history in a run's folder with these points."""
     write_table([point._asdict() for point in points], folder / HISTORY_FILE)
 
 
 def read_history(folder: Path) -> list[Point]:
+    """The points in a run's folder, in the order of training."""
     with (folder / HISTORY_FILE).open(encoding="utf-8", newline="") as file:
         return [
             Point(stage, int(step), float(training), float(validation), is_kept == "1")

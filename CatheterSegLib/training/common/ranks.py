@@ -9,12 +9,15 @@ def rank() -> int:
 
 
 def process_count() -> int:
+    """How many ranks train together, over all machines."""
     return int(os.environ.get("WORLD_SIZE", 1))
 
 
 def local_rank() -> int:
+    """The rank among this machine's processes, which is also the index of its GPU."""
     return int(os.environ.get("LOCAL_RANK", 0))
 
 
 def own_cores() -> int:
+    """This process's equal part of the machine's cores."""
     return (os.cpu_count() or 1) // int(os.environ.get("LOCAL_WORLD_SIZE", 1))

@@ -5,16 +5,30 @@ from pathlib import Path
 from typing import Any
 
 from ...io.atomic import write_json
+from ...io.models import Model, write_model
 from ...utils.errors import InputError
 
+MODEL_FILE = "model.npz"
 
-def claim_folder(folder: Path, settings: dict[str, Any]) -> None:
-    """Record the settings, so that a different run never resumes from this one's files."""
-    path = folder / "recipe.json"
+
+def claim_folder(folder: Path, settings: dict[str, Any], split_digest: str) -> Path | None:
+    """Record the settings, so that a different run never resumes from this one's files.
+
+    Returns the model file, if the run has finished already.
+    """
+    settings = {**settings, "split": split_digest}
+    path, model_path = folder / "recipe.json", folder / MODEL_FILE
     if path.exists():
         if path.read_text(encoding="utf-8").strip() != json.dumps(settings, indent=2):
             raise InputError(f"{folder} holds a run with other settings. Choose a new folder.")
-    elif (folder / "model.npz").exists():
-        raise InputError(f"{folder} already holds a model.npz. Choose a new folder.")
+    elif model_path.exists():
+        raise InputError(f"{folder} already holds a {MODEL_FILE}. Choose a new folder.")
     else:
         write_json(settings, path)
+    return model_path if model_path.exists() else None
+
+
+def finish_run(folder: Path, model: Model) -> Path:
+    """Write the model file, which marks the run as finished, and return it."""
+    write_model(model, folder / MODEL_FILE)
+    return folder / MODEL_FILE

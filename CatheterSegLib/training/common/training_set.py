@@ -45,9 +45,11 @@ class TrainingSet:
             raise InputError(f"The seed must be 0 or more, not {self.seed}.")
 
     def is_own(self, number: int) -> bool:
+        """Whether the example is one of the user's cases, and not simulated."""
         return number < len(self.own)
 
     def own_and_simulated(self, numbers: Sequence[int]) -> tuple[list[int], list[int]]:
+        """The numbers of each kind, in the order given."""
         return [n for n in numbers if self.is_own(n)], [n for n in numbers if not self.is_own(n)]
 
     def split(self, held_out_fraction: float) -> tuple[list[int], list[int]]:
@@ -84,6 +86,7 @@ class TrainingSet:
         return sha256(json.dumps([contents, sides]).encode()).hexdigest()
 
     def example(self, number: int) -> Example:
+        """Read or simulate one. The same number always gives the same example."""
         if not self.is_own(number):
             return self._simulator.example(number - len(self.own))
         rng = np.random.default_rng([self.seed, number])
@@ -92,6 +95,7 @@ class TrainingSet:
     def examples_with_progress(
         self, numbers: Sequence[int], step: str, progress: Progress
     ) -> Iterator[Example]:
+        """As `examples`, reporting each one under the name `step`."""
         for done, example in enumerate(self.examples(numbers)):
             progress(done / len(numbers), step)
             yield example

@@ -16,6 +16,8 @@ LossName = Literal["dice", "dice+entropy", "dice+context", "focal", "hybrid", "r
 
 @dataclass(frozen=True)
 class Stage:
+    """A run of optimiser steps on one part, with one loss and one peak learning rate."""
+
     part: Part
     """What learns: Scout, one of the three UNets, the whole FuseNet, or the contextual encoder."""
     loss: LossName
@@ -28,6 +30,8 @@ class Stage:
 
 @dataclass(frozen=True)
 class Recipe:
+    """All that decides how a network is trained. A run resumes only under an equal one."""
+
     method: str
     architecture: Any
     voxel_mm: float
@@ -54,6 +58,7 @@ class Recipe:
         return replace(self, stages=stages)
 
     def for_tuning(self, start: "Model") -> "Recipe":
+        """The fine-tuning schedule, with the architecture and voxel size of `start`."""
         try:
             architecture = type(self.architecture)(**start.architecture)
         except TypeError as error:

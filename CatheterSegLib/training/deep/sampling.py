@@ -31,10 +31,12 @@ class PatchLocation:
 
     @property
     def example(self) -> Example:
+        """The arrays on the host. `source` also has their voxels on the device."""
         return self.source.example
 
     @property
     def apex(self) -> np.ndarray:
+        """The probe's place in the patch's voxels, or NaN if it is unknown or withheld."""
         return self.to_patch(self.example.apex_kji) if self.shows_probe else np.full(3, np.nan)
 
     def to_patch(self, points_kji: np.ndarray) -> np.ndarray:
@@ -51,9 +53,11 @@ class PatchSampler:
 
     @property
     def examples(self) -> list[Example]:
+        """Those that are in memory now, the user's first."""
         return [cached.example for cached in (*self._cache.own, *self._cache.simulated)]
 
     def advance(self, fraction: float, progress: Progress) -> None:
+        """Bring in the examples that are due by this fraction of the first stage."""
         self._cache.advance(fraction, progress)
 
     def set_false_alarms(self, false_alarms_kji: Sequence[np.ndarray]) -> None:
@@ -72,11 +76,8 @@ class PatchSampler:
             shows_probe = rng.random() < 0.85
             steps_kji = _draw_steps(rng, is_upright=shows_probe)
             # Leaning towards the middle of the example keeps the empty fraction of a cube small.
-            inward = (
-                (np.divide(source.example.image.shape, 2) - place_kji)
-                @ np.linalg.inv(steps_kji)
-                / size
-            )
+            to_middle_kji = np.divide(source.example.image.shape, 2) - place_kji
+            inward = to_middle_kji @ np.linalg.inv(steps_kji) / size
             offset = (rng.uniform(-1, 1, 3) * roam + 0.6 * inward).clip(np.negative(roam), roam)
             corner_kji = place_kji + (offset - 0.5) * size @ steps_kji
             locations.append(PatchLocation(source, corner_kji.round(), steps_kji, shows_probe))

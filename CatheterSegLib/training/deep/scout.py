@@ -8,7 +8,6 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from ...fitting.ransac import component_ransac
 from ...io.models import Model
 from ...methods.nn.weights import to_arrays
 from ...methods.scout.inference import ScoutPredictor
@@ -29,6 +28,8 @@ TRACED_FRACTION = 0.6
 
 
 class ScoutTrainingModule(TrainingModule):
+    """The survey and the tracer, which learn together in one stage."""
+
     network: ScoutNet
 
     def __init__(self, recipe: Recipe) -> None:
@@ -40,6 +41,7 @@ class ScoutTrainingModule(TrainingModule):
         return [weight for weight in self.parameters() if weight.ndim == 5 and weight.shape[-1] > 1]
 
     def batch(self, stage: Stage, sampler: PatchSampler, rng: np.random.Generator) -> list[Tensor]:
+        """Images; echo, axis and tip targets; apexes; whether tips are known; and uniforms."""
         locations = sampler.draw_locations(rng, stage.batch, stage.size)
         images, echo = sampler.extract_patches(rng, locations, (stage.size,) * 3)
         device, voxel_mm = images.device, self.recipe.voxel_mm
@@ -55,6 +57,7 @@ class ScoutTrainingModule(TrainingModule):
         return [images, echo, axis, tip, *(to_tensor(np.array(note), device) for note in notes)]
 
     def loss(self, stage: Stage, batch: Sequence[Tensor]) -> Tensor:
+        """Of the survey on the whole patch, and of the tracer on one window of it."""
         images, echo, axis, tip, apexes, knows_tips, uniforms = batch
         knows_tips = knows_tips.view(-1, 1, 1, 1, 1) > 0
         beams = beam_directions(apexes, images.shape[2:])
@@ -71,22 +74,24 @@ class ScoutTrainingModule(TrainingModule):
         with mixed_precision(self.device):
             logits = self.network.trace(Survey(*map(windows.of, survey)))
         echo_logits, axis_logits, tip_logits = logits.float().split(1, dim=1)
+        tip_interest = tip_interest.masked_fill(~knows_tips, -20)
+        tip_logits = tip_logits.masked_fill(~knows_tips, -20)
         return (
             _loss(interest, occupied, entropy_weight=40)
-            + 0.3 * _loss(tip_interest.masked_fill(~knows_tips, -20), tipped, entropy_weight=200)
+            + 0.3 * _loss(tip_interest, tipped, entropy_weight=200)
             + _loss(echo_logits, windows.of(echo), entropy_weight=30)
             + _loss(axis_logits, windows.of(axis), entropy_weight=60)
-            + 0.4
-            * _loss(tip_logits.masked_fill(~knows_tips, -20), windows.of(tip), entropy_weight=300)
+            + 0.4 * _loss(tip_logits, windows.of(tip), entropy_weight=300)
         )
 
     def model(self, held_out: Sequence[Example], progress: Progress) -> Model:
+        """The weights as float16, with the confidence calibrated on `held_out`."""
         progress(0.0, "Calibrating")
         arrays = {name: a.astype(np.float16) for name, a in to_arrays(self.network).items()}
         architecture, recipe = asdict(self.recipe.architecture), self.recipe
         model = Model("scout", recipe.voxel_mm, 0.5, 1.0, architecture, recipe.record(), arrays)
         predictor = ScoutPredictor(model, str(self.device))
-        return calibrate_confidence(model, predictor.score, component_ransac, held_out)
+        return calibrate_confidence(model, predictor.score, held_out)
 
 
 def _knows_tips(location: PatchLocation) -> bool:

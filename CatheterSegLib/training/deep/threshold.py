@@ -26,7 +26,7 @@ def calibrate_scores(
     for index, example in enumerate(examples):
         progress(index / len(examples), "Calibrating")
         scores = predictor.score(example.grid(raw.voxel_mm)).echo.clip(max=expit(_LOGIT_EDGES[-2]))
-        truth = example.truth > 127
+        truth = example.mask
         # Voxels outside the patches of interest score 0, and fall below the first bin.
         instrument += np.histogram(scores[truth], expit(_LOGIT_EDGES))[0]
         background += np.histogram(scores[~truth], expit(_LOGIT_EDGES))[0]

@@ -27,6 +27,8 @@ MIN_CHECKPOINT_STEPS, CHECKPOINT_STEPS = 10, 500
 
 @dataclass
 class Checkpoint:
+    """What a stage needs in order to resume, and the weights that it would end on."""
+
     step: int = 0
     weights: dict[str, Tensor] = field(default_factory=dict)
     optimisers: list[dict[str, Any]] = field(default_factory=list)
@@ -37,6 +39,7 @@ class Checkpoint:
 
     @classmethod
     def read(cls, path: Path) -> "Checkpoint":
+        """The saved one, on the CPU, or an empty one at step 0 if there is no file."""
         return cls(**torch.load(path, "cpu", weights_only=True)) if path.exists() else cls()
 
 

@@ -6,11 +6,11 @@ from pathlib import Path
 import torch
 
 from ...dataset import Dataset
-from ...io.models import Model, write_model
+from ...io.models import Model
 from ...methods.nn.weights import load_arrays
 from ...utils.progress import Progress, silent
 from ..common import ranks
-from ..common.runs import claim_folder
+from ..common.runs import MODEL_FILE, claim_folder, finish_run
 from ..common.training_set import TrainingSet
 from .distributed import join_process_group, run_on_rank_zero
 from .example_cache import ExampleCache
@@ -51,10 +51,9 @@ def train(
 
     with join_process_group(device) as own_device:
         module.to(own_device)
-        settings = {**asdict(recipe), **record, "split": training_set.digest(numbers, held_out)}
-        run_on_rank_zero(lambda: claim_folder(folder, settings))
-        if run_on_rank_zero((folder / "model.npz").exists):
-            return folder / "model.npz"
+        settings, split = {**asdict(recipe), **record}, training_set.digest(numbers, held_out)
+        if run_on_rank_zero(lambda: claim_folder(folder, settings, split)):
+            return folder / MODEL_FILE
         training, validation = (
             PatchSampler(ExampleCache(training_set, side, recipe.cases_at_once, own_device))
             for side in (_shard_of(training_set, numbers), training_set.for_validation(held_out))
@@ -68,8 +67,8 @@ def train(
         model = module.model(list(training_set.examples(held_out)), progress)
         if start and recipe.is_tuning and len(held_out) < MIN_TO_REFIT_CONFIDENCE:
             model = replace(model, confidence=start.confidence)
-        write_model(replace(model, training=model.training | record), folder / "model.npz")
-    return folder / "model.npz"
+        finish_run(folder, replace(model, training=model.training | record))
+    return folder / MODEL_FILE
 
 
 def _shard_of(training_set: TrainingSet, numbers: list[int]) -> list[int]:

@@ -84,7 +84,7 @@ def test_early_rejection_drops_most_voxels_but_changes_no_margin(monkeypatch):
     early = predictor.cascade.margins(image)
     assert len(early.values) < full.size / 2
     assert np.mean(np.abs(early.values - full[tuple(early.index_kji.T)]) < 1e-4) > 0.999
-    is_accepted = (full > predictor.scaling.even_margin) & (example.truth > 127)
+    is_accepted = (full > predictor.scaling.even_margin) & example.mask
     assert is_accepted[tuple(early.index_kji.T)].sum() >= 0.99 * is_accepted.sum() > 100
 
 

@@ -16,6 +16,7 @@ _INTERRUPTED = 130
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    """Run the command, and return its exit status: 2 for bad input."""
     atexit.register(gc.freeze)  # or Python spends 0.4 s collecting torch's objects as it ends
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # to clean up as after Ctrl-C
     if isinstance(sys.stdout, TextIOWrapper):  # a log on Windows cannot hold every file's name

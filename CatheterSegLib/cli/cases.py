@@ -9,6 +9,7 @@ from .options import LEAVE_ONE_OUT
 
 
 def read_cases(arguments: Namespace, progress: Progress) -> Dataset:
+    """Read and check the cases, as the options say."""
     return read_dataset(
         arguments.cases,
         segments=arguments.segment,
@@ -17,5 +18,6 @@ def read_cases(arguments: Namespace, progress: Progress) -> Dataset:
     )
 
 
-def fold_count(arguments: Namespace, cases: Dataset) -> int | None:
+def count_folds(arguments: Namespace, cases: Dataset) -> int | None:
+    """The number of folds, or `None` without `--folds`."""
     return count_groups(cases) if arguments.folds == LEAVE_ONE_OUT else arguments.folds

@@ -1,7 +1,7 @@
-"""What the subcommands share: progress bars and messages."""
+"""What the subcommands share: progress bars, messages and tables."""
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import TextIO
 
@@ -19,7 +19,15 @@ def say(text: str, stream: TextIO) -> None:
 
 
 def report(error: Exception) -> None:
+    """Tell the user of an error, without a traceback."""
     say(f"catheterseg: {error}", sys.stderr)
+
+
+def format_table(rows: Sequence[Sequence[str]]) -> str:
+    """A Markdown table with aligned columns. The first row holds the headings."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    lines = (rows[0], ["-" * width for width in widths], *rows[1:])
+    return "\n".join(f"| {' | '.join(map(str.ljust, cells, widths))} |" for cells in lines)
 
 
 @contextmanager

@@ -14,6 +14,7 @@ from .console import progress_bar
 
 
 def run(arguments: Namespace) -> int:
+    """Simulate a volume, segment it, and write the result and a picture."""
     folder, name = arguments.output, "simulated_demo"
     volume_path, picture_path = folder / f"{name}.nrrd", folder / f"{name}.png"
     check_replaceable(folder, name)

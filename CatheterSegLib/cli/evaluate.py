@@ -1,24 +1,21 @@
-"""`catheterseg evaluate`: what is compared, and its table."""
+"""`catheterseg evaluate`: methods, models and stored results, scored on labelled cases."""
 
-import sys
 from argparse import Namespace
-from collections import Counter
 from dataclasses import replace
-from pathlib import Path
 
-from ..evaluation.evaluation import Evaluation
-from ..evaluation.metrics import HEADLINE_METRICS
-from ..evaluation.output import REPORT, check_replaceable, write_evaluation
+from ..evaluation.output import check_replaceable
 from ..methods.registry import DEFAULT_METHOD, find_method
 from ..training.request import Request
 from ..utils.errors import InputError
 from ..workbench import RetrainedMethod, Runner, StoredResults, compare, cross_validate
 from ..workbench.compared_methods import ComparedMethod
-from .cases import fold_count, read_cases
+from .cases import count_folds, read_cases
 from .console import progress_bar
+from .publishing import publish
 
 
 def run(arguments: Namespace) -> int:
+    """Score every entry on the cases, and write the evaluation."""
     trains = arguments.fine_tune or (arguments.effort, arguments.simulated) != (None, None)
     if trains and not arguments.folds:
         raise InputError("--fine-tune, --effort and --simulated are for retraining. Add --folds.")
@@ -26,7 +23,7 @@ def run(arguments: Namespace) -> int:
     compared_methods, retrained_methods = _entries(arguments)
     with progress_bar() as progress:
         cases = read_cases(arguments, progress)
-        if (count := fold_count(arguments, cases)) is None:
+        if (count := count_folds(arguments, cases)) is None:
             evaluation = compare(cases, compared_methods, progress)
         else:
             evaluation = cross_validate(
@@ -66,18 +63,3 @@ def _entries(arguments: Namespace) -> tuple[list[ComparedMethod], list[Retrained
             continue
         compared_methods.append(runner)
     return [*compared_methods, *map(StoredResults, arguments.results)], retrained_methods
-
-
-def publish(
-    evaluation: Evaluation, folder: Path, title: str, metrics: tuple[str, ...] = HEADLINE_METRICS
-) -> None:
-    """Write the files, and print the means as a Markdown table."""
-    write_evaluation(evaluation, folder, title)
-    table = evaluation.table(metrics)
-    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
-    for cells in (table[0], ["-" * width for width in widths], *table[1:]):
-        print("|", " | ".join(map(str.ljust, cells, widths)), "|")
-    for (method, note), count in Counter((r.method, r.note) for r in evaluation.rows).items():
-        if note:
-            print(f"{method}, {count} case(s): {note}.", file=sys.stderr)
-    print(f"Report: {folder / REPORT} (the tables are beside it)")

@@ -6,6 +6,7 @@ from ..methods.registry import DEFAULT_METHOD, METHODS
 
 
 def run(_arguments: Namespace) -> int:
+    """Print a line for each method."""
     width = 2 + max(len(method.name) for method in METHODS)
     for method in METHODS:
         notes = {

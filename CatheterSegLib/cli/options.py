@@ -7,6 +7,7 @@ LEAVE_ONE_OUT = "loo"
 
 
 def add_output_option(parser: ArgumentParser, default: Path | None = None) -> None:
+    """Add `-o`, which is required unless it has a default."""
     help_text = "the folder to write to" + (f" (default: {default})" if default else "")
     parser.add_argument(
         "-o",
@@ -20,6 +21,7 @@ def add_output_option(parser: ArgumentParser, default: Path | None = None) -> No
 
 
 def add_device_option(parser: ArgumentParser) -> None:
+    """Add `--device`."""
     parser.add_argument(
         "--device",
         default="auto",
@@ -28,6 +30,7 @@ def add_device_option(parser: ArgumentParser) -> None:
 
 
 def add_case_options(parser: ArgumentParser) -> None:
+    """Add the options that say how labelled cases are read."""
     options = parser.add_argument_group("reading the cases")
     options.add_argument(
         "--segment",
@@ -42,6 +45,7 @@ def add_case_options(parser: ArgumentParser) -> None:
 
 
 def add_budget_options(parser: ArgumentParser) -> None:
+    """Add the options that say how long to train, and on how much."""
     options = parser.add_argument_group("training")
     options.add_argument(
         "--simulated",
@@ -56,6 +60,7 @@ def add_budget_options(parser: ArgumentParser) -> None:
 
 
 def add_folds_option(parser: ArgumentParser, purpose: str) -> None:
+    """Add `--folds`, whose help begins with `purpose`."""
     parser.add_argument(
         "--folds",
         metavar="K",
@@ -65,6 +70,7 @@ def add_folds_option(parser: ArgumentParser, purpose: str) -> None:
 
 
 def positive_integer(text: str) -> int:
+    """Parse an argument that counts something."""
     if not text.isdecimal() or int(text) < 1:
         raise ArgumentTypeError(f"must be a whole number from 1 up, not '{text}'")
     return int(text)

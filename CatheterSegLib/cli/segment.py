@@ -25,6 +25,7 @@ from .console import BAD_INPUT, progress_bar, report, say
 
 
 def run(arguments: Namespace) -> int:
+    """Segment every input, going on past those that fail."""
     inputs, status = name_recordings(arguments.inputs), 0
     choices = ("model", "device", "max_instruments", "sensitivity")
     tracker = Tracker(arguments.method, **{name: getattr(arguments, name) for name in choices})

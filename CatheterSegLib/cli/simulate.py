@@ -8,6 +8,7 @@ from .console import progress_bar
 
 
 def run(arguments: Namespace) -> int:
+    """Write one case for each seed."""
     with progress_bar() as progress:
         for index in range(arguments.count):
             progress(index / arguments.count, "Simulating")

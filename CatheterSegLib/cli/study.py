@@ -6,12 +6,13 @@ from ..evaluation.output import check_replaceable
 from ..studies.running import run_studies
 from ..studies.setting import Setting
 from ..studies.table import STUDIES
-from .cases import fold_count, read_cases
+from .cases import count_folds, read_cases
 from .console import progress_bar
-from .evaluate import publish
+from .publishing import publish
 
 
 def run(arguments: Namespace) -> int:
+    """Run the studies, and write an evaluation for each."""
     names = list(STUDIES if "all" in arguments.studies else dict.fromkeys(arguments.studies))
     for name in names:
         check_replaceable(arguments.output / name)
@@ -23,7 +24,7 @@ def run(arguments: Namespace) -> int:
             **{name: getattr(arguments, name) for name in choices},
         )
         cases = read_cases(arguments, progress)
-        evaluations = run_studies(names, cases, setting, fold_count(arguments, cases))
+        evaluations = run_studies(names, cases, setting, count_folds(arguments, cases))
         for name, evaluation in zip(names, evaluations, strict=True):
             title = f"{name}: {STUDIES[name].description}, on {arguments.cases.resolve().name}"
             publish(evaluation, arguments.output / name, title, STUDIES[name].metrics)

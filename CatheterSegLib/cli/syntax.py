@@ -18,6 +18,7 @@ from .options import (
 
 
 def command_parser() -> ArgumentParser:
+    """Build the parser of all subcommands."""
     parser = ArgumentParser(
         prog="catheterseg",
         description="Find catheters and guidewires in 3D ultrasound. Not a medical device.",

@@ -18,6 +18,7 @@ from .console import progress_bar
 
 
 def run(arguments: Namespace) -> int:
+    """Train or resume, and say which steps were kept."""
     method, start = find_method(_method_name(arguments)), arguments.fine_tune
     choices = ("simulated", "seed", "device", "preset", "effort", "classifier")
     with progress_bar() as progress:

@@ -34,7 +34,20 @@ def read_dataset(
     skip_unlabelled: bool = False,
     progress: Progress = silent,
 ) -> Dataset:
-    """The cases in a folder. `segments` names the instruments, if other things are labelled too."""
+    """Find the labelled cases in a folder, and check all of them.
+
+    Args:
+        folder: Volumes with their truth beside them, or a data set in nnU-Net's raw layout.
+        segments: The segments that are instruments, if other things are labelled too.
+        skip_unlabelled: Whether to leave out volumes without truth, instead of refusing them.
+        progress: Called as the cases are read.
+
+    Returns:
+        The cases, each with its group.
+
+    Raises:
+        InputError: Something is wrong with the folder. The message lists every problem.
+    """
     folder, problems = Path(folder), Problems()
     cases = list_cases(folder, tuple(segments), problems)
     if skip_unlabelled and not (cases := [case for case in cases if case.mask or case.curves]):
@@ -68,7 +81,8 @@ def fingerprint(voxels: np.ndarray) -> str:
     return sha256(b"".join(either_way)).hexdigest()[:20]
 
 
-def faults_of_curves(path: Path, case: Case) -> Iterator[str]:
+def find_faults_of_curves(path: Path, case: Case) -> Iterator[str]:
+    """Say what is wrong with the curves of a case, which were read from `path`."""
     if not case.centrelines_ras and b'"position"' in path.read_bytes():
         yield f"{path} holds points or lines but no curve. Trace the instrument as an open curve."
     for number, line_ras in enumerate(case.centrelines_ras or (), start=1):
@@ -90,7 +104,7 @@ def _describe(files: CaseFiles, case: Case) -> CaseFiles:
 
 
 def _faults_of_truth(files: CaseFiles, case: Case) -> Iterator[str]:
-    curve_faults = list(faults_of_curves(files.curves, case)) if files.curves else []
+    curve_faults = list(find_faults_of_curves(files.curves, case)) if files.curves else []
     yield from curve_faults
     if case.mask is None:
         return

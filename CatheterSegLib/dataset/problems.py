@@ -7,6 +7,8 @@ from ..utils.errors import InputError
 
 
 class Problems(list[str]):
+    """One message for each problem."""
+
     @contextmanager
     def collect(self) -> Iterator[None]:
         """Bad input ends the block, and joins the list."""

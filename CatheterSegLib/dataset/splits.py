@@ -14,6 +14,7 @@ Split = tuple[Dataset, Dataset]
 
 
 def count_groups(cases: Sequence[CaseFiles]) -> int:
+    """The number of subjects."""
     return len({case.group for case in cases})
 
 

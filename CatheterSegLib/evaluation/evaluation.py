@@ -77,12 +77,15 @@ class Difference:
 
 @dataclass(frozen=True, eq=False)
 class Evaluation:
+    """A row for each method on each case."""
+
     rows: tuple[Row, ...]
     provenance: dict[str, Any] = field(default_factory=dict)
     """For each method, what was run."""
 
     @property
     def methods(self) -> list[str]:
+        """Their names, in the order in which they were run."""
         return list(dict.fromkeys(row.method for row in self.rows))
 
     @property
@@ -107,6 +110,7 @@ class Evaluation:
 
     @cached_property
     def differences(self) -> list[Difference]:
+        """The paired comparisons of every two methods."""
         return [each for metric in TESTED_METRICS for each in self._differences_in(metric)]
 
     def table(self, metrics: Sequence[str] = tuple(METRICS)) -> list[list[str]]:

@@ -15,6 +15,8 @@ from .overlap import Confusion, hausdorff_mm, precision_at_fixed_recall
 
 
 class Metric(NamedTuple):
+    """How a figure is titled and printed."""
+
     title: str
     decimals: int = 3
     is_rate: bool = False
@@ -87,6 +89,7 @@ def score_case(
 
 
 def has_answer(result: Result) -> bool:
+    """Whether the result marks anything, by a curve or by its mask."""
     return bool(result.instruments or result.mask.any())
 
 

@@ -2,11 +2,10 @@
 
 import json
 from collections.abc import Iterator
-from contextlib import suppress
-from hashlib import sha256
 from pathlib import Path
 
-from ..io.atomic import atomically, write_json
+from ..io.atomic import replacing_together, write_json
+from ..io.digests import check_unedited, hash_file
 from ..io.tables import write_table
 from ..utils.errors import InputError
 from ..utils.version import __version__
@@ -19,49 +18,49 @@ _CASES, _SUMMARY, _PAIRS, REPORT = _FILES = ("cases.csv", "summary.csv", "pairs.
 
 
 def write_evaluation(evaluation: Evaluation, folder: Path, title: str | None = None) -> None:
-    """Write the tables. With a `title`, also the report, which needs matplotlib and Jinja2."""
+    """Write the tables of an evaluation. An earlier one stays until the new one is whole.
+
+    Args:
+        evaluation: What `workbench.compare` returned.
+        folder: Where to write. It is made if need be.
+        title: If given, the report is written too. That needs matplotlib and Jinja2.
+
+    Raises:
+        InputError: The folder holds a file of these names that someone has made or edited.
+    """
+    folder = Path(folder)
     check_replaceable(folder)
     html = None
     if title is not None:
         from .report import render_report
 
         html = render_report(evaluation, title)
-    for name in _FILES:
-        (folder / name).unlink(missing_ok=True)
-    try:
-        write_table([_case_line(row) for row in evaluation.rows], folder / _CASES)
-        write_table([dict(_cells(s)) for s in evaluation.summaries.values()], folder / _SUMMARY)
+    with replacing_together(folder / _RECORD, [folder / name for name in _FILES]) as drafts:
+        write_table([_case_line(row) for row in evaluation.rows], drafts / _CASES)
+        write_table([dict(_cells(s)) for s in evaluation.summaries.values()], drafts / _SUMMARY)
         if evaluation.differences:
-            write_table([dict(_cells(each)) for each in evaluation.differences], folder / _PAIRS)
+            write_table([dict(_cells(each)) for each in evaluation.differences], drafts / _PAIRS)
         if html:
-            with atomically(folder / REPORT) as draft:
-                draft.write_text(html, encoding="utf-8")
-    finally:
-        record = {"format_version": FORMAT_VERSION, "version": __version__}
-        record |= {"methods": evaluation.provenance, "sha256": _digests(folder)}
-        write_json(record, folder / _RECORD)
+            (drafts / REPORT).write_text(html, encoding="utf-8")
+        record = {
+            "format_version": FORMAT_VERSION,
+            "version": __version__,
+            "methods": evaluation.provenance,
+            "sha256": {path.name: hash_file(path) for path in sorted(drafts.iterdir())},
+        }
+        write_json(record, drafts / _RECORD)
 
 
 def check_replaceable(folder: Path) -> None:
-    """An earlier evaluation may be replaced, but not a file that someone has made or edited."""
+    """Refuse to replace anything but an earlier evaluation that nobody has edited."""
     if folder.exists() and not folder.is_dir():
         raise InputError(f"{folder} is a file. Give a folder to write to.")
-    ours = None
-    with suppress(FileNotFoundError, KeyError, TypeError, ValueError):
-        ours = dict(json.loads((folder / _RECORD).read_bytes())["sha256"])
-    others = [name for name, digest in _digests(folder).items() if digest != (ours or {}).get(name)]
-    if ours is None and (folder / _RECORD).exists():
-        others.append(_RECORD)
-    if others:
-        raise InputError(
-            f"{folder / others[0]} is not from an unedited evaluation, so it was left as it is. "
-            "Choose another output folder."
-        )
-
-
-def _digests(folder: Path) -> dict[str, str]:
-    paths = filter(Path.exists, (folder / name for name in _FILES))
-    return {path.name: sha256(path.read_bytes()).hexdigest() for path in paths}
+    try:
+        recorded = dict(json.loads((folder / _RECORD).read_bytes())["sha256"])
+        digests = {folder / name: recorded.get(name) for name in _FILES}
+    except (FileNotFoundError, KeyError, TypeError, ValueError):
+        digests = dict.fromkeys(folder / name for name in (*_FILES, _RECORD))
+    check_unedited(digests, "evaluation")
 
 
 def _case_line(row: Row) -> dict[str, object]:

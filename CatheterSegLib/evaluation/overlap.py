@@ -13,6 +13,8 @@ FIXED_RECALL = 0.75
 
 
 class Confusion(NamedTuple):
+    """The counts of true positive, false positive, false negative and all voxels."""
+
     tp: int
     fp: int
     fn: int
@@ -20,6 +22,7 @@ class Confusion(NamedTuple):
 
     @classmethod
     def of(cls, mask: np.ndarray, truth: np.ndarray) -> "Confusion":
+        """Count them for a mask against its truth."""
         tp = int(np.count_nonzero(np.logical_and(mask, truth)))
         marked, true = (int(np.count_nonzero(each)) for each in (mask, truth))
         return cls(tp, marked - tp, true - tp, truth.size)
@@ -37,10 +40,12 @@ class Confusion(NamedTuple):
 
     @property
     def recall(self) -> float:
+        """The fraction of the true voxels that are marked."""
         return self.tp / max(self.tp + self.fn, 1)
 
     @property
     def specificity(self) -> float:
+        """The fraction of the background that is left unmarked."""
         return 1 - self.fp / max(self.voxels - self.tp - self.fn, 1)
 
 

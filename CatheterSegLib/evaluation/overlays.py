@@ -26,6 +26,8 @@ class Marks:
 
 @dataclass(frozen=True, eq=False)
 class View:
+    """The echo in one plane, with the truth and the result on it."""
+
     grey: np.ndarray
     truth: Marks
     result: Marks
@@ -40,6 +42,7 @@ class Overlay:
 
     @classmethod
     def of(cls, result: Result, case: Case) -> "Overlay | None":
+        """Cut the planes, unless there is neither a true nor a found instrument."""
         volume = case.volume
         truth = _Instruments(volume, case.mask, case.centrelines_ras or ())
         found = _Instruments(volume, result.mask, [i.centreline_ras for i in result.instruments])

@@ -52,6 +52,7 @@ def plot_metric(evaluation: Evaluation, metric: str) -> Figure:
 
 
 def plot_overlay(overlay: Overlay) -> Figure:
+    """The two planes side by side, with outlines, curves and a scale bar."""
     figure = Figure(figsize=(5.6, 2.78))
     panels = figure.subplots(
         1, 2, gridspec_kw={"left": 0, "right": 1, "bottom": 0, "top": 1, "wspace": 0.015}

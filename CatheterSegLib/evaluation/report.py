@@ -24,6 +24,7 @@ _PLOTTED = ("found", "false_alarm", "dice", "hd95_mm", "tip_error_mm", "voxel_f1
 
 
 def render_report(evaluation: Evaluation, title: str) -> str:
+    """The report, as HTML."""
     environment = Environment(
         autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
@@ -39,7 +40,7 @@ def render_report(evaluation: Evaluation, title: str) -> str:
         worst={
             method: [
                 (row, _embed(plot_overlay(row.overlay), "jpeg"))
-                for row in worst_rows(evaluation.rows_of(method))[:worst_count]
+                for row in rank_worst_first(evaluation.rows_of(method))[:worst_count]
                 if row.overlay
             ]
             for method in methods
@@ -51,7 +52,7 @@ def render_report(evaluation: Evaluation, title: str) -> str:
     )
 
 
-def worst_rows(rows: list[Row]) -> list[Row]:
+def rank_worst_first(rows: list[Row]) -> list[Row]:
     """Failures first, then by Dice or else by tip error. One false alarm comes second."""
 
     def merit(row: Row) -> tuple[float, ...]:

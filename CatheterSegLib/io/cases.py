@@ -18,6 +18,8 @@ REVIEW_FOLDER = "review"
 
 @dataclass(frozen=True)
 class CaseFiles:
+    """The files of a case, and what a data set's checks found out about it."""
+
     name: str
     volume: Path
     mask: Path | None
@@ -32,11 +34,13 @@ class CaseFiles:
 
     @classmethod
     def beside(cls, volume_path: Path) -> "CaseFiles":
+        """A volume, with whatever truth lies beside it."""
         name = case_name(volume_path)
         mask, curves = (p if p.exists() else None for p in truth_paths(volume_path.parent, name))
         return cls(name, volume_path, mask, curves, group=name)
 
     def read(self) -> Case:
+        """Read the volume and its truth."""
         return self.on(read_volume(self.volume))
 
     def on(self, volume: Volume) -> Case:
@@ -46,15 +50,18 @@ class CaseFiles:
 
 
 def case_name(volume_path: Path) -> str:
+    """A file's name without its suffix, also if that is `.nii.gz`."""
     is_compressed = volume_path.suffix.lower() == ".gz"
     return Path(volume_path.stem).stem if is_compressed else volume_path.stem
 
 
 def is_mask_file(path: Path) -> bool:
+    """Whether it is named as Slicer names a segmentation."""
     return path.name.lower().endswith(MASK_SUFFIX)
 
 
 def volumes_in(folder: Path) -> list[Path]:
+    """The volume files directly in a folder, without masks and hidden files."""
     return sorted(
         path
         for path in folder.iterdir()
@@ -64,6 +71,7 @@ def volumes_in(folder: Path) -> list[Path]:
 
 
 def read_case(volume_path: Path) -> Case:
+    """Read a volume and the truth beside it."""
     return CaseFiles.beside(volume_path).read()
 
 
@@ -83,6 +91,7 @@ def write_case(case: Case, folder: Path, name: str) -> None:
 
 
 def truth_paths(folder: Path, name: str) -> tuple[Path, Path]:
+    """Where the mask and the curves of this name belong."""
     return folder / f"{name}{MASK_SUFFIX}", folder / f"{name}{CURVES_SUFFIX}"
 
 

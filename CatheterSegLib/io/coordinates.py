@@ -21,6 +21,7 @@ def ijk_to_ras_of(image: sitk.Image | sitk.ImageFileReader) -> np.ndarray:
 
 
 def image_from_volume(volume: Volume) -> sitk.Image:
+    """The same voxels in the same place, as a SimpleITK image."""
     image = sitk.GetImageFromArray(volume.voxels, isVector=False)
     spacing_mm = volume.spacing_kji_mm[::-1]
     image.SetSpacing(spacing_mm.tolist())

@@ -23,6 +23,8 @@ _UNEVEN_FRACTION = 0.1
 
 
 class Plane(NamedTuple):
+    """One slice of one frame, and its place."""
+
     read: Callable[[], np.ndarray]
     shape: tuple[int, int]
     origin_lps: np.ndarray
@@ -64,6 +66,7 @@ def dicom_recordings_in(paths: Sequence[Path]) -> list[Path]:
 
 
 def check_header(path: Path) -> None:
+    """Refuse a file whose header is damaged or cut short."""
     with reading_quietly(path):
         _whole(DicomFile(path))
 

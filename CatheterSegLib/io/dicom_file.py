@@ -63,6 +63,7 @@ class Pixels:
             self._stored = stored if _is_plain_grey(header) else None
 
     def plane(self, index: int) -> np.ndarray:
+        """The grey levels of the nth plane."""
         with reading_quietly(self._path):
             if self._stored:
                 return self._stored.block(self.shape, index)

@@ -20,6 +20,8 @@ _DEVICE_NAME = re.compile(rf".*{_DEVICE.pattern}[\s_#-]*\d*\s*", re.IGNORECASE)
 
 
 class Segment(NamedTuple):
+    """The voxels of one value in one layer of a label file."""
+
     name: str
     value: int
     layer: int = 0
@@ -35,6 +37,7 @@ class Legend:
     """For files that do not name their own."""
 
     def instruments_among(self, segments: list[Segment]) -> list[Segment]:
+        """Choose the segments that are instruments, or refuse if that is unclear."""
         if self.wanted:
             wanted = {name.strip().casefold() for name in self.wanted}
             chosen = [
@@ -58,6 +61,8 @@ class Legend:
 
 
 class LabelFile:
+    """A label file's `segments`, and those of them that are `instruments`."""
+
     def __init__(self, path: Path, legend: Legend) -> None:
         with about(path):
             if len((file := ImageFile(path)).shape) != 3:
@@ -104,6 +109,7 @@ class LabelFile:
 
 
 def fraction_inside(points_ras: np.ndarray, volume: Volume) -> float:
+    """The fraction of the points that lie within the volume's box."""
     points_kji = volume.to_kji(points_ras) + 0.5
     return float(((points_kji >= 0) & (points_kji <= volume.voxels.shape)).all(axis=1).mean())
 

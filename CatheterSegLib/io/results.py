@@ -1,17 +1,17 @@
 """A result on disk: its mask, its curves, and `NAME.json` with the measurements."""
 
 import json
-from contextlib import ExitStack
-from hashlib import sha256
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from ..core.result import Instrument, Result
 from ..core.volume import Volume
 from ..utils.errors import InputError
-from .atomic import atomically, write_json
+from .atomic import replacing_together, write_json
 from .cases import originals_path, truth_paths
 from .coordinates import swap_lps_ras
+from .digests import check_unedited, hash_file
 from .markups import write_curves
 from .segmentations import write_segmentation
 
@@ -19,11 +19,22 @@ FORMAT_VERSION = 1
 
 
 def write_result(result: Result, folder: str | Path, name: str) -> None:
-    """Write `NAME.seg.nrrd`, `NAME.mrk.json` and `NAME.json`, replacing only an unedited result."""
-    check_replaceable(Path(folder), name)
-    paths = _paths(Path(folder), name)
-    with ExitStack() as stack:
-        mask, curves, record = (stack.enter_context(atomically(path)) for path in paths)
+    """Write `NAME.seg.nrrd`, `NAME.mrk.json` and `NAME.json`.
+
+    Args:
+        result: What `segment` or a `Tracker` returned.
+        folder: Where to write. It is made if need be.
+        name: The files' name, without a suffix.
+
+    Raises:
+        InputError: Files of that name exist, and are not an unedited result of the same input.
+    """
+    folder = Path(folder)
+    *others, record_path = paths = _paths(folder, name)
+    with replacing_together(record_path, others) as drafts:
+        check_replaceable(folder, name)
+        check_same_input(folder, name, result.provenance)
+        mask, curves, record = (drafts / path.name for path in paths)
         labels = [instrument.label for instrument in result.instruments]
         write_segmentation(Volume(result.mask, result.ijk_to_ras), labels, mask)
         write_curves([each.centreline_ras for each in result.instruments], curves, labels)
@@ -31,31 +42,32 @@ def write_result(result: Result, folder: str | Path, name: str) -> None:
             "format_version": FORMAT_VERSION,
             "instruments": [_measurements(each) for each in result.instruments],
             **result.provenance,
-            "sha256": {"mask": _digest(mask), "curves": _digest(curves)},
+            "sha256": {"mask": hash_file(mask), "curves": hash_file(curves)},
         }
         write_json(content, record)
-        # The record is put in place first. If the run ended just then, an old mask beside it
-        # would pass for a user's correction.
-        for path in paths[:2]:
-            path.unlink(missing_ok=True)
 
 
 def check_replaceable(folder: Path, name: str) -> None:
-    """Results share their names with ground truth, and people correct them. Neither may be lost."""
+    """Refuse to replace ground truth, which shares a result's names, or a corrected result."""
     if originals_path(folder, name).exists():  # a result that was accepted as it is, too
         raise InputError(f"'{name}' in {folder} is a reviewed case. Choose another output folder.")
-    for path in sorted(set(_paths(folder, name)) - _unedited(folder, name), reverse=True):
-        if path.exists():
+    check_unedited(_recorded_digests(folder, name), "result")
+
+
+def check_same_input(folder: Path, name: str, provenance: Mapping[str, Any]) -> None:
+    """Refuse to replace the result of another recording. Scanners reuse names."""
+    record = read_record(folder, name)
+    for key in ("input_sha256", "frame_sha256"):
+        if key in record and key in provenance and record[key] != provenance[key]:
             raise InputError(
-                f"{path} is not an unedited CatheterSeg result, so it was left as it is. "
-                "Choose another output folder."
+                f"{folder} holds results of another '{name}'. "
+                "Choose another output folder, or delete them."
             )
 
 
 def is_finished(folder: Path, name: str) -> bool:
     """Whether all of a result is there. A user may have corrected it since."""
-    paths = _paths(folder, name)
-    return paths[-1] in _unedited(folder, name) and all(path.exists() for path in paths)
+    return bool(read_record(folder, name)) and all(path.exists() for path in _paths(folder, name))
 
 
 def read_record(folder: Path, name: str) -> dict[str, Any]:
@@ -67,20 +79,15 @@ def read_record(folder: Path, name: str) -> dict[str, Any]:
         return {}
 
 
-def _unedited(folder: Path, name: str) -> set[Path]:
-    mask, curves, record = _paths(folder, name)
+def _recorded_digests(folder: Path, name: str) -> dict[Path, str | None]:
+    mask, curves, _ = paths = _paths(folder, name)
     if not (digests := read_record(folder, name).get("sha256")):
-        return set()
-    ours = {mask: digests["mask"], curves: digests["curves"]}
-    return {record, *(p for p, digest in ours.items() if p.exists() and _digest(p) == digest)}
+        return dict.fromkeys(paths)
+    return {mask: digests["mask"], curves: digests["curves"]}
 
 
 def _paths(folder: Path, name: str) -> tuple[Path, Path, Path]:
     return *truth_paths(folder, name), folder / f"{name}.json"
-
-
-def _digest(path: Path) -> str:
-    return sha256(path.read_bytes()).hexdigest()
 
 
 def _measurements(instrument: Instrument) -> dict[str, object]:

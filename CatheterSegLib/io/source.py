@@ -45,6 +45,7 @@ class FramesOnDemand(Sequence[Volume]):
 
 
 def check_size(sides: Sequence[int], frames: int, bytes_each: int) -> None:
+    """Refuse a recording that is empty or past the limits, before its voxels are read."""
     voxels = np.prod(sides, dtype=float)
     if min(*sides, frames) < 1:
         raise InputError("It holds no voxels.")

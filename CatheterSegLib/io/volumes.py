@@ -75,10 +75,12 @@ def recordings_among(paths: Sequence[Path]) -> list[Path]:
 
 
 def has_known_suffix(path: Path) -> bool:
+    """Whether its name alone says that it holds a recording."""
     return path.name.lower().endswith(VOLUME_SUFFIXES + arrays.SUFFIXES)
 
 
 def write_image(image: sitk.Image, path: Path) -> None:
+    """Write a compressed image, whole or not at all."""
     with atomically(path) as draft:
         with about(path.parent):
             name = images.itk_name(draft)
@@ -90,6 +92,7 @@ def write_image(image: sitk.Image, path: Path) -> None:
 
 
 def write_volume(volume: Volume, path: Path) -> None:
+    """Write NRRD, NIfTI or MetaImage, as the suffix says."""
     write_image(image_from_volume(volume), path)
 
 

@@ -11,7 +11,7 @@ from ..core.case import Case
 from ..core.curves import resample
 from ..core.result import Instrument, Result
 from ..core.volume import Volume
-from ..dataset.checks import faults_of_curves
+from ..dataset.checks import find_faults_of_curves
 from ..dataset.problems import Problems
 from ..fitting.from_mask import fit_instruments, resample_mask
 from ..io.cases import CaseFiles, case_name, truth_paths, volumes_in
@@ -46,7 +46,7 @@ class StoredResults:
         for files in stored:
             with problems.collect():
                 marked = files.on(read_volume(files.volume))
-                problems += faults_of_curves(files.curves, marked) if files.curves else []
+                problems += find_faults_of_curves(files.curves, marked) if files.curves else []
 
     def answer(self, files: CaseFiles, volume: Volume, _progress: Progress) -> Answer:
         stored = self._files_of(files)

@@ -85,6 +85,20 @@ def test_only_an_unedited_evaluation_is_replaced(capsys):
     assert Path("out/summary.csv").read_text() == "my notes"
 
 
+def test_a_full_disk_leaves_the_old_evaluation():
+    resource = pytest.importorskip("resource")
+    shutil.copytree(write_cases(Path("cases"), ["a"]), "again")
+    evaluated("--results", "cases")
+    before = {path: path.read_bytes() for path in Path("out").iterdir()}
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, limits[1]))  # room for the tables only
+    try:
+        assert main(["evaluate", "cases", "-o", "out", "--results", "again"]) == 2
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert {path: path.read_bytes() for path in Path("out").iterdir()} == before
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [

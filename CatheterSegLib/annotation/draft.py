@@ -27,10 +27,12 @@ class Trace:
 
     @classmethod
     def of(cls, instrument: Instrument, voxels_kji: np.ndarray) -> "Trace":
+        """With evenly spaced control points along the instrument's centreline."""
         return cls(instrument, control_points(instrument.centreline_ras), voxels_kji)
 
     @property
     def label(self) -> int:
+        """The instrument's value in the mask."""
         return self.instrument.label
 
     def through(self, points_ras: np.ndarray) -> "Trace":
@@ -41,6 +43,8 @@ class Trace:
 
 @dataclass(frozen=True, eq=False)
 class Draft:
+    """The instruments of one volume, with their masks. An edit makes a new draft."""
+
     shape: tuple[int, ...]
     ijk_to_ras: np.ndarray
     traces: tuple[Trace, ...] = ()
@@ -51,10 +55,12 @@ class Draft:
 
     @classmethod
     def blank(cls, volume: Volume) -> "Draft":
+        """No instrument, on the volume's grid."""
         return cls(volume.voxels.shape, volume.ijk_to_ras)
 
     @classmethod
     def of(cls, result: Result) -> "Draft":
+        """A method's answer, not yet corrected."""
         traces = tuple(
             Trace.of(each, nonzero_kji(result.mask == each.label)) for each in result.instruments
         )
@@ -63,6 +69,7 @@ class Draft:
         return replace(draft, predicted=draft.signatures)
 
     def as_result(self) -> Result:
+        """With one label map. Where two masks overlap, the earlier instrument wins."""
         mask = np.zeros(self.shape, np.uint8)
         for trace in reversed(self.traces):
             mask[tuple(trace.voxels_kji.T)] = trace.label
@@ -75,18 +82,22 @@ class Draft:
 
     @property
     def instruments(self) -> tuple[Instrument, ...]:
+        """Their measurements, best first."""
         return tuple(trace.instrument for trace in self.traces)
 
     @property
     def labels(self) -> list[int]:
+        """Of the instruments, in their order."""
         return [trace.label for trace in self.traces]
 
     def trace(self, label: int) -> Trace:
+        """The instrument with this label. Raises an `InputError` if there is none."""
         if label not in self.labels:
             raise InputError(f"There is no {instrument_name(label)} here.")
         return self.traces[self.labels.index(label)]
 
     def with_traces(self, traces: Iterable[Trace]) -> "Draft":
+        """With these instruments instead of its own."""
         return replace(self, traces=tuple(traces))
 
     def with_trace(self, new: Trace) -> "Draft":

@@ -14,6 +14,7 @@ from .records import bounds_lps, from_record, to_record
 
 
 def write_draft(draft: Draft, path: Path) -> None:
+    """Write the record of a draft, with each instrument's voxels as flat indices."""
     record = to_record(draft)
     for entry, trace in zip(record["instruments"], draft.traces, strict=True):
         entry["voxels"] = np.ravel_multi_index(tuple(trace.voxels_kji.T), draft.shape).tolist()
@@ -21,6 +22,7 @@ def write_draft(draft: Draft, path: Path) -> None:
 
 
 def read_draft(path: Path, volume: Volume) -> Draft:
+    """Read a draft. Raises an `InputError` if it is damaged, or is another volume's."""
     try:
         record = json.loads(path.read_bytes())
         draft = from_record(record, volume)

@@ -44,11 +44,13 @@ def redraw(draft: Draft, volume: Volume, label: int) -> Draft:
 
 
 def swap_ends(draft: Draft, label: int) -> Draft:
+    """With the instrument's other end as its tip."""
     trace = draft.trace(label)
     return draft.with_trace(trace.through(trace.points_ras[::-1]))
 
 
 def delete(draft: Draft, label: int) -> Draft:
+    """Without the instrument. The others keep their labels."""
     gone = draft.trace(label)
     return draft.with_traces(trace for trace in draft.traces if trace is not gone)
 
@@ -68,6 +70,7 @@ def move_tip(draft: Draft, volume: Volume, label: int, point_ras: np.ndarray) ->
 
 
 def move_tail(draft: Draft, volume: Volume, label: int, point_ras: np.ndarray) -> Draft:
+    """As `move_tip`, at the other end."""
     return swap_ends(move_tip(swap_ends(draft, label), volume, label, point_ras), label)
 
 
@@ -120,10 +123,12 @@ def add_from_mask(draft: Draft, voxels_kji: np.ndarray) -> Draft:
 
 
 def free_label(draft: Draft) -> int:
+    """The lowest label that no instrument has."""
     return next(label for label in count(1) if label not in draft.labels)
 
 
 def check_inside(volume: Volume, *points_ras: np.ndarray) -> None:
+    """Refuse a point that lies outside the volume."""
     index_kji = volume.to_kji(np.array(points_ras))
     if not ((index_kji >= -0.5) & (index_kji <= np.subtract(volume.voxels.shape, 0.5))).all():
         raise InputError("That point is outside the volume.")

@@ -4,6 +4,8 @@ from .draft import Draft
 
 
 class History:
+    """The drafts that one frame has been through."""
+
     def __init__(self, first: Draft) -> None:
         self.present = first
         self.past: list[Draft] = []
@@ -18,9 +20,11 @@ class History:
         return is_new
 
     def undo(self) -> Draft:
+        """Step back, if there is a past, and return the draft to show."""
         return self._step(self.past, self.future)
 
     def redo(self) -> Draft:
+        """Step forward again, if there is a future, and return the draft to show."""
         return self._step(self.future, self.past)
 
     def _step(self, ahead: list[Draft], behind: list[Draft]) -> Draft:

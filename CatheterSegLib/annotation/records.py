@@ -29,6 +29,7 @@ def to_record(draft: Draft) -> Record:
 
 
 def from_record(record: Record, grid: Volume) -> Draft:
+    """The draft that a record describes, still without its voxels."""
     if record["format_version"] > FORMAT_VERSION:
         raise InputError("This result is from a newer CatheterSeg. Update to use it.")
     return replace(
@@ -47,6 +48,7 @@ def bounds_lps(grid: Volume) -> list[list[float]]:
 
 
 def trace_of(entry: Record) -> Trace:
+    """One of a record's instruments or candidates, without its voxels."""
     points_ras = swap_lps_ras(entry["points_lps"])
     instrument = Instrument(
         resample(points_ras, 1.0),

@@ -17,7 +17,10 @@ _COLUMNS = 3
 
 
 class BenchSection(Section):
+    """The section "Compare and fine-tune"."""
+
     def set_up(self) -> None:
+        """Add a box for each method, and connect the buttons."""
         ui, bench = self.ui, self.session.bench
         grid = qt.QGridLayout(ui.methodsFrame)
         grid.setContentsMargins(0, 0, 0, 0)
@@ -41,6 +44,7 @@ class BenchSection(Section):
         self.on_click(ui.useModelButton, lambda: self.session.choose_model(bench.model or ""))
 
     def refresh(self) -> None:
+        """Show the table, and enable what can be started."""
         ui, bench, settings = self.ui, self.session.bench, self.settings
         is_idle = not bench.runner.is_busy
         for name, box in self.boxes.items():
@@ -59,6 +63,7 @@ class BenchSection(Section):
         ui.clearBenchButton.visible = bool(bench.table or bench.comparison or bench.failure)
 
     def show_progress(self) -> None:
+        """Move the bar of the comparison or the fine-tuning."""
         show_step(self.ui.benchProgressBar, self.session.bench.runner.step)
 
     def _add_box(self, method: Method) -> qt.QCheckBox:

@@ -9,7 +9,10 @@ from .section import Section
 
 
 class CorrectSection(Section):
+    """The section "Correct"."""
+
     def set_up(self) -> None:
+        """Connect each button to its edit."""
         ui, session = self.ui, self.session
         editing = session.editing
         self._candidate = 0
@@ -32,6 +35,7 @@ class CorrectSection(Section):
         )
 
     def refresh(self) -> None:
+        """Enable the edits that apply to the chosen instrument."""
         ui, session, candidates = self.ui, self.session, self._candidates()
         labels = session.editor.draft.labels if session.editor else []
         for name in ("swap", "delete", "tip", "tail", "replace", "redraw"):

@@ -10,7 +10,10 @@ from .section import Section
 
 
 class OptionsSection(Section):
+    """The section "Options"."""
+
     def set_up(self) -> None:
+        """Tie each widget to its setting."""
         ui, settings, setting = self.ui, self.settings, self.setting
         outputs = {"segmentation": _("Segmentation"), "labelmap": _("Label map")}
         methods = {method.name: method.name for method in METHODS}
@@ -34,6 +37,7 @@ class OptionsSection(Section):
         self.on_click(ui.clearHintButton, lambda: guides.clear_hint(settings))
 
     def refresh(self) -> None:
+        """Describe the chosen method, and enable the guides if there is a volume."""
         ui, settings = self.ui, self.settings
         ui.regionButton.enabled = ui.hintButton.enabled = settings.volume is not None
         ui.clearHintButton.enabled = settings.hint is not None

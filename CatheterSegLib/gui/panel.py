@@ -36,6 +36,8 @@ logger = logging.getLogger(__name__)
 
 
 class Panel:
+    """The widget of the `.ui` file, tied to a session by its sections."""
+
     def __init__(self, session: Session) -> None:
         self.session = session
         self.widget = slicer.util.loadUI(str(RESOURCES / "UI" / "CatheterSeg.ui"))
@@ -53,12 +55,15 @@ class Panel:
         self._act(None)
 
     def enter(self) -> None:
+        """Start the worker as the module is opened, so that the first click is quick."""
         self._act(self.session.warm_up)
 
     def exit(self) -> None:
+        """Stop waiting for clicks in the views as the module is left."""
         self._act(self.session.picker.cancel)
 
     def cleanup(self) -> None:
+        """Release every observer and connection, and close the session."""
         self._watcher.watch(())
         self.timer.stop()
         self.timer.disconnect("timeout()", self._tick)
@@ -67,6 +72,8 @@ class Panel:
         self.session.close()
 
     def connect(self, widget: Widget, signal: str, action: Callable[[], object] | None) -> None:
+        """Do the action at each signal, and show its errors in the panel."""
+
         def slot() -> None:
             if action:
                 self._say("")
@@ -77,6 +84,7 @@ class Panel:
         self._connections.append((widget, signal, slot))
 
     def wake(self) -> None:
+        """Ask for a refresh at the next tick."""
         self._is_stale = True
         if not self.timer.isActive():
             self.timer.start()

@@ -8,7 +8,10 @@ from .section import Section
 
 
 class ResultSection(Section):
+    """What is shown under the Segment button."""
+
     def set_up(self) -> None:
+        """Connect the list of instruments, Undo and Redo."""
         session = self.session
         self.mirror_choice(
             self.ui.instrumentComboBox, self._names, lambda: session.label, self._choose
@@ -17,6 +20,7 @@ class ResultSection(Section):
         self.on_click(self.ui.redoButton, lambda: session.editing().redo())
 
     def refresh(self) -> None:
+        """Show the measurements of the frame on show."""
         ui, draft, editor = self.ui, self.session.draft, self.session.editor
         ui.resultLabel.text = self._measurements(draft) if draft else ""
         ui.provenanceLabel.text = _provenance(draft) if draft and draft.provenance else ""

@@ -10,7 +10,10 @@ from .section import Section
 
 
 class ReviewSection(Section):
+    """The section "Review a folder"."""
+
     def set_up(self) -> None:
+        """Connect the buttons and the list of cases."""
         ui = self.ui
         self.mirror_folder(ui.folderEdit)
         self.mirror_choice(
@@ -29,6 +32,7 @@ class ReviewSection(Section):
         self.on_click(ui.correctionButton, lambda: self._review.show_correction())
 
     def refresh(self) -> None:
+        """Show where the review stands."""
         ui, review = self.ui, self.session.review
         ui.folderEdit.enabled = review is None
         ui.reviewButton.enabled = bool(review or self.settings.review_folder)

@@ -17,6 +17,7 @@ _VOLUME = "vtkMRMLScalarVolumeNode"
 
 
 def segment_after_asking(session: Session) -> None:
+    """Segment the volume, but replace corrections only after a yes."""
     nodes = session.editor and session.editor.nodes
     is_corrected = bool(nodes and nodes.is_corrected())
     question = _("Replace your corrections with a new result? Undo brings them back.")
@@ -25,7 +26,10 @@ def segment_after_asking(session: Session) -> None:
 
 
 class RunSection(Section):
+    """The top of the panel."""
+
     def set_up(self) -> None:
+        """Connect the input selector and the buttons."""
         ui, session = self.ui, self.session
         self._offered: Node | None = None
         self.mirror_node(
@@ -55,6 +59,7 @@ class RunSection(Section):
         self._offered = newest
 
     def refresh(self) -> None:
+        """Enable the buttons, or say in a tooltip what is missing."""
         ui, session = self.ui, self.session
         obstacle = self._obstacle()
         for widget in (ui.inputSelector, ui.openButton, ui.sampleButton):
@@ -69,6 +74,7 @@ class RunSection(Section):
         ui.progressFrame.visible = session.runner.is_busy and not session.live
 
     def show_progress(self) -> None:
+        """Move the bar of the run."""
         show_step(self.ui.progressBar, self.session.runner.step)
 
     def _obstacle(self) -> str:

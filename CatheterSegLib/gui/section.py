@@ -16,6 +16,8 @@ Widget = Any
 
 
 class Host(Protocol):
+    """What a section needs of the panel."""
+
     ui: Any
     session: Session
 
@@ -48,11 +50,14 @@ class Mirror:
         return is_changed
 
     def push(self) -> None:
+        """Show the value in the widget."""
         self.show()
         self.shown = self.read_widget()
 
 
 class Section:
+    """A part of the panel. It keeps no state that the session could keep."""
+
     def __init__(self, host: Host) -> None:
         self._host, self.ui, self.session = host, host.ui, host.session
         self.settings = host.session.settings
@@ -60,15 +65,18 @@ class Section:
         self.set_up()
 
     def set_up(self) -> None:
+        """Connect the section's widgets, once."""
         raise NotImplementedError
 
     def refresh(self) -> None:
+        """Show the session as it is now."""
         raise NotImplementedError
 
     def show_progress(self) -> None:
         """Called at every tick, so it must be quick."""
 
     def on_click(self, button: Widget, action: Callable[[], object]) -> None:
+        """Do the action whenever the button is clicked."""
         self._host.connect(button, "clicked()", action)
 
     def on_pick(self, button: Widget, count: int, then: Callable[..., None]) -> None:
@@ -92,6 +100,8 @@ class Section:
     def mirror(
         self, widget: Widget, name: str, signal: str, load: Callable, store: Callable
     ) -> None:
+        """Tie the widget's property `name`, which sends `signal`, to a value."""
+
         def show() -> None:
             if getattr(widget, name) != load():
                 setattr(widget, name, load())
@@ -99,6 +109,8 @@ class Section:
         self._add(widget, signal, Mirror(partial(getattr, widget, name), show, store))
 
     def mirror_node(self, selector: Widget, kind: str, load: Callable, store: Callable) -> None:
+        """Tie a selector of nodes of the class `kind` to a value."""
+
         def show() -> None:
             if selector.currentNode() is not load():  # setting it disturbs its open list
                 selector.setCurrentNode(load())
@@ -109,6 +121,7 @@ class Section:
         self._add(selector, "currentNodeChanged(vtkMRMLNode*)", mirror)
 
     def mirror_folder(self, edit: Widget) -> None:
+        """Tie a path field to the folder of cases."""
         edit.filters = ctk.ctkPathLineEdit.Dirs
         folder = self.setting("review_folder")
         self.mirror(edit, "currentPath", "currentPathChanged(QString)", *folder)
@@ -138,5 +151,6 @@ class Section:
 
 
 def show_step(progress_bar: Widget, step: Step) -> None:
+    """Put a task's progress on a bar."""
     progress_bar.value = round(100 * step.done)
     progress_bar.format = step.name

@@ -13,7 +13,10 @@ from .section import Section
 
 
 class ViewSection(Section):
+    """The sections "Views" and "Sequence and live"."""
+
     def set_up(self) -> None:
+        """Connect the buttons, the slider and the target."""
         ui, session = self.ui, self.session
         self.on_click(ui.alignButton, session.align_views)
         self.on_click(ui.restoreButton, session.views.restore)
@@ -23,13 +26,14 @@ class ViewSection(Section):
             ui.travelSlider,
             "value",
             "valueChanged(double)",
-            lambda: session.from_tip_mm,
+            lambda: session.display.from_tip_mm,
             self._travel,
         )
         self.mirror(ui.followCheckBox, "checked", "toggled(bool)", *self.setting("follow_tip"))
         self.mirror_node(ui.targetSelector, POINTS, *self.setting("target"))
 
     def refresh(self) -> None:
+        """Fit the slider to the instrument, and show the distance to the target."""
         ui, session = self.ui, self.session
         line, distance_mm = session.line_world(), session.distance_to_target_mm()
         ui.alignButton.enabled = ui.travelSlider.enabled = line is not None
@@ -42,7 +46,7 @@ class ViewSection(Section):
         ui.distanceLabel.text = _("Tip to target: {:.1f} mm").format(distance_mm or 0)
 
     def _travel(self, from_tip_mm: float) -> None:
-        self.session.from_tip_mm = from_tip_mm
+        self.session.display.from_tip_mm = from_tip_mm
         if self.session.views.is_aligned:
             self.session.move_views()
         else:

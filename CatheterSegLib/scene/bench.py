@@ -20,6 +20,8 @@ THE_RESULT = "the panel's result"
 
 
 class Bench:
+    """Runs one comparison or fine-tuning at a time, and holds its `table`."""
+
     def __init__(self, settings: Settings) -> None:
         self._settings, self.runner = settings, TaskRunner(Worker())
         self.comparison: Comparison | None = None
@@ -34,9 +36,19 @@ class Bench:
         self._judged: object = None
 
     def compare_on_volume(self) -> None:
+        """Start running the ticked methods on the volume, to judge them against `reference`.
+
+        Raises:
+            InputError: If there is no volume, or no method is ticked.
+        """
         self._start(self._comparing_on_volume())
 
     def compare_on_folder(self) -> None:
+        """Start scoring the ticked methods on the labelled cases of the folder.
+
+        Raises:
+            InputError: If there is no folder, or no method is ticked.
+        """
         self._start(self._comparing_on_folder())
 
     def fine_tune(self) -> None:
@@ -44,6 +56,7 @@ class Bench:
         self._start(self._fine_tuning())
 
     def clear(self) -> None:
+        """Forget the last run, and take its nodes out of the scene."""
         if self.comparison:
             self.comparison.remove()
         self.comparison = self.output = self.model = None

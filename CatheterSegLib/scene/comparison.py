@@ -23,6 +23,8 @@ Reference = Draft | str | Node
 
 
 class Comparison:
+    """The nodes that show named drafts on the frame that was on show."""
+
     def __init__(self, volume_node: Node, answers: dict[str, tuple[Draft, float | None]]) -> None:
         self.volume_node, self.frame = volume_node, Frames(volume_node).current
         self.answers = answers
@@ -34,6 +36,7 @@ class Comparison:
             self._show(name, draft)
 
     def remove(self) -> None:
+        """Take its nodes out of the scene."""
         remove(*self.nodes)
 
     def table(self, reference: Reference | None) -> Table:

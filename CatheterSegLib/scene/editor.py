@@ -29,6 +29,7 @@ class Editor:
 
     @property
     def draft(self) -> Draft:
+        """The result of the frame on show, as it was at the last `sync`."""
         return self.history.present
 
     def sync(self) -> None:
@@ -49,27 +50,95 @@ class Editor:
             self._before_drag = None
 
     def swap_ends(self, label: int) -> None:
+        """Make the other end the tip.
+
+        Args:
+            label: The instrument's.
+
+        Raises:
+            InputError: If there is no such instrument.
+        """
         self.apply(lambda draft: edits.swap_ends(draft, label))
 
     def delete(self, label: int) -> None:
+        """Remove an instrument's mask, curve and tip.
+
+        Args:
+            label: The instrument's.
+
+        Raises:
+            InputError: If there is no such instrument.
+        """
         self.apply(lambda draft: edits.delete(draft, label))
 
     def set_tip(self, label: int, point: np.ndarray) -> None:
+        """Trim an instrument at a point on its curve, or extend it along the echo to one beyond.
+
+        Args:
+            label: The instrument's.
+            point: The new tip.
+
+        Raises:
+            InputError: If the point is outside the volume, or would leave too short a curve.
+        """
         self.apply(lambda draft: edits.move_tip(draft, self._volume, label, self._own(point)))
 
     def set_tail(self, label: int, point: np.ndarray) -> None:
+        """As `set_tip`, at the other end.
+
+        Args:
+            label: The instrument's.
+            point: The new tail.
+
+        Raises:
+            InputError: If the point is outside the volume, or would leave too short a curve.
+        """
         self.apply(lambda draft: edits.move_tail(draft, self._volume, label, self._own(point)))
 
     def draw(self, tip: np.ndarray, tail: np.ndarray) -> None:
+        """Add an instrument that follows the echo between two points.
+
+        Args:
+            tip: Its tip.
+            tail: Its other end.
+
+        Raises:
+            InputError: If a point is outside the volume, or the two are too near each other.
+        """
         self.apply(lambda draft: edits.draw(draft, self._volume, self._own(tip), self._own(tail)))
 
     def use_candidate(self, index: int, instead_of: int | None = None) -> None:
+        """Accept a candidate that the method rejected.
+
+        Args:
+            index: Its place among the draft's `candidates`, from 0.
+            instead_of: The label of an instrument that it replaces.
+
+        Raises:
+            InputError: If there is no such candidate or instrument.
+        """
         self.apply(lambda draft: edits.accept_candidate(draft, self._volume, index, instead_of))
 
     def redraw_mask(self, label: int) -> None:
+        """Draw an instrument's mask anew along its curve.
+
+        Args:
+            label: The instrument's.
+
+        Raises:
+            InputError: If there is no such instrument.
+        """
         self.apply(lambda draft: edits.redraw(draft, self._volume, label))
 
     def refit(self, label: int) -> None:
+        """Fit an instrument's curve to its mask as it is now.
+
+        Args:
+            label: The instrument's.
+
+        Raises:
+            InputError: If the mask is too small or too large for a catheter.
+        """
         self.apply(lambda draft: edits.refit(draft, label, draft.trace(label).voxels_kji))
 
     def other_segments(self) -> dict[str, np.ndarray]:
@@ -90,14 +159,17 @@ class Editor:
         self._show(draft)
 
     def undo(self) -> None:
+        """Take back the last change to the frame on show, if there is one."""
         self.sync()
         self._show(self.history.undo())
 
     def redo(self) -> None:
+        """Repeat the change that was last taken back, if there is one."""
         self.sync()
         self._show(self.history.redo())
 
     def apply(self, edit: Callable[[Draft], Draft]) -> None:
+        """Show what an edit makes of the draft, as one step of the history."""
         self.sync()
         self._show(edit(self.draft))
 

@@ -13,6 +13,8 @@ Frame = str | None
 
 
 class Frames:
+    """The sequence browser that a node is a proxy of, if it has one."""
+
     def __init__(self, node: Node) -> None:
         self.browser = slicer.modules.sequences.logic().GetFirstBrowserNodeForProxyNode(node)
         self.master = self.browser and self.browser.GetMasterSequenceNode()
@@ -20,17 +22,20 @@ class Frames:
 
     @property
     def names(self) -> list[Frame]:
+        """Of all frames, in order."""
         if not self.is_sequence:
             return [None]
         return [self.master.GetNthIndexValue(n) for n in range(self.master.GetNumberOfDataNodes())]
 
     @property
     def current(self) -> Frame:
+        """The name of the frame on show."""
         if not self.is_sequence:
             return None
         return self.master.GetNthIndexValue(self.browser.GetSelectedItemNumber())
 
     def sequence_of(self, proxy: Node) -> Node | None:
+        """The sequence node that holds a proxy's frames."""
         return self.browser.GetSequenceNode(proxy) if self.is_sequence else None
 
     def item(self, proxy: Node, frame: Frame, *, exact: bool = True) -> Node | None:
@@ -41,6 +46,7 @@ class Frames:
         return sequence.GetDataNodeAtValue(frame, exact)
 
     def writable_item(self, proxy: Node, frame: Frame) -> Node:
+        """As `item`, but it is added if the frame has none yet."""
         sequence = self.sequence_of(proxy)
         if sequence and frame is not None and not sequence.GetDataNodeAtValue(frame, True):
             sequence.SetDataNodeAtValue(getattr(slicer, proxy.GetClassName())(), frame)

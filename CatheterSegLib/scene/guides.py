@@ -21,17 +21,20 @@ def choose_volume(settings: Settings, volume_node: Node | None) -> None:
 
 
 def place_hint(settings: Settings, point_world: np.ndarray) -> None:
+    """Put the hint at a point inside the volume, in the place of any earlier one."""
     check_inside(view_of_node(settings.volume), from_world(point_world, settings.volume))
     clear_hint(settings)
     settings.hint = _add_point("Hint", _HINT_COLOUR, point_world, settings.volume)
 
 
 def clear_hint(settings: Settings) -> None:
+    """Stop using the hint. A user's own node stays in the scene."""
     _remove_if_ours(settings.hint)
     settings.hint = None
 
 
 def place_target(settings: Settings, point_world: np.ndarray) -> None:
+    """Put the target at a point, in the place of any earlier one."""
     view_of_node(settings.volume)
     _remove_if_ours(settings.target)
     settings.target = _add_point("Target", _TARGET_COLOUR, point_world, settings.volume)

@@ -32,17 +32,20 @@ def view_of_node(node: Node | None) -> Volume:
 
 
 def has_image(node: Node) -> bool:
+    """Whether a volume node holds any voxels."""
     image = node.GetImageData()
     return image is not None and image.GetPointData().GetScalars() is not None
 
 
 def ijk_to_ras_of(node: Node) -> np.ndarray:
+    """A volume node's own matrix, without any parent transform."""
     matrix = vtk.vtkMatrix4x4()
     node.GetIJKToRASMatrix(matrix)
     return slicer.util.arrayFromVTKMatrix(matrix)
 
 
 def region_from_node(roi: Node | None, volume_node: Node) -> Region | None:
+    """The box of a markups ROI."""
     if roi is None:
         return None
     box_to_roi = slicer.util.arrayFromVTKMatrix(roi.GetObjectToNodeMatrix())
@@ -53,6 +56,7 @@ def region_from_node(roi: Node | None, volume_node: Node) -> Region | None:
 
 
 def hint_from_node(markup: Node | None, volume_node: Node) -> np.ndarray | None:
+    """The last point of a markup, which must lie inside the volume."""
     points_world = placed_points(markup, world=True)
     if not len(points_world):
         return None

@@ -34,6 +34,8 @@ def clear_live_marks(nodes: ResultNodes | None, pose_node: Node | None) -> None:
 
 
 class Live:
+    """One run of the live mode, and its latest result."""
+
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self.volume_node = settings.volume

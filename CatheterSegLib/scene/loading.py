@@ -16,6 +16,7 @@ SAMPLE_PATH = RESOURCES / "Samples" / "simulated.nrrd"
 
 
 def add_volume(volume: Volume, name: str) -> Node:
+    """Add a volume node, under a name that is not taken yet."""
     node = _node_of(volume)
     node.SetName(slicer.mrmlScene.GenerateUniqueName(name))
     slicer.mrmlScene.AddNode(node)
@@ -24,6 +25,7 @@ def add_volume(volume: Volume, name: str) -> Node:
 
 
 def add_sample() -> Node:
+    """Add the simulated volume that comes with the module."""
     return add_volume(read_volume(SAMPLE_PATH), "Simulated echo")
 
 

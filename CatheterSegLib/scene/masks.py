@@ -21,12 +21,14 @@ _QUICK_SURFACE = {"Conversion method": "1", "SurfaceNets smoothing": "1"}
 
 
 def mask_class(output: str) -> str:
+    """The node class for the setting `output`."""
     if output not in MASK_CLASSES:
         raise InputError(f"There is no output '{output}'. Choose from: {', '.join(MASK_CLASSES)}.")
     return MASK_CLASSES[output]
 
 
 def add_mask(output: str, volume_node: Node, name: str = "instruments") -> Node:
+    """Add an empty segmentation or label map that lies on the volume."""
     node = add_node(mask_class(output), name, volume_node)
     if not is_label_map(node):
         node.SetReferenceImageGeometryParameterFromVolumeNode(volume_node)
@@ -37,13 +39,17 @@ def add_mask(output: str, volume_node: Node, name: str = "instruments") -> Node:
 
 
 class SegmentationMask:
+    """A segmentation node, with a segment for each instrument."""
+
     def __init__(self, node: Node) -> None:
         self._node = node
 
     def read(self, label: int, grid: Volume) -> np.ndarray:
+        """The indices on `grid` of an instrument's voxels."""
         return self._read_segment(segment_id(label), grid)
 
     def read_all(self, grid: Volume) -> np.ndarray:
+        """The indices on `grid` of every segment's voxels."""
         return np.concatenate([NO_VOXELS, *self.read_others((), grid).values()])
 
     def read_others(self, labels: Sequence[int], grid: Volume) -> dict[str, np.ndarray]:
@@ -53,6 +59,7 @@ class SegmentationMask:
         return {each: kji for each in others if len(kji := self._read_segment(each, grid))}
 
     def write(self, traces: Sequence[Trace], gone: Sequence[int], grid: Volume) -> None:
+        """Set the traces' segments, and remove those of the labels that are `gone`."""
         segmentation = self._node.GetSegmentation()
         converter = slicer.vtkSegmentationConverter
         whole = _image(grid, np.zeros(3, int), np.array(grid.voxels.shape))
@@ -81,6 +88,7 @@ class SegmentationMask:
         segmentation.CreateRepresentation("Closed surface")
 
     def fill_segment(self, identifier: str, voxels_kji: np.ndarray, grid: Volume) -> None:
+        """Replace a segment's voxels."""
         slicer.vtkSlicerSegmentationsModuleLogic.SetBinaryLabelmapToSegment(
             _cropped_image(voxels_kji, grid), self._node, identifier
         )
@@ -100,19 +108,25 @@ class SegmentationMask:
 
 
 class LabelMapMask:
+    """A label map node, with a value for each instrument."""
+
     def __init__(self, node: Node) -> None:
         self._node = node
 
     def read(self, label: int, grid: Volume) -> np.ndarray:
+        """The indices on `grid` of an instrument's voxels."""
         return self._read_where(lambda values: values == label, grid)
 
     def read_all(self, grid: Volume) -> np.ndarray:
+        """The indices on `grid` of every labelled voxel."""
         return self._read_where(lambda values: values > 0, grid)
 
     def read_others(self, labels: Sequence[int], grid: Volume) -> dict[str, np.ndarray]:
+        """Nothing: a label map has no segments of a user's own."""
         return {}
 
     def write(self, traces: Sequence[Trace], gone: Sequence[int], grid: Volume) -> None:
+        """Set the traces' voxels, and clear those of the labels that are `gone`."""
         node, values = self._node, np.zeros(grid.voxels.shape, np.uint8)
         if has_image(node) and is_same(ijk_to_ras_of(node), grid.ijk_to_ras):
             old = slicer.util.arrayFromVolume(node)
@@ -133,10 +147,12 @@ class LabelMapMask:
 
 
 def mask_in(node: Node) -> SegmentationMask | LabelMapMask:
+    """The reader and writer for a mask node of either kind."""
     return LabelMapMask(node) if is_label_map(node) else SegmentationMask(node)
 
 
 def is_label_map(node: Node) -> bool:
+    """Whether a mask node is a label map, and not a segmentation."""
     return bool(node.IsA(MASK_CLASSES["labelmap"]))
 
 

@@ -22,6 +22,7 @@ def add_node(class_name: str, name: str, volume_node: Node) -> Node:
 
 
 def add_markup(class_name: str, name: str, colour: tuple[float, ...], volume_node: Node) -> Node:
+    """Add a markups node on the volume, with small points and no labels."""
     node = add_node(class_name, name, volume_node)
     display = node.GetDisplayNode()
     display.SetSelectedColor(colour)
@@ -32,6 +33,7 @@ def add_markup(class_name: str, name: str, colour: tuple[float, ...], volume_nod
 
 
 def is_present(node: Node | None) -> bool:
+    """Whether the node is still in the scene."""
     return node is not None and bool(slicer.mrmlScene.IsNodePresent(node))
 
 
@@ -58,6 +60,7 @@ def to_world(points_ras: np.ndarray, node: Node) -> np.ndarray:
 
 
 def from_world(points_world: np.ndarray, node: Node) -> np.ndarray:
+    """To a node's own coordinates, back through its parent transforms."""
     return _transform(points_world, None, node.GetParentTransformNode())
 
 

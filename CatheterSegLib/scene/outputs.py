@@ -45,6 +45,7 @@ class ResultNodes:
 
     @classmethod
     def add(cls, volume_node: Node, output: str, *, per_frame: bool = True) -> "ResultNodes":
+        """Add an empty result. On a sequence it has a mask for each frame, if `per_frame`."""
         nodes = cls(add_node(RECORD_CLASS, "result", volume_node))
         nodes.set_part("Volume", volume_node)
         nodes.follow_parent_transform()
@@ -63,6 +64,7 @@ class ResultNodes:
 
     @property
     def is_usable(self) -> bool:
+        """Whether its nodes are all there, and the volume still has the grid that it was for."""
         if not (is_present(self.record_node) and self.volume_node and self.mask_node):
             return False
         try:
@@ -74,20 +76,25 @@ class ResultNodes:
 
     @property
     def volume_node(self) -> Node:
+        """The echo."""
         return self.part("Volume")
 
     @property
     def mask_node(self) -> Node:
+        """The segmentation or the label map."""
         return self.part("Mask")
 
     @property
     def frames(self) -> Frames:
+        """Those for which it keeps a result each."""
         return Frames(self.record_node)
 
     def part(self, role: str) -> Node:
+        """The node with a role such as "Mask" or "Curve1", if there is one."""
         return self.record_node.GetNodeReference(f"CatheterSeg.{role}")
 
     def set_part(self, role: str, node: Node | None) -> Node:
+        """Give a node a role, and return it."""
         self.record_node.SetNodeReferenceID(f"CatheterSeg.{role}", node and node.GetID())
         return node
 
@@ -108,6 +115,7 @@ class ResultNodes:
                     node.SetAndObserveTransformNodeID(now and now.GetID())
 
     def record(self, frame: Frame = None) -> Record | None:
+        """What the hidden node holds for a frame, if a result was written there."""
         item = self.frames.item(self.record_node, frame)
         return json.loads(text) if (text := item and item.GetParameter("Record")) else None
 
@@ -137,10 +145,12 @@ class ResultNodes:
         return moved
 
     def is_corrected(self, frame: Frame = None) -> bool:
+        """Whether any tool has changed the frame's result since it was predicted."""
         draft = self.read(frame)
         return bool(draft.corrected_labels or self.moved_curves(draft, frame))
 
     def write(self, draft: Draft, frame: Frame = None) -> None:
+        """Make the nodes show a draft. Only what differs is touched."""
         frames = self.frames
         frame = frame or frames.current
         old = self.read(frame, draft.grid)
@@ -170,6 +180,7 @@ class ResultNodes:
         hide(old)
 
     def as_scene_result(self, draft: Draft) -> SceneResult:
+        """The draft that these nodes show, as scripts are given it."""
         curves, tips = (
             tuple(self.part(f"{role}{label}") for label in draft.labels)
             for role in ("Curve", "Tip")
@@ -205,6 +216,7 @@ class ResultNodes:
 
 
 def hide(node: Node) -> None:
+    """Take a mask of either kind out of the views."""
     if not is_label_map(node):
         node.SetDisplayVisibility(False)
         return

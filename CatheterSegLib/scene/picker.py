@@ -8,6 +8,8 @@ from .nodes import POINTS, Node, is_present, placed_points, remove
 
 
 class Picker:
+    """Uses Slicer's place mode, with a point list that lasts only as long as the question."""
+
     def __init__(self) -> None:
         self.node: Node | None = None
         self.purpose: str | None = None
@@ -31,6 +33,7 @@ class Picker:
         interaction.SetCurrentInteractionMode(interaction.Place)
 
     def update(self) -> None:
+        """Hand the clicks on once they are all there, or give up if placing has ended."""
         if self.node is None:
             return
         points = placed_points(self.node, world=True)
@@ -41,6 +44,7 @@ class Picker:
             self.cancel()
 
     def cancel(self) -> None:
+        """Leave place mode, and drop the clicks so far."""
         if self.node is not None:
             interaction = interaction_node()
             interaction.SetCurrentInteractionMode(interaction.ViewTransform)
@@ -56,4 +60,5 @@ def _gets_the_clicks(node: Node) -> bool:
 
 
 def interaction_node() -> Node:
+    """The node that says what a click in a view does."""
     return slicer.app.applicationLogic().GetInteractionNode()

@@ -83,6 +83,7 @@ def result_to_reuse(volume_node: Node) -> ResultNodes | None:
 
 
 def check_present(*nodes: Node) -> None:
+    """End the run if one of its nodes has left the scene."""
     if not all(map(is_present, nodes)):
         raise CatheterSegError("The run was stopped, because its data left the scene.")
 

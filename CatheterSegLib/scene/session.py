@@ -15,6 +15,7 @@ from ..worker.client import Worker
 from ..worker.runner import Routine, TaskRunner
 from . import guides, runs
 from .bench import Bench
+from .display import Display
 from .editor import Editor
 from .frames import Frames
 from .inputs import view_of_node
@@ -25,7 +26,6 @@ from .picker import Picker
 from .review import Review
 from .settings import Settings
 from .tip_path import write_tip_path
-from .views import CatheterViews, jump_to, show_new_volume, show_volume
 
 
 def cannot_run(method: str) -> bool:
@@ -35,53 +35,67 @@ def cannot_run(method: str) -> bool:
 
 
 class Session:
+    """The chosen volume, its result, and the work under way. Points are in world coordinates."""
+
     def __init__(self, settings: Settings, worker: Worker) -> None:
         self.settings, self.runner = settings, TaskRunner(worker)
-        self.views, self.picker, self.bench = CatheterViews(), Picker(), Bench(settings)
+        self.display, self.picker, self.bench = Display(), Picker(), Bench(settings)
+        self.views = self.display.views
         self.editor: Editor | None = None
         self.live: Live | None = None
         self.review: Review | None = None
         self.label = 1
         """The chosen instrument."""
-        self.from_tip_mm = 0.0
-        """How far along it the aligned views are."""
         self._editors: dict[ResultNodes, Editor] = {}
         self._volume_node: Node | None = None
-        # What was last shown, so that each is shown again only when it changes.
-        self._case: object = None
-        self._followed: object = None
-        self._tabulated: object = None
 
     # What there is
 
     @property
     def nodes(self) -> ResultNodes | None:
+        """Of the result on show."""
         return source.nodes if (source := self.live or self.editor) else None
 
     @property
     def draft(self) -> Draft | None:
+        """The result on show, with its corrections."""
         return source.draft if (source := self.live or self.editor) else None
 
     @property
     def runners(self) -> list[TaskRunner]:
+        """Of all work that may be under way."""
         return [self.runner, self.bench.runner, *([self.review.runner] if self.review else [])]
 
     @property
     def is_sequence(self) -> bool:
+        """Whether the volume is a frame of a sequence."""
         return bool(self.settings.volume) and Frames(self.settings.volume).is_sequence
 
     @property
     def lacks_torch(self) -> bool:
+        """Whether the chosen method needs PyTorch, and it is not installed."""
         return cannot_run(self.settings.method)
 
     def line_world(self, label: int | None = None) -> np.ndarray | None:
-        """An instrument's centreline, by default the chosen one's."""
+        """Give an instrument's centreline.
+
+        Args:
+            label: The instrument's. By default the chosen one's.
+
+        Returns:
+            (n, 3) points from the tip on, or `None` if there is no such instrument.
+        """
         label = label or self.label
         if not (self.nodes and self.draft and label in self.draft.labels):
             return None
         return to_world(self.draft.trace(label).instrument.centreline_ras, self.nodes.volume_node)
 
     def distance_to_target_mm(self) -> float | None:
+        """Measure from the chosen instrument's tip to the target.
+
+        Returns:
+            The distance, or `None` if there is no instrument or no target.
+        """
         targets, line = placed_points(self.settings.target, world=True), self.line_world()
         if line is None or not len(targets):
             return None
@@ -96,11 +110,23 @@ class Session:
     # Starting work
 
     def choose_volume(self, volume_node: Node | None) -> None:
+        """Make a volume the input. That ends any run, and clears the hint and the region.
+
+        Args:
+            volume_node: A scalar volume or a sequence's proxy, or `None`.
+        """
         guides.choose_volume(self.settings, volume_node)
         self.update()
 
     def choose_model(self, path: str | Path) -> None:
-        """Checks the file, and switches to its method. An empty path means the shipped weights."""
+        """Use a model file, and switch to its method.
+
+        Args:
+            path: The file. An empty path means the shipped weights.
+
+        Raises:
+            ModelError: If the file is missing or damaged.
+        """
         # Even a bad one is kept, so that no other model runs in its place.
         self.settings.model = path
         made_for = read_model(Path(path)).method if path else None
@@ -109,19 +135,38 @@ class Session:
         self.settings.pin_method()
 
     def warm_up(self) -> None:
+        """Have the worker load the method, unless it runs already."""
         if not (self.lacks_torch or self.runner.worker.process):
             self.runner.worker.submit(partial(tasks.warm_up, self.settings.options()))
 
     def segment(self, *, replace_corrections: bool = False) -> None:
+        """Start segmenting the volume, or the frame on show. `wait` blocks until it is done.
+
+        Args:
+            replace_corrections: Whether a corrected result may be replaced. Undo brings it back.
+
+        Raises:
+            InputError: If there is no usable volume, or its result has corrections.
+        """
         self.update()
         routine = runs.this_frame(*self._request(), replace_corrections=replace_corrections)
         self._start(self._then_show(routine))
 
     def segment_sequence(self) -> None:
+        """Start tracking through all frames. Those with corrections are kept.
+
+        Raises:
+            InputError: If the volume is not a frame of a sequence.
+        """
         self.update()
         self._start(self._then_show(runs.every_frame(*self._request()), tabulate=True))
 
     def start_live(self) -> None:
+        """Segment the volume whenever it changes, until `cancel`.
+
+        Raises:
+            InputError: If no volume is chosen.
+        """
         self.update()
         if self.settings.volume is None:
             raise InputError("Choose a 3D ultrasound volume.")
@@ -130,10 +175,12 @@ class Session:
         self.live = live
 
     def cancel(self) -> None:
+        """End the run or the live mode."""
         self.runner.cancel()
         self.live = None
 
     def start_review(self, folder: str | Path) -> Review:
+        """Start or resume the review of a folder."""
         review = Review(Path(folder), self.settings, self.runner.worker)
         self.stop_review()
         self.cancel()
@@ -143,6 +190,7 @@ class Session:
         return review
 
     def stop_review(self) -> None:
+        """Save the edits, and take the case out of the scene."""
         if self.review:
             self.review.close()
             self.review.runner.cancel()
@@ -157,7 +205,14 @@ class Session:
             self.review.keep_edits()
 
     def editing(self) -> Editor:
-        """The editor. If nothing was segmented yet, it gets an empty result to draw in."""
+        """Give the editor. If nothing was segmented yet, it gets an empty result to draw in.
+
+        Returns:
+            The editor of the result on show.
+
+        Raises:
+            InputError: If there is no usable volume, or the live mode is on.
+        """
         self.update()
         if self.live:
             raise InputError("Stop the live mode to correct its result.")
@@ -173,17 +228,18 @@ class Session:
     # Views
 
     def align_views(self) -> None:
+        """Turn the views to the chosen instrument. `views.restore` turns them back.
+
+        Raises:
+            InputError: If there is no instrument.
+        """
         if (line := self.line_world()) is None:
             raise InputError("There is no instrument to turn the views to.")
-        self.views.align(line, self.from_tip_mm)
+        self.views.align(line, self.display.from_tip_mm)
 
     def move_views(self) -> None:
         """To the chosen instrument: along it if they are aligned, or else to its tip."""
-        if (line := self.line_world()) is not None:
-            if self.views.is_aligned:
-                self.views.travel(line, self.from_tip_mm)
-            else:
-                jump_to(line[0])
+        self.display.move_to(self.line_world())
 
     # Keeping up
 
@@ -214,11 +270,10 @@ class Session:
         if self.review and not is_dragging:
             self.review.keep_edits()
         self._settle_label()
-        self._show_new_case()
-        self._follow_tip()
+        self._keep_views_on_it()
         self.picker.update()
         if not is_dragging:
-            self._tabulate()
+            self.display.tabulate(self.editor, self.label)
             self.bench.update(self.editor.draft if self.editor else None)
 
     def _request(self) -> tuple[Node, tasks.Options, str]:
@@ -241,18 +296,14 @@ class Session:
     def _show_best(self) -> None:
         if self.nodes and self.draft:
             self.label = self.draft.labels[0] if self.draft.labels else 1
-            show_volume(self.nodes.volume_node, self.nodes.mask_node)
-            if self.views.is_aligned and self.draft.labels:
-                self.align_views()
-            else:
-                self.move_views()
+            self.display.show_result(self.nodes, self.line_world())
 
     def _change_volume(self) -> None:
         """What was under way for one volume does not apply to the next."""
         self._volume_node = self.settings.volume
         self.cancel()
         self.picker.cancel()
-        self.label, self.from_tip_mm = 1, 0.0
+        self.label, self.display.from_tip_mm = 1, 0.0
         self._editors = {n: e for n, e in self._editors.items() if is_present(n.record_node)}
         if self._volume_node is None:
             self.views.forget()
@@ -281,22 +332,10 @@ class Session:
         elif labels and self.label not in labels and not self.is_sequence:
             self.label = labels[0]
 
-    def _show_new_case(self) -> None:
+    def _keep_views_on_it(self) -> None:
         case = self.review and self.editor and (self.editor, self.review.is_waiting)
-        if case and case != self._case:
-            show_new_volume(self.settings.volume)
+        if self.display.show_case(case, self.settings.volume):
             self._show_best()
-        self._case = case
-
-    def _follow_tip(self) -> None:
         frame = self.live.draft if self.live else self.nodes and self.nodes.frames.current
-        if self.settings.follow_tip and frame != self._followed:
+        if self.display.note_frame(frame) and self.settings.follow_tip:
             self.move_views()
-        self._followed = frame
-
-    def _tabulate(self) -> None:
-        if self.editor and self.editor.nodes.part("Table"):
-            state = (self.editor, self.editor.revision, self.label)
-            if state != self._tabulated:
-                write_tip_path(self.editor.nodes, self.label)
-            self._tabulated = state

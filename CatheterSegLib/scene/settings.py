@@ -38,6 +38,8 @@ class _Reference(_Value):
 
 
 class Settings:
+    """Each attribute is read from the parameter node, and written to it."""
+
     __slots__ = ("node",)  # so that a misspelt setting is an error
 
     volume = _Reference(None)
@@ -63,6 +65,7 @@ class Settings:
 
     @property
     def model_path(self) -> Path | None:
+        """Of the user's own model. Absolute, because the worker has its own working folder."""
         return Path(self.model).resolve() if self.model else None
 
     def pin_method(self) -> None:

@@ -18,16 +18,19 @@ _STRAIGHT_MM = 0.3
 
 
 def show_volume(volume_node: Node, mask_node: Node | None = None) -> None:
+    """Put the volume in the slice views, with its mask if that is a label map."""
     layers = {"label": mask_node} if mask_node and is_label_map(mask_node) else {}
     slicer.util.setSliceViewerLayers(background=volume_node, **layers)
 
 
 def show_new_volume(volume_node: Node) -> None:
+    """Put the volume in the slice views, and zoom them to fit it."""
     show_volume(volume_node)
     slicer.app.applicationLogic().FitSliceToAll()
 
 
 def jump_to(point: np.ndarray) -> None:
+    """Move each slice view along its normal to a point."""
     for slice_node in slicer.util.getNodesByClass("vtkMRMLSliceNode"):
         slice_node.JumpSliceByOffsetting(*point)
 
@@ -41,6 +44,7 @@ class CatheterViews:
 
     @property
     def is_aligned(self) -> bool:
+        """Whether the views are turned to a catheter."""
         return bool(self._restorers)
 
     def align(self, line: np.ndarray, from_tip_mm: float = 0) -> None:
@@ -85,11 +89,13 @@ class CatheterViews:
                 node.SetSliceToRASByNTP(*normal, *right, *centre, 0)
 
     def restore(self) -> None:
+        """Put the views back as they were before they were first turned."""
         for restore in self._restorers:
             restore()
         self.forget()
 
     def forget(self) -> None:
+        """Leave the views as they are, for good."""
         self._restorers = []
 
     def _normal_of(self, line: np.ndarray) -> np.ndarray:

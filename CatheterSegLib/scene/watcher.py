@@ -9,6 +9,8 @@ from .nodes import Node
 
 
 class Watcher:
+    """Observes nodes, and calls back at each of their events."""
+
     def __init__(self, on_change: Callable[[], None]) -> None:
         self._on_change = on_change
         self._tags: dict[Node, list[int]] = {}
@@ -16,6 +18,7 @@ class Watcher:
 
     @property
     def is_dragging(self) -> bool:
+        """Whether the mouse holds a point of a watched markup."""
         return self._dragged in self._tags
 
     def watch(self, subjects: Iterable[Node | None]) -> None:

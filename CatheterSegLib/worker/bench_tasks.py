@@ -29,6 +29,7 @@ def compare_on_volume(
 def compare_on_folder(
     folder: Path, entries: Sequence[Entry], device: str, output: Path, progress: Progress
 ) -> Table:
+    """Score the entries on the labelled cases, write the tables, and return the means."""
     check_replaceable(output)
     cases = read_dataset(folder, skip_unlabelled=True, progress=progress)
     evaluation = workbench.compare(cases, _runners(entries, device), progress)

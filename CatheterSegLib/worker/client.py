@@ -16,12 +16,16 @@ PATIENCE_S = 2.0
 
 @dataclass(eq=False)
 class Job:
+    """A task that was submitted, with its latest progress and at last its outcome."""
+
     task: Task
     step: Step = Step(0.0, "Starting")  # noqa: RUF009
     outcome: Outcome | None = None
 
 
 class Worker:
+    """Runs jobs in a child process, one at a time and in order."""
+
     def __init__(self) -> None:
         self.process: Process | None = None
         self._waiting: deque[Job] = deque()
@@ -30,14 +34,17 @@ class Worker:
 
     @property
     def is_busy(self) -> bool:
+        """Whether a job is running or waiting."""
         return bool(self._running or self._waiting)
 
     def submit(self, task: Task) -> Job:
+        """Queue a task. Its job is brought up to date by `poll`."""
         self._waiting.append(job := Job(task))
         self.poll(0)
         return job
 
     def cancel(self, job: Job) -> None:
+        """Drop a job that is waiting, or ask a running one to stop."""
         if job in self._waiting:
             self._waiting.remove(job)
         elif job is self._running and self.process:

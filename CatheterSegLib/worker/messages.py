@@ -17,16 +17,21 @@ GREETING = b"CatheterSeg worker\n"
 
 @dataclass(frozen=True)
 class Step:
+    """How far a task is, from 0 to 1, and what it is doing."""
+
     done: float
     name: str
 
 
 @dataclass(frozen=True)
 class Outcome:
+    """What a task returned or raised."""
+
     value: Any = None
     error: Exception | None = None
 
 
 def send(message: object, pipe: IO[bytes]) -> None:
+    """Write one message to a pipe."""
     pickle.dump(message, pipe, pickle.HIGHEST_PROTOCOL)
     pipe.flush()

@@ -22,6 +22,8 @@ _CLOSE = object()
 
 @dataclass(frozen=True)
 class ProcessExit:
+    """How the worker ended, and the last lines that it printed."""
+
     status: int
     log_tail: str
 
@@ -48,6 +50,7 @@ class Process:
         Thread(target=self._read, daemon=True).start()
 
     def end(self) -> None:
+        """Kill the worker, whatever it is doing."""
         # Killing reaches only Slicer's launcher. The Python behind it ends when its pipe closes.
         self.requests.put(_CLOSE)
         self.child.kill()

@@ -34,14 +34,17 @@ class TaskRunner:
 
     @property
     def is_busy(self) -> bool:
+        """Whether a routine is under way."""
         return self._routine is not None
 
     @property
     def step(self) -> Step:
+        """The progress of the whole routine."""
         part, step = self._part, self._job.step if self._job else Step(0.0, "")
         return Step(part.start + step.done * (part.stop - part.start), part.name or step.name)
 
     def start(self, routine: Routine) -> None:
+        """Cancel any other routine, and run this one up to its first task."""
         self.cancel()
         self._routine, self.value = routine, None
         self._resume(Outcome())
@@ -67,6 +70,7 @@ class TaskRunner:
         return self.value
 
     def cancel(self) -> None:
+        """End the routine where it waits, and cancel its job."""
         routine, job = self._routine, self._job
         self._routine = self._job = None
         if job:

@@ -15,6 +15,7 @@ OUT_OF_MEMORY = "Close other programs, crop the volume, or choose the CPU as the
 
 
 def serve() -> None:
+    """The worker's main loop."""
     # The pipes move to private descriptors. A stray print would corrupt the replies, and on
     # Windows a library hangs as it loads if a thread is reading the standard input.
     requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")

@@ -27,10 +27,12 @@ for _module in ("utils.tensors", "methods.nn.predictor"):
 
 
 def find(volume: Volume, options: Options, progress: Progress) -> Draft:
+    """Segment one volume."""
     return _draft(segment(volume, **options, progress=progress), options)
 
 
 def find_in_file(path: Path, options: Options, progress: Progress) -> Draft:
+    """Segment the volume in a file."""
     return find(read_volume(path), options, progress)
 
 

@@ -41,7 +41,7 @@ def test_the_views_turn_to_the_catheter_and_travel_along_it(session, views, edit
     assert off_plane_mm(yellow, line[:3]) == pytest.approx([0, 1, 2], abs=0.1)
     assert all(coloured_fraction(view) > 0.003 for view in views)
 
-    session.from_tip_mm = 20
+    session.display.from_tip_mm = 20
     session.move_views()
     assert off_plane_mm(yellow, line).argmin() == 20
     normals = [slicer.util.arrayFromVTKMatrix(v.node.GetSliceToRAS())[:3, 2] for v in views[:3]]

@@ -38,6 +38,8 @@ class Trace:
     def through(self, points_ras: np.ndarray) -> "Trace":
         """With another curve, and still the same voxels."""
         instrument = replace(self.instrument, centreline_ras=resample(points_ras, 1.0))
+        if not np.allclose(points_ras[0], self.points_ras[0], atol=0.01):  # a user has placed it
+            instrument = replace(instrument, tip_confidence=None)
         return Trace(instrument, points_ras, self.voxels_kji)
 
 

@@ -56,6 +56,7 @@ def trace_of(entry: Record) -> Trace:
         entry["confidence"],
         entry["label"],
         entry["is_bridged"],
+        entry.get("tip_confidence"),
     )
     return Trace(instrument, points_ras, NO_VOXELS)
 
@@ -67,4 +68,5 @@ def _entry(instrument: Instrument, points_ras: np.ndarray) -> Record:
         "radius_mm": float(instrument.radius_mm),
         "confidence": float(instrument.confidence),
         "is_bridged": bool(instrument.is_bridged),
+        "tip_confidence": instrument.tip_confidence,
     }

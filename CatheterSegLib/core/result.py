@@ -8,6 +8,7 @@ import numpy as np
 from . import curves
 
 CONTROL_POINT_STEP_MM = 4.0
+SURE_TIP_CONFIDENCE = 0.8
 
 _COLOURS = ((1.0, 0.8, 0.1), (0.2, 0.8, 1.0), (1.0, 0.4, 0.7), (0.4, 0.9, 0.4), (1.0, 0.5, 0.2))
 
@@ -24,6 +25,13 @@ class Instrument:
     """Its value in the mask. A tracker keeps it from frame to frame."""
     is_bridged: bool = False
     """It was not seen in this frame, and a tracker kept it where it last was."""
+    tip_confidence: float | None = None
+    """From 0 to 1: the chance that the tip is within 5 mm. `None` if the model cannot tell."""
+
+    @property
+    def is_tip_doubtful(self) -> bool:
+        """Whether a user should check where the tip is, and at which end."""
+        return self.tip_confidence is not None and self.tip_confidence < SURE_TIP_CONFIDENCE
 
     @property
     def tip_ras(self) -> np.ndarray:
@@ -54,6 +62,7 @@ class Result:
             )
             + f"length {each.length_mm:.1f} mm, echo diameter {2 * each.radius_mm:.1f} mm, "
             + ("not seen in this frame" if each.is_bridged else f"confidence {each.confidence:.2f}")
+            + (f", tip in doubt ({each.tip_confidence:.2f})" if each.is_tip_doubtful else "")
             for each in self.instruments
         ]
         return "\n".join(lines) or "No instrument found."

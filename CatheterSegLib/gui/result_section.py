@@ -62,6 +62,8 @@ class ResultSection(Section):
             basis = _("confidence {:.2f}").format(instrument.confidence)
         tip = ", ".join(f"{mm:.1f}" for mm in line[0])
         where = _("{name}: tip at RAS ({tip}) mm")
+        if instrument.is_tip_doubtful:
+            where = _("{name}: tip in doubt, perhaps at RAS ({tip}) mm. Check both ends")
         size = _("Length {length:.1f} mm, echo diameter {diameter:.1f} mm, {basis}")
         return f"{where}\n{size}".format(
             name=instrument_name(instrument.label),

@@ -38,10 +38,17 @@ class Track:
         if votes < 0:
             votes = 1
         elif not agrees:
-            line_ras = line_ras[::-1]
-        instrument = replace(candidate, centreline_ras=line_ras, label=self.instrument.label)
+            candidate = self._turn_round(candidate)
+        instrument = replace(candidate, label=self.instrument.label)
         votes = votes if votes == np.inf else min(votes, MAX_TIP_VOTES)
         return Track(instrument, votes, is_users=self.is_users)
+
+    def _turn_round(self, candidate: Instrument) -> Instrument:
+        """Against this frame's own choice, so the tip is no likelier than that leaves room for."""
+        is_rated = candidate.tip_confidence is not None and self.tip_votes < np.inf
+        tip_confidence = 1 - (candidate.tip_confidence or 0) if is_rated else None
+        line_ras = candidate.centreline_ras[::-1]
+        return replace(candidate, centreline_ras=line_ras, tip_confidence=tip_confidence)
 
     def bridge(self) -> "Track":
         """Stay in place for a frame that does not show the instrument."""

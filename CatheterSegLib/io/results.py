@@ -97,5 +97,6 @@ def _measurements(instrument: Instrument) -> dict[str, object]:
         "length_mm": round(instrument.length_mm, 2),
         "radius_mm": round(instrument.radius_mm, 2),
         "confidence": round(instrument.confidence, 3),
+        "tip_confidence": instrument.tip_confidence and round(instrument.tip_confidence, 3),
         "is_bridged": instrument.is_bridged,
     }

@@ -204,7 +204,8 @@ class ResultNodes:
         for item, points_ras in ((curve_item, trace.points_ras), (tip_item, trace.points_ras[:1])):
             if not is_same(placed_points(item, world=False), points_ras):
                 slicer.util.updateMarkupsControlPointsFromArray(item, points_ras, world=False)
-        tip_item.SetNthControlPointLabel(0, f"Tip {label}")
+        doubt = "?" if trace.instrument.is_tip_doubtful else ""
+        tip_item.SetNthControlPointLabel(0, f"Tip {label}{doubt}")
         tip_item.SetLocked(True)  # so that a drag there takes the curve's first point
 
     def _clear_markups(self, label: int, frame: Frame) -> None:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import sys
-from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -24,6 +23,7 @@ if not (_FOLDER / "CatheterSegLib").is_dir():
     sys.path.append(str(_FOLDER.parent))
 
 # Slicer loads this file at every start. What needs scipy or SimpleITK waits for its first use.
+from CatheterSegLib.utils.lazy import has_torch
 from CatheterSegLib.utils.progress import Progress, silent
 from CatheterSegLib.utils.resources import RESOURCES
 from CatheterSegLib.worker.client import shared_worker
@@ -138,7 +138,7 @@ class CatheterSegTest(ScriptedLoadableModuleTest):
         from CatheterSegLib.scene.loading import SAMPLE_PATH, add_sample
 
         logic, volumeNode = CatheterSegLogic(), add_sample()
-        found = logic.segment(volumeNode, None if find_spec("torch") else "classic")
+        found = logic.segment(volumeNode, None if has_torch() else "classic")
         self.assertTrue(score_case(found.result, read_case(SAMPLE_PATH)).found)
 
         logic.session.choose_volume(volumeNode)

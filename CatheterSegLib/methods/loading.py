@@ -4,11 +4,11 @@ import logging
 from dataclasses import dataclass
 from functools import lru_cache
 from hashlib import sha256
-from importlib.util import find_spec
 from pathlib import Path
 
 from ..io.models import Model, read_model
 from ..utils.errors import CatheterSegError, InputError, ModelError
+from ..utils.lazy import has_torch
 from .baselines import settings_for
 from .registry import Method, Predictor, find_method
 
@@ -29,7 +29,7 @@ def load_method(name: str | None, model: str | Path | None, device: str) -> Load
     if name is None and model is not None:
         name = _read(*_stamp(Path(model)))[0].method
     method = find_method(name)
-    if method.needs_torch and find_spec("torch") is None:
+    if method.needs_torch and not has_torch():
         raise CatheterSegError(
             f"'{method.name}' needs PyTorch. "
             "Install the package 'torch', or choose the method 'classic'."

@@ -51,7 +51,7 @@ class Method:
 
 
 def _load_classic(model: Model, _device: str) -> Predictor:
-    return Lazy("methods.classic.predictor:ClassicPredictor.from_model")(model)
+    return Lazy("methods.classic.model_file:from_model")(model)
 
 
 def _classic_with(name: str, description: str, fitter: Fitter) -> Method:

@@ -1,7 +1,6 @@
 """Everything that the panel does, without the panel. It acts only when it is called."""
 
 from functools import partial
-from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +9,7 @@ from ..annotation.draft import Draft
 from ..io.models import read_model
 from ..methods.registry import METHODS, find_method
 from ..utils.errors import InputError
+from ..utils.lazy import has_torch
 from ..worker import tasks
 from ..worker.client import Worker
 from ..worker.runner import Routine, TaskRunner
@@ -31,7 +31,7 @@ from .tip_path import write_tip_path
 def cannot_run(method: str) -> bool:
     """For want of torch."""
     needs_torch = any(each.needs_torch for each in METHODS if each.name == method)
-    return needs_torch and find_spec("torch") is None
+    return needs_torch and not has_torch()
 
 
 class Session:

@@ -6,9 +6,9 @@ from ..io.models import Model, read_model
 from ..methods.loading import LoadedMethod, load_method
 from ..methods.registry import find_method
 from ..training.deep.recipes import LossName, Recipe, Stage
-from ..training.request import Request, network_recipe
+from ..training.request import network_recipe
+from ..utils.progress import add_title
 from ..workbench.compared_methods import Runner
-from ..workbench.retraining import add_title
 from .setting import Setting
 
 GAPS = range(6)
@@ -81,15 +81,7 @@ class _Runs:
 
     def __init__(self, setting: Setting) -> None:
         self._setting = setting
-        request = Request(
-            _METHOD,
-            setting.runs,
-            simulated=setting.simulated,
-            seed=setting.seed,
-            preset=setting.preset,
-            effort=setting.effort,
-        )
-        self.recipe: Recipe = network_recipe(request)
+        self.recipe: Recipe = network_recipe(_METHOD, setting)
 
     def stage(self, part: str) -> Stage:
         return next(stage for stage in self.recipe.stages if stage.part == part)

@@ -1,7 +1,6 @@
 """What a user can ask of a training run, and how each kind of method takes it."""
 
-from dataclasses import dataclass, replace
-from importlib.util import find_spec
+from dataclasses import KW_ONLY, dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +9,7 @@ from ..io.models import Model, read_model
 from ..methods.classic.features import Scales
 from ..methods.registry import METHODS, find_method
 from ..utils.errors import CatheterSegError, InputError, ModelError
+from ..utils.lazy import has_torch
 from ..utils.progress import Progress, silent
 from .classic import tuning
 from .classic.recipe import ClassicRecipe
@@ -18,9 +18,27 @@ from .common.training_set import TrainingSet
 from .deep.recipes import RECIPES, Recipe
 
 
+@dataclass(frozen=True, kw_only=True)
+class TrainingOptions:
+    """What a single run and a whole study both take. `None` leaves a choice to the method."""
+
+    simulated: int | None = None
+    """By default none when fine-tuning, and else as many as the shipped model had."""
+    seed: int = 0
+    device: str = "auto"
+    preset: str | None = None
+    """The size of a network, with its schedule."""
+    effort: float | None = None
+    """Multiplies the length of training."""
+
+    def __post_init__(self) -> None:
+        if self.effort is not None and not 0 < self.effort < float("inf"):
+            raise InputError(f"The effort must be above 0, not {self.effort}.")
+
+
 @dataclass(frozen=True)
-class Request:
-    """`None` leaves a choice to the method."""
+class Request(TrainingOptions):
+    """One run: which method learns, from what, and in which folder."""
 
     method: str
     folder: Path
@@ -28,17 +46,9 @@ class Request:
     """The user's own."""
     start: Path | None = None
     """The model to fine-tune. Without one, training starts from scratch."""
-    simulated: int | None = None
-    """By default none when fine-tuning, and else as many as the shipped model had."""
-    seed: int = 0
-    device: str = "auto"
-    preset: str | None = None
-    effort: float | None = None
+    _: KW_ONLY
     classifier: str | None = None
     scales: Scales | None = None
-
-    def __post_init__(self) -> None:
-        check_effort(self.effort)
 
     def start_model(self) -> Model | None:
         model = read_model(self.start) if self.start else None
@@ -58,30 +68,25 @@ def train(request: Request, progress: Progress = silent) -> Path:
     return (_train_network if method.needs_torch else _train_classic)(request, progress)
 
 
-def check_effort(effort: float | None) -> None:
-    if effort is not None and not 0 < effort < float("inf"):
-        raise InputError(f"The effort must be above 0, not {effort}.")
-
-
 def _train_network(request: Request, progress: Progress) -> Path:
     if _given(classifier=request.classifier, scales=request.scales):
         raise InputError(f"'{request.method}' has no classifier, families or scales to choose.")
     start = request.start_model()
-    recipe = network_recipe(request, start)
-    if find_spec("torch") is None:
+    recipe = network_recipe(request.method, request, start)
+    if not has_torch():
         raise CatheterSegError(f"Training '{request.method}' needs the package 'torch'.")
     from .deep import training
 
     return training.train(recipe, request.folder, request.device, progress, request.cases, start)
 
 
-def network_recipe(request: Request, start: Model | None = None) -> Recipe:
-    presets = [name for name, recipe in RECIPES.items() if recipe.method == request.method]
-    if request.preset not in (None, *presets):
-        raise InputError(f"The presets of '{request.method}' are: {', '.join(presets)}.")
-    recipe = RECIPES[request.preset or presets[0]]
-    recipe = (recipe.for_tuning(start) if start else recipe).scale(request.effort or 1)
-    return replace(recipe, **_given(cases=request.simulated, seed=request.seed))
+def network_recipe(method: str, options: TrainingOptions, start: Model | None = None) -> Recipe:
+    presets = [name for name, recipe in RECIPES.items() if recipe.method == method]
+    if options.preset not in (None, *presets):
+        raise InputError(f"The presets of '{method}' are: {', '.join(presets)}.")
+    recipe = RECIPES[options.preset or presets[0]]
+    recipe = (recipe.for_tuning(start) if start else recipe).scale(options.effort or 1)
+    return replace(recipe, **_given(cases=options.simulated, seed=options.seed))
 
 
 def _train_classic(request: Request, progress: Progress) -> Path:

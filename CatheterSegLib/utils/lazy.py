@@ -1,6 +1,7 @@
 """Names that are imported when they are used, so that `--help` and Slicer's start load no scipy."""
 
 from dataclasses import dataclass
+from importlib.util import find_spec
 from pkgutil import resolve_name
 from typing import Any
 
@@ -18,3 +19,8 @@ class Lazy:
 
     def __call__(self, *arguments: object) -> Any:  # noqa: ANN401
         return self.load()(*arguments)
+
+
+def has_torch() -> bool:
+    """Whether torch is installed, found out without the seconds that importing it takes."""
+    return find_spec("torch") is not None

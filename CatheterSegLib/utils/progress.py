@@ -13,3 +13,8 @@ def silent(_done: float, _step: str) -> None:
 def part_of(progress: Progress, index: int, count: int) -> Progress:
     """Progress for the `index`th of `count` equal parts of the work."""
     return lambda done, step: progress((index + done) / count, step)
+
+
+def add_title(progress: Progress, title: str, *, shows_step: bool = True) -> Progress:
+    """Progress that reports `title` before each step's name, or else in its place."""
+    return lambda done, step: progress(done, f"{title}: {step}" if shows_step else title)

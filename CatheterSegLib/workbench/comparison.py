@@ -13,7 +13,7 @@ from ..evaluation.metrics import has_answer
 from ..evaluation.overlays import Overlay
 from ..io.cases import CaseFiles
 from ..utils.errors import InputError
-from ..utils.progress import Progress, part_of, silent
+from ..utils.progress import Progress, add_title, part_of, silent
 from .compared_methods import Answer, ComparedMethod, Runner
 
 
@@ -22,12 +22,11 @@ def compare_on_volume(
 ) -> dict[str, Answer]:
     """Each runner's answer, by its name. `Answer.scores` judges one against any reference."""
     check_names([runner.name for runner in runners])
-    return {
-        runner.name: runner.run(
-            volume, _name_step(part_of(progress, index, len(runners)), runner.name)
-        )
-        for index, runner in enumerate(runners)
-    }
+    answers = {}
+    for index, runner in enumerate(runners):
+        part = part_of(progress, index, len(runners))
+        answers[runner.name] = runner.run(volume, add_title(part, runner.name, shows_step=False))
+    return answers
 
 
 def compare(
@@ -44,7 +43,7 @@ def compare(
         for compared in compared_methods:
             part = part_of(progress, len(rows), len(cases) * len(compared_methods))
             part(0.0, step := f"{compared.name} on {files.name}")
-            answer = compared.answer(files, case.volume, _name_step(part, step))
+            answer = compared.answer(files, case.volume, add_title(part, step, shows_step=False))
             rows.append(
                 Row(
                     files.name,
@@ -82,7 +81,3 @@ def check_names(names: Sequence[str]) -> None:
     for name, count in Counter(names).items():
         if count > 1:
             raise InputError(f"{count} entries are named '{name}'. Leave one out, or rename it.")
-
-
-def _name_step(progress: Progress, step: str) -> Progress:
-    return lambda done, _step: progress(done, step)

@@ -9,7 +9,7 @@ from ..dataset.splits import count_groups, folds, hold_out
 from ..evaluation.evaluation import Evaluation
 from ..training.request import Request, train
 from ..utils.errors import InputError
-from ..utils.progress import Progress, silent
+from ..utils.progress import Progress, add_title, silent
 from .compared_methods import ComparedMethod, Runner
 from .comparison import check_methods, check_names, compare, join_folds
 
@@ -83,11 +83,16 @@ def fine_tune(
     check_methods(test, [before])
     found = before.method
     start = start or found.shipped_model
-    request = Request(found.model_name, folder, training, start, simulated, seed, device)
-    model = train(replace(request, effort=effort), progress)
+    request = Request(
+        found.model_name,
+        folder,
+        training,
+        start,
+        simulated=simulated,
+        seed=seed,
+        device=device,
+        effort=effort,
+    )
+    model = train(request, progress)
     after = Runner.of(found.name, model, name="after", device=device)
     return FineTuning(model, compare(test, [before, after], progress))
-
-
-def add_title(progress: Progress, title: str) -> Progress:
-    return lambda done, step: progress(done, f"{title}: {step}")

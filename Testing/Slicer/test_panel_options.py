@@ -19,7 +19,7 @@ from CatheterSegLib.worker import tasks
 
 @pytest.fixture
 def without_torch(panel, monkeypatch):
-    monkeypatch.setattr(session_module, "find_spec", lambda name: None)
+    monkeypatch.setattr(session_module, "has_torch", lambda: False)
     panel.session.settings.method = next(each.name for each in METHODS if each.needs_torch)
     panel.widget.panel.wake()
     panel.settle()
@@ -74,7 +74,7 @@ def test_the_options_reach_the_run_and_survive_saving_the_scene(scene, panel, wo
 @pytest.mark.parametrize("was_default", [False, True])
 def test_a_saved_scene_keeps_its_method(scene, panel, monkeypatch, tmp_path, was_default):
     with monkeypatch.context() as back_then:
-        back_then.setattr(session_module, "find_spec", lambda name: True)
+        back_then.setattr(session_module, "has_torch", lambda: True)
         if was_default:
             back_then.setattr(vars(Settings)["method"], "_default", "poi-fusenet")
             panel.session.settings.node().UnsetParameter("method")
@@ -91,7 +91,7 @@ def test_a_saved_scene_keeps_its_method(scene, panel, monkeypatch, tmp_path, was
 
 
 def test_the_panel_says_why_the_gpu_was_not_used(panel, monkeypatch):
-    monkeypatch.setattr(session_module, "find_spec", lambda name: True)
+    monkeypatch.setattr(session_module, "has_torch", lambda: True)
     monkeypatch.setattr(tasks._device_warnings, "buffer", [])
     panel.set("methodComboBox", currentText=next(m.name for m in METHODS if m.needs_torch))
     panel.press("apply")

@@ -1,20 +1,17 @@
-"""Scoring a volume with a classic model, and that model's layout in a file."""
+"""Scoring a volume with a classic model: voxel margins, then scores, then cluster weights."""
 
-from dataclasses import dataclass, fields
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import expit, logit
 
 from ...core.probability_maps import ProbabilityMaps
-from ...io.models import Model
 from ...preprocessing.grid import Grid
-from ...utils.errors import ModelError
 from ...utils.progress import Progress, silent
 from .cascade import Cascade, Margins
-from .classifiers import CLASSIFIERS, Linear
-from .clusters import OWN_FEATURES, Clusters
-from .features import Feature, FeatureImage, list_features
+from .classifiers import Linear
+from .clusters import Clusters
+from .features import FeatureImage
 
 
 @dataclass(frozen=True)
@@ -62,43 +59,3 @@ class ClassicPredictor:
     def score(self, grid: Grid, progress: Progress = silent) -> ProbabilityMaps:
         clusters, cluster_features = find_clusters(grid, self.cascade, self.scaling, progress)
         return reweight_clusters(grid, clusters, cluster_features, self.cluster_classifier)
-
-    def to_model(self, voxel_mm: float, design: dict[str, Any], training: dict[str, Any]) -> Model:
-        """`design` names the `classifier`, and the `scales` from which it chose its features."""
-        cascade, scaling = self.cascade, self.scaling
-        arrays = {"typical": cascade.typical, "floors": cascade.floors}
-        for prefix, part in (("voxels", cascade.classifier), ("clusters", self.cluster_classifier)):
-            arrays |= {f"{prefix}.{name}": array for name, array in vars(part).items()}
-        design, threshold = {**design, "features": cascade.features}, expit(scaling.even_margin)
-        return Model(
-            "classic", voxel_mm, float(threshold), scaling.sharpness, design, training, arrays
-        )
-
-    @classmethod
-    def from_model(cls, model: Model) -> "ClassicPredictor":
-        def arrays(prefix: str, kind: type) -> list[np.ndarray]:
-            return [model.arrays[f"{prefix}.{field.name}"] for field in fields(kind)]
-
-        try:
-            features = [Feature(*entry) for entry in model.architecture["features"]]
-            kind = CLASSIFIERS[model.architecture["classifier"]]
-            classifier = kind(*arrays("voxels", kind))
-            cascade = Cascade(features, classifier, model.arrays["typical"], model.arrays["floors"])
-            scaling = PlattScaling(float(logit(model.threshold)), float(model.sharpness))
-            predictor = cls(cascade, scaling, Linear(*arrays("clusters", Linear)))
-            is_whole = set(features) <= set(list_features(model.architecture["scales"]))
-            if is_whole and predictor._passes_a_trial():
-                return predictor
-        except (AttributeError, LookupError, TypeError, ValueError):
-            pass
-        raise ModelError("The model's arrays do not fit its features and its classifier.")
-
-    def _passes_a_trial(self) -> bool:
-        """Whether every array can be used, and gives numbers."""
-        cascade = self.cascade
-        voxels = cascade.without_rejection().margins(FeatureImage(np.ones((2, 2, 2)))).values
-        clusters = self.cluster_classifier.margins(
-            np.ones((OWN_FEATURES + len(cascade.features), 1))
-        )
-        numbers = np.concatenate([voxels, clusters, cascade.floors, [self.scaling.margin_for(0.1)]])
-        return len(voxels) == 8 and bool(np.isfinite(numbers).all())

@@ -13,6 +13,7 @@ from ...io.atomic import atomically
 from ...methods.classic.cascade import LOSS_PER_STAGE, Cascade
 from ...methods.classic.classifiers import Linear
 from ...methods.classic.clusters import Clusters
+from ...methods.classic.model_file import to_model
 from ...methods.classic.predictor import (
     ClassicPredictor,
     PlattScaling,
@@ -63,15 +64,11 @@ def train(
     examples = partial(training_set.examples_with_progress, progress=progress)
 
     history: list[Point] = []
-    for index, fitted in enumerate(
-        _rounds(recipe, training_set, numbers, folder, progress), start=1
-    ):
+    rounds = _rounds(recipe, training_set, numbers, folder, progress)
+    for index, fitted in enumerate(rounds, start=1):
         lenient = fitted.cascade(min_margin=0)
         training_loss, validation_loss = (
-            1
-            - LabelledMargins.of(lenient, training_set.examples(side[:CURVE_CASES])).best_f_score()[
-                0
-            ]
+            _loss(lenient, training_set.examples(side[:CURVE_CASES]))
             for side in (numbers, training_set.for_validation(held_out))
         )
         history.append(Point("Rounds (loss: 1 - F1)", index, training_loss, validation_loss))
@@ -83,9 +80,8 @@ def train(
         cascade, scaling, examples(held_out, "Weighing clusters"), recipe
     )
     design = {name: record.pop(name) for name in ("classifier", "scales")}
-    model = ClassicPredictor(cascade, scaling, cluster_classifier).to_model(
-        record.pop("voxel_mm"), design, record
-    )
+    predictor = ClassicPredictor(cascade, scaling, cluster_classifier)
+    model = to_model(predictor, record.pop("voxel_mm"), design, record)
 
     # These examples' clusters are known already, which saves classifying their voxels again.
     known = iter(found[-CONFIDENCE_CASES:])
@@ -126,6 +122,11 @@ def _rounds(
         with np.load(path) as file:
             drawn.append(Samples(**file))
         yield (fitted := learn(recipe, drawn))
+
+
+def _loss(cascade: Cascade, examples: Iterable[Example]) -> float:
+    best_f1, _ = LabelledMargins.of(cascade, examples).best_f_score()
+    return 1 - best_f1
 
 
 def _fit_scaling(cascade: Cascade, examples: Iterable[Example]) -> PlattScaling:

@@ -13,6 +13,7 @@ from ...fitting.sparse import FAINT_SCORE
 from ...io.models import Model
 from ...methods.classic.cascade import LOSS_PER_STAGE
 from ...methods.classic.classifiers import Stumps
+from ...methods.classic.model_file import from_model, to_model
 from ...methods.classic.predictor import ClassicPredictor
 from ...utils.errors import InputError
 from ...utils.progress import Progress
@@ -35,7 +36,7 @@ def fine_tune(
     start: Model, training_set: TrainingSet, folder: Path, effort: float, progress: Progress
 ) -> Path:
     """Keeps the round with the best Dice on the held-out cases. Returns the model file."""
-    predictor = ClassicPredictor.from_model(start)
+    predictor = from_model(start)
     if not isinstance(stumps := predictor.cascade.classifier, Stumps):
         raise InputError("Only an AdaBoost model can be fine-tuned. Train this one afresh.")
     numbers, held_out = training_set.split(HELD_OUT_FRACTION)
@@ -65,7 +66,7 @@ def fine_tune(
         best = min(history, key=lambda point: point.validation_loss).step
         write_history(mark_kept(history, best), folder)
 
-    model = predictors[best].to_model(start.voxel_mm, start.architecture, record)
+    model = to_model(predictors[best], start.voxel_mm, start.architecture, record)
     return finish_run(folder, replace(model, confidence=start.confidence))
 
 

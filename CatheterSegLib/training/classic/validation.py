@@ -8,6 +8,7 @@ import numpy as np
 from ...methods.classic.cascade import Cascade
 from ...methods.classic.features import FeatureImage
 from ..common.examples import Example
+from ..common.f_score import best_f_level
 
 # A model file holds its threshold as a probability, which past here would round to 1.
 _WIDEST_MARGIN = 25
@@ -23,9 +24,9 @@ class LabelledMargins(NamedTuple):
     def of(cls, cascade: Cascade, examples: Iterable[Example]) -> "LabelledMargins":
         margins, truths, instrument_voxels = [], [], 0
         for example in examples:
-            verdict = cascade.margins(FeatureImage(example.brightness))
-            margins.append(verdict.values)
-            truths.append(example.mask[tuple(verdict.index_kji.T)])
+            survivors = cascade.margins(FeatureImage(example.brightness))
+            margins.append(survivors.values)
+            truths.append(example.mask[tuple(survivors.index_kji.T)])
             instrument_voxels += int(np.count_nonzero(example.mask))
         is_instrument = np.concatenate(truths)
         return cls(np.concatenate(margins), is_instrument, instrument_voxels - is_instrument.sum())
@@ -35,11 +36,7 @@ class LabelledMargins(NamedTuple):
         if not self.is_instrument.any():
             return 0.0, 0.0
         cuts, level = np.unique(self.margins, return_inverse=True)
-        tp, accepted = (
-            np.bincount(level, weights)[::-1].cumsum()[::-1]
-            for weights in (self.is_instrument, None)
-        )
-        weight = recall_weight**2
-        scores = (1 + weight) * tp / (accepted + weight * (tp[0] + self.dropped))
-        best_cut = cuts[scores.argmax()].clip(-_WIDEST_MARGIN, _WIDEST_MARGIN)
-        return float(scores.max()), float(best_cut)
+        instrument = np.bincount(level, self.is_instrument)
+        background = np.bincount(level) - instrument
+        score, best = best_f_level(instrument, background, recall_weight, self.dropped)
+        return score, float(cuts[best].clip(-_WIDEST_MARGIN, _WIDEST_MARGIN))

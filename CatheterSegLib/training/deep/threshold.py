@@ -14,6 +14,7 @@ from ...io.models import Model
 from ...methods.fusenet.inference import PoiFuseNetPredictor
 from ...utils.progress import Progress
 from ..common.examples import Example
+from ..common.f_score import best_f_level
 
 _LOGIT_EDGES = np.linspace(-10, 10, 401)
 
@@ -36,9 +37,8 @@ def calibrate_scores(
 
 def fit_histograms(instrument: np.ndarray, background: np.ndarray) -> tuple[float, float]:
     """The logit above which Dice is highest, and the slope around it with the least entropy."""
-    tp, fp = (counts[::-1].cumsum()[::-1] for counts in (instrument, background))
-    dice = 2 * tp / (tp + fp + instrument.sum() + 1)
-    threshold_logit = np.clip(_LOGIT_EDGES[dice.argmax()], -4, 4)
+    _, best = best_f_level(instrument, background, dropped=1)  # so that Dice is never 0 / 0
+    threshold_logit = np.clip(_LOGIT_EDGES[best], -4, 4)
     margins = (_LOGIT_EDGES[:-1] + _LOGIT_EDGES[1:]) / 2 - threshold_logit
 
     def entropy(slope: float) -> float:

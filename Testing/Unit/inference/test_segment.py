@@ -80,7 +80,7 @@ def test_bad_settings_are_named(a_case, options, error, message):
 
 
 def test_missing_torch_is_named(monkeypatch):
-    monkeypatch.setattr(loading, "find_spec", lambda name: None)
+    monkeypatch.setattr(loading, "has_torch", lambda: False)
     with pytest.raises(CatheterSegError, match="needs PyTorch"):
         loading.load_method("poi-fusenet", None, "cpu")
 

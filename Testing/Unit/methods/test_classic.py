@@ -14,6 +14,7 @@ from CatheterSegLib.methods.classic.cascade import Cascade
 from CatheterSegLib.methods.classic.classifiers import CLASSIFIERS, Forest, Linear
 from CatheterSegLib.methods.classic.clusters import OWN_FEATURES, Clusters
 from CatheterSegLib.methods.classic.features import FeatureImage, list_features
+from CatheterSegLib.methods.classic.model_file import from_model, to_model
 from CatheterSegLib.methods.classic.predictor import ClassicPredictor, PlattScaling
 from CatheterSegLib.methods.registry import find_method
 from CatheterSegLib.preprocessing.grid import Grid
@@ -54,8 +55,10 @@ def test_a_stored_classifier_scores_as_scikit_learn_does(name, tmp_path):
     draft = Cascade([features[n] for n in columns], classifier, np.zeros(len(columns)), np.zeros(1))
     cluster_classifier = Linear(np.zeros(OWN_FEATURES + len(columns)), np.zeros(1))
     predictor = ClassicPredictor(draft, PlattScaling(0, 1), cluster_classifier)
-    write_model(predictor.to_model(0.8, {"classifier": name, "scales": scales}, {}), tmp_path / "m")
-    stored = ClassicPredictor.from_model(read_model(tmp_path / "m")).cascade
+    write_model(
+        to_model(predictor, 0.8, {"classifier": name, "scales": scales}, {}), tmp_path / "m"
+    )
+    stored = from_model(read_model(tmp_path / "m")).cascade
 
     margins = stored.classifier.margins([table[500:, features.index(f)] for f in stored.features])
     expected = scikit_learns_margins(name, estimator, table[500:])
@@ -76,7 +79,7 @@ def test_the_shipped_model_finds_a_catheter_and_not_the_wall(method):
 
 
 def test_early_rejection_drops_most_voxels_but_changes_no_margin(monkeypatch):
-    predictor = ClassicPredictor.from_model(SHIPPED)
+    predictor = from_model(SHIPPED)
     example = Example.from_case(CHAMBER, SHIPPED.voxel_mm, np.random.default_rng(0))
     image = FeatureImage(example.grid(SHIPPED.voxel_mm).voxels)
     full = predictor.cascade.without_rejection().margins(image).values.reshape(image.voxels.shape)
@@ -113,7 +116,7 @@ def test_a_featureless_volume_holds_nothing(voxels):
 def test_only_the_most_prominent_voxels_of_noise_are_measured(monkeypatch):
     monkeypatch.setattr(cascade, "_ALWAYS_SIFTED", 100)
     image = FeatureImage(np.random.default_rng(0).random((20, 20, 20)))
-    sieve = ClassicPredictor.from_model(SHIPPED).cascade
+    sieve = from_model(SHIPPED).cascade
     assert 0 < len(sieve.margins(image).values) <= 20**3 // 5
     assert len(sieve.without_rejection().margins(image).values) == 20**3
 
@@ -140,7 +143,7 @@ def test_asking_for_a_gpu_runs_on_the_cpu_and_says_so(caplog):
 )
 def test_a_damaged_model_is_refused(damage):
     with pytest.raises(ModelError, match="do not fit"):
-        ClassicPredictor.from_model(replace(SHIPPED, **damage))
+        from_model(replace(SHIPPED, **damage))
 
 
 def test_a_forest_with_a_loop_is_refused():

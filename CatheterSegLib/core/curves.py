@@ -32,10 +32,12 @@ def arc_lengths_mm(curve: np.ndarray) -> np.ndarray:
 
 
 def length_mm(curve: np.ndarray) -> float:
+    """Along the straight steps between the points."""
     return float(arc_lengths_mm(curve)[-1])
 
 
 def tangents(curve: np.ndarray) -> np.ndarray:
+    """A unit vector at each point, towards the curve's last end."""
     return unit(np.gradient(curve, axis=0))
 
 
@@ -92,4 +94,5 @@ def follows(curve: np.ndarray, true_curve: np.ndarray) -> bool:
 
 
 def half_is_near(points: np.ndarray, curve: np.ndarray) -> bool:
+    """Whether the points' median distance from the curve is within `FOUND_WITHIN_MM`."""
     return bool(np.median(distances_mm(points, curve)) <= FOUND_WITHIN_MM)

@@ -18,5 +18,6 @@ class ProbabilityMaps:
     """It is at a tip. Without this, the tip is chosen from the image."""
 
     def map(self, change: Callable[[np.ndarray], np.ndarray]) -> "ProbabilityMaps":
+        """New maps, with `change` applied to each one that is there."""
         axis, tip = (None if scores is None else change(scores) for scores in (self.axis, self.tip))
         return ProbabilityMaps(change(self.echo), axis, tip)

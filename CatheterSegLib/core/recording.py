@@ -8,6 +8,8 @@ from .volume import Volume
 
 @dataclass(frozen=True, eq=False)
 class Recording:
+    """Volumes in the order of time. A still volume is a recording of one frame."""
+
     frames: Sequence[Volume]
     times_s: tuple[float, ...] | None = None
     """Of each frame, if the file says."""

@@ -10,9 +10,18 @@ from ..utils.errors import InputError
 
 @dataclass(frozen=True, eq=False)
 class Region:
+    """A box in RAS mm, which may be oblique.
+
+    Args:
+        centre_ras: Its middle.
+        half_axes_ras: Three rows, each from the centre to the middle of a face.
+
+    Raises:
+        InputError: These are not finite, have other shapes, or enclose no volume.
+    """
+
     centre_ras: np.ndarray
     half_axes_ras: np.ndarray
-    """Three rows, each from the centre to the middle of a face."""
 
     def __post_init__(self) -> None:
         centre, axes = np.array(self.centre_ras, float), np.array(self.half_axes_ras, float)
@@ -24,10 +33,22 @@ class Region:
 
     @classmethod
     def between(cls, corner_ras: ArrayLike, opposite_ras: ArrayLike) -> "Region":
-        """The box between two corners, square to the RAS axes."""
+        """Make a box that is square to the RAS axes.
+
+        Args:
+            corner_ras: Any corner, in mm.
+            opposite_ras: The corner across the diagonal from it.
+
+        Returns:
+            The box between the two.
+
+        Raises:
+            InputError: The corners are level along some axis, or are not finite.
+        """
         half_ras = np.subtract(opposite_ras, corner_ras) / 2
         return cls(np.add(corner_ras, half_ras), np.diag(half_ras))
 
     def holds(self, points_ras: np.ndarray) -> np.ndarray:
+        """Which of the `[..., 3]` points lie inside the box or on its faces."""
         local = (points_ras - self.centre_ras) @ np.linalg.inv(self.half_axes_ras)
         return (np.abs(local) <= 1).all(axis=-1)

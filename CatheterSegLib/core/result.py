@@ -15,6 +15,8 @@ _COLOURS = ((1.0, 0.8, 0.1), (0.2, 0.8, 1.0), (1.0, 0.4, 0.7), (0.4, 0.9, 0.4), 
 
 @dataclass(frozen=True, eq=False)
 class Instrument:
+    """One catheter or guidewire that was found: its centreline, its width and its confidence."""
+
     centreline_ras: np.ndarray
     """(n, 3) points in mm, at most 1 mm apart, from the tip to where the shaft is last seen."""
     radius_mm: float
@@ -35,15 +37,19 @@ class Instrument:
 
     @property
     def tip_ras(self) -> np.ndarray:
+        """The first point of the centreline, in mm."""
         return self.centreline_ras[0]
 
     @property
     def length_mm(self) -> float:
+        """Of the visible part, with any gaps that the centreline bridges."""
         return curves.length_mm(self.centreline_ras)
 
 
 @dataclass(frozen=True, eq=False)
 class Result:
+    """The instruments in one volume, their mask, and how they were found."""
+
     mask: np.ndarray
     """uint8, on the input's grid: 0 background, and elsewhere an instrument's label."""
     ijk_to_ras: np.ndarray
@@ -55,7 +61,12 @@ class Result:
     """The best few candidates that were not accepted, best first. They are not in the mask."""
 
     def summary(self) -> str:
-        """The measurements, one line for each instrument."""
+        """Put the measurements into words.
+
+        Returns:
+            A line for each instrument, with its tip, length, diameter and confidence, or else
+            "No instrument found."
+        """
         lines = [
             "{}: tip at RAS ({:.1f}, {:.1f}, {:.1f}) mm, ".format(
                 instrument_name(each.label), *each.tip_ras
@@ -69,6 +80,7 @@ class Result:
 
 
 def instrument_name(label: int) -> str:
+    """What a user sees it called, the same in scenes, files and messages."""
     return f"Instrument {label}"
 
 

@@ -11,7 +11,15 @@ from ..utils.resampling import resample
 
 @dataclass(frozen=True, eq=False)
 class Volume:
-    """Voxels indexed ``[k, j, i]``, with the 4x4 matrix that takes ``(i, j, k, 1)`` to RAS mm."""
+    """A greyscale 3D image, placed in space.
+
+    Args:
+        voxels: Indexed `[k, j, i]`, with at least two along each axis. They are not copied.
+        ijk_to_ras: The 4x4 matrix that takes `(i, j, k, 1)` to RAS mm.
+
+    Raises:
+        InputError: The array is not one 3D frame, or the matrix is not 4x4 and invertible.
+    """
 
     voxels: np.ndarray
     ijk_to_ras: np.ndarray
@@ -40,14 +48,17 @@ class Volume:
 
     @property
     def origin_ras(self) -> np.ndarray:
+        """The centre of the first voxel."""
         return self.ijk_to_ras[:3, 3]
 
     @property
     def spacing_kji_mm(self) -> np.ndarray:
+        """The distance between voxels along each array axis."""
         return np.linalg.norm(self.steps_ras, axis=1)
 
     @property
     def corners_ras(self) -> np.ndarray:
+        """The centres of the eight corner voxels, as (8, 3)."""
         return self.to_ras(np.array(list(np.ndindex(2, 2, 2))) * np.subtract(self.voxels.shape, 1))
 
     def voxels_within(self, length_mm: float) -> np.ndarray:
@@ -56,12 +67,15 @@ class Volume:
         return np.maximum(length_mm / self.spacing_kji_mm + 1e-4, 1).astype(int)
 
     def to_ras(self, index_kji: ArrayLike) -> np.ndarray:
+        """The positions in mm of `[..., 3]` indices, which may be fractional."""
         return np.asarray(index_kji) @ self.steps_ras + self.origin_ras
 
     def to_kji(self, points_ras: ArrayLike) -> np.ndarray:
+        """The fractional indices of `[..., 3]` points, which may lie outside the volume."""
         return (np.asarray(points_ras) - self.origin_ras) @ np.linalg.inv(self.steps_ras)
 
     def with_voxels(self, voxels: np.ndarray) -> "Volume":
+        """Another array in the same place, as a plain `Volume`."""
         return Volume(voxels, self.ijk_to_ras)
 
     def in_own_frame(self) -> "Volume":
@@ -82,11 +96,11 @@ class Volume:
         points_kji, shape = self.to_kji(points_ras), np.array(self.voxels.shape)
         reach_kji = reach_mm * np.linalg.norm(np.linalg.inv(self.steps_ras), axis=0) + 1
         start_kji = (points_kji.min(axis=0) - reach_kji).clip(0, shape - 2).astype(int)
-        return start_kji, (points_kji.max(axis=0) + reach_kji + 1).clip(
-            start_kji + 2, shape
-        ).astype(int)
+        stop_kji = (points_kji.max(axis=0) + reach_kji + 1).clip(start_kji + 2, shape).astype(int)
+        return start_kji, stop_kji
 
     def around(self, points_ras: np.ndarray, reach_mm: float = 0) -> "Volume":
+        """A view of the box that holds all voxels within `reach_mm` of the points."""
         return self.crop(*self.box_around(points_ras, reach_mm))
 
     def thumbnail(self, step_mm: float = 1.7) -> "Volume":

@@ -42,12 +42,13 @@ def randomised_hough(
     drawn = rng.choice(len(dense), (2, HOUGH_PAIRS), p=dense.weights / dense.weights.sum())
     first_mm, second_mm = dense.points_mm[drawn]
     apart_mm = np.linalg.norm(second_mm - first_mm, axis=1)
-    is_telling = (apart_mm > HOUGH_PAIR_MM[0]) & (apart_mm < HOUGH_PAIR_MM[1])
-    if not is_telling.any():
+    is_usable = (apart_mm > HOUGH_PAIR_MM[0]) & (apart_mm < HOUGH_PAIR_MM[1])
+    if not is_usable.any():
         return None
-    directions = unit(second_mm - first_mm)[is_telling]
-    directions *= np.sign(np.take_along_axis(directions, np.abs(directions).argmax(1)[:, None], 1))
-    middles_mm = (first_mm + second_mm)[is_telling] / 2
+    directions = unit(second_mm - first_mm)[is_usable]
+    main_axes = np.abs(directions).argmax(axis=1, keepdims=True)
+    directions *= np.sign(np.take_along_axis(directions, main_axes, axis=1))
+    middles_mm = (first_mm + second_mm)[is_usable] / 2
     moments_mm = np.cross(middles_mm - dense.points_mm.mean(axis=0), directions)
     cells = np.floor(np.hstack([directions / HOUGH_CELL_SINE, moments_mm / (2 * CELL_MM)]))
     cell = np.unique(cells, axis=0, return_inverse=True)[1].ravel()

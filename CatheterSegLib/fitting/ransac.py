@@ -14,7 +14,7 @@ Fitter = Callable[[PointCloud, PointCloud, np.random.Generator], np.ndarray | No
 TRIALS = 600
 INLIER_MM = 2.5
 # The paper's 10 voxels, at its mean voxel size. Refinement follows tighter bends afterwards.
-GREATEST_BULGE_MM = 6.0
+MAX_BULGE_MM = 6.0
 _FINALISTS = 12
 _SAMPLES = 32
 _SOURCE_POINTS = 400
@@ -25,7 +25,11 @@ def spd_ransac(
 ) -> np.ndarray | None:
     """Draw control points from the sparse cloud, and keep the spline with most dense inliers."""
     sparse = sparse.thin(_SOURCE_POINTS)
-    return _best(_draw_splines(sparse, trials, rng), sparse, dense) if len(sparse) >= 3 else None
+    return (
+        _choose_best(_draw_splines(sparse, trials, rng), sparse, dense)
+        if len(sparse) >= 3
+        else None
+    )
 
 
 def component_ransac(
@@ -50,7 +54,7 @@ def two_point_ransac(
         return None
     source = _shuffle(dense, rng).thin(_SOURCE_POINTS)
     ends_mm = source.points_mm[_draw_neighbours(source, 2, TRIALS, rng)]
-    return _best(np.linspace(ends_mm[:, 0], ends_mm[:, 1], _SAMPLES, axis=1), source, dense)
+    return _choose_best(np.linspace(ends_mm[:, 0], ends_mm[:, 1], _SAMPLES, axis=1), source, dense)
 
 
 def three_point_splines(controls_mm: np.ndarray) -> np.ndarray:
@@ -64,7 +68,9 @@ def three_point_splines(controls_mm: np.ndarray) -> np.ndarray:
     is_before = along < before
     end, span = np.where(is_before, first, last), np.where(is_before, before, after)
     inward = np.where(is_before, along, before + after - along) / span
-    return end + inward * (middle - end) + (inward**3 - inward) * span**2 * bend / 6
+    on_chord = end + inward * (middle - end)
+    bulge = (inward**3 - inward) * span**2 * bend / 6
+    return on_chord + bulge
 
 
 def _draw_neighbours(
@@ -73,9 +79,12 @@ def _draw_neighbours(
     """`[trial, size]`: a point and others, mostly near it, so that clutter wastes few trials."""
     firsts = rng.choice(len(cloud), trials, p=cloud.weights / cloud.weights.sum())
     apart_mm = cdist(cloud.points_mm[firsts], cloud.points_mm)
-    lateness = rng.exponential(size=apart_mm.shape) * np.exp(apart_mm / 15) / cloud.weights
-    lateness[np.arange(trials), firsts] = np.inf
-    return np.column_stack([firsts, np.argpartition(lateness, size - 2, axis=1)[:, : size - 1]])
+    # The first arrivals of an exponential race are a weighted draw without replacement.
+    arrival_times = rng.exponential(size=apart_mm.shape) * np.exp(apart_mm / 15) / cloud.weights
+    arrival_times[np.arange(trials), firsts] = np.inf
+    return np.column_stack(
+        [firsts, np.argpartition(arrival_times, size - 2, axis=1)[:, : size - 1]]
+    )
 
 
 def _shuffle(cloud: PointCloud, rng: np.random.Generator) -> PointCloud:
@@ -84,15 +93,15 @@ def _shuffle(cloud: PointCloud, rng: np.random.Generator) -> PointCloud:
 
 
 def _draw_splines(source: PointCloud, trials: int, rng: np.random.Generator) -> np.ndarray:
-    controls_mm = _in_order(source.points_mm[_draw_neighbours(source, 3, trials, rng)])
+    controls_mm = _sort_along_axis(source.points_mm[_draw_neighbours(source, 3, trials, rng)])
     spans_mm = np.linalg.norm(np.diff(controls_mm, axis=1), axis=2)
     chords = unit(controls_mm[:, 2] - controls_mm[:, 0])
     bulges_mm = np.linalg.norm(np.cross(controls_mm[:, 1] - controls_mm[:, 0], chords), axis=1)
-    plausible = (spans_mm.min(axis=1) > 0) & (bulges_mm <= GREATEST_BULGE_MM)
+    plausible = (spans_mm.min(axis=1) > 0) & (bulges_mm <= MAX_BULGE_MM)
     return three_point_splines(controls_mm[plausible])
 
 
-def _best(curves_mm: np.ndarray, source: PointCloud, dense: PointCloud) -> np.ndarray | None:
+def _choose_best(curves_mm: np.ndarray, source: PointCloud, dense: PointCloud) -> np.ndarray | None:
     if not len(curves_mm):
         return None
     # The small cloud ranks the trials almost as the dense one does, at a fraction of the cost.
@@ -100,7 +109,7 @@ def _best(curves_mm: np.ndarray, source: PointCloud, dense: PointCloud) -> np.nd
     return finalists_mm[_support(finalists_mm, dense.thin(8000)).argmax()]
 
 
-def _in_order(triples_mm: np.ndarray) -> np.ndarray:
+def _sort_along_axis(triples_mm: np.ndarray) -> np.ndarray:
     """Each triple, sorted along its first principal component."""
     offsets = triples_mm - triples_mm.mean(axis=1, keepdims=True)
     principal = np.linalg.eigh(offsets.transpose(0, 2, 1) @ offsets)[1][:, :, -1:]
@@ -113,6 +122,9 @@ def _support(splines_mm: np.ndarray, cloud: PointCloud) -> np.ndarray:
     The second factor is ours: without it, the best spline joins unrelated blobs.
     """
     samples, points = splines_mm.astype(np.float32), cloud.points_mm.astype(np.float32)
-    room = samples @ (2 * points.T) - (points**2).sum(axis=1)
-    is_near = room > (samples**2).sum(axis=2, keepdims=True) - INLIER_MM**2
-    return (is_near.any(axis=1) * cloud.weights).sum(axis=1) * is_near.any(axis=2).mean(axis=1)
+    # |sample - point| < INLIER_MM, expanded so that one matrix product serves all pairs.
+    cross_terms = samples @ (2 * points.T) - (points**2).sum(axis=1)
+    is_near = cross_terms > (samples**2).sum(axis=2, keepdims=True) - INLIER_MM**2
+    inlier_weights = (is_near.any(axis=1) * cloud.weights).sum(axis=1)
+    covered_fractions = is_near.any(axis=2).mean(axis=1)
+    return inlier_weights * covered_fractions

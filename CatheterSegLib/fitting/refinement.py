@@ -19,7 +19,7 @@ _MAX_ROUNDS = 20
 
 @dataclass(frozen=True)
 class Reach:
-    """How far from itself a curve claims voxels."""
+    """How far from itself a curve takes its inliers."""
 
     radius_mm: float
     gap_mm: float
@@ -34,27 +34,29 @@ AXIS_REACH = Reach(radius_mm=2.3, gap_mm=7.0, gap_cost=1.0)
 
 @dataclass(frozen=True, eq=False)
 class Fit:
+    """A curve in the grid's own frame, with its inliers."""
+
     curve_mm: np.ndarray
     voxels: PointCloud
     """The part of the dense cloud that it explains."""
-    station: np.ndarray
+    nearest: np.ndarray
     """For each of those voxels, the nearest point of the curve."""
 
     def peaks(self) -> np.ndarray:
         """The highest score at each point of the curve; 0 in a gap."""
         peaks = np.zeros(len(self.curve_mm))
-        np.maximum.at(peaks, self.station, self.voxels.weights)
+        np.maximum.at(peaks, self.nearest, self.voxels.weights)
         return peaks
 
     def radius_mm(self, voxel_mm: float) -> float:
         """Of a round tube that holds the voxels, leaving out the gaps."""
-        seen_mm = length_mm(self.curve_mm) * len(np.unique(self.station)) / len(self.curve_mm)
-        volume_mm3 = (self.voxels.weights / self.peaks()[self.station]).sum() * voxel_mm**3
+        seen_mm = length_mm(self.curve_mm) * len(np.unique(self.nearest)) / len(self.curve_mm)
+        volume_mm3 = (self.voxels.weights / self.peaks()[self.nearest]).sum() * voxel_mm**3
         return float(np.sqrt(volume_mm3 / (np.pi * seen_mm))) if seen_mm else voxel_mm
 
 
 def refine(curve_mm: np.ndarray, dense: PointCloud, reach: Reach) -> Fit | None:
-    """Alternate between claiming voxels and smoothing their centres, until the length settles."""
+    """Alternate between finding inliers and smoothing their centres, until the length settles."""
     for round_number in range(_MAX_ROUNDS):
         longer_mm = _extend(resample_evenly(curve_mm, STEP_MM), reach.gap_mm + reach.radius_mm)
         weights, centres_mm = _cross_sections(find_inliers(longer_mm, dense, reach))
@@ -76,16 +78,17 @@ def _extend(curve_mm: np.ndarray, by_mm: float) -> np.ndarray:
 
 
 def find_inliers(curve_mm: np.ndarray, dense: PointCloud, reach: Reach = ECHO_REACH) -> Fit:
-    away_mm, station = KDTree(curve_mm).query(dense.points_mm, distance_upper_bound=reach.radius_mm)
-    return Fit(curve_mm, dense[np.isfinite(away_mm)], station[np.isfinite(away_mm)])
+    """The curve with the points of `dense` that lie within the reach's radius of it."""
+    away_mm, nearest = KDTree(curve_mm).query(dense.points_mm, distance_upper_bound=reach.radius_mm)
+    return Fit(curve_mm, dense[np.isfinite(away_mm)], nearest[np.isfinite(away_mm)])
 
 
 def _cross_sections(fit: Fit) -> tuple[np.ndarray, np.ndarray]:
     """The weight and the centre of the voxels at each point of the curve."""
     count, voxels = len(fit.curve_mm), fit.voxels
-    weights = np.bincount(fit.station, voxels.weights, count)
+    weights = np.bincount(fit.nearest, voxels.weights, count)
     moments = [
-        np.bincount(fit.station, voxels.weights * axis, count) for axis in voxels.points_mm.T
+        np.bincount(fit.nearest, voxels.weights * axis, count) for axis in voxels.points_mm.T
     ]
     return weights, np.column_stack(moments) / np.maximum(weights, 1e-9)[:, None]
 
@@ -94,7 +97,8 @@ def _best_run(weights: np.ndarray, gap_cost: float) -> slice:
     """The stretch with the most filled points, less the cost of its gaps."""
     if not weights.any():
         return slice(0)
-    filled = (weights / np.median(weights[weights > 0]) * 2).clip(max=1)
+    usual_weight = np.median(weights[weights > 0])
+    filled = (weights / usual_weight * 2).clip(max=1)
     total = np.concatenate([[0], np.where(weights > 0, filled, -gap_cost).cumsum()])
     stop = int((total - np.minimum.accumulate(total)).argmax())
     return slice(int(total[:stop].argmin()), stop)
@@ -115,9 +119,8 @@ def _smooth(centres_mm: np.ndarray, weights: np.ndarray) -> np.ndarray:
 def _trim(curve_mm: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """The curve without the last thin scraps at its ends."""
     along_mm, profile = arc_lengths_mm(curve_mm), gaussian_filter1d(weights, 0.6, mode="constant")
-    return cut_between(
-        curve_mm, _rise_mm(along_mm, profile), _rise_mm(along_mm[::-1], profile[::-1])
-    )
+    start_mm, stop_mm = _rise_mm(along_mm, profile), _rise_mm(along_mm[::-1], profile[::-1])
+    return cut_between(curve_mm, start_mm, stop_mm)
 
 
 def _rise_mm(along_mm: np.ndarray, profile: np.ndarray) -> float:

@@ -8,8 +8,8 @@ from ..core.curves import length_mm, unit
 from .refinement import Fit
 from .sparse import PointCloud
 
-WIDEST_ANGLE_DEG = 9
-SHORTEST_MM = 10.0
+MAX_ANGLE_DEG = 9
+MIN_LENGTH_MM = 10.0
 # Near the tip, shaft and streak are one echo. They part within this distance.
 FORK_MM = 15.0
 # The streak's head is the tip itself, and belongs to the instrument.
@@ -29,7 +29,7 @@ def ring_down_heads(fits: Sequence[Fit], apex_mm: np.ndarray) -> list[np.ndarray
         if (head_mm := _head_mm(streak.curve_mm, apex_mm)) is not None:
             others = (fit.curve_mm for fit in fits if fit is not streak)
             ends_mm = [
-                end for line in others if length_mm(line) > SHORTEST_MM for end in line[[0, -1]]
+                end for line in others if length_mm(line) > MIN_LENGTH_MM for end in line[[0, -1]]
             ]
             if any(np.linalg.norm(end - head_mm) < FORK_MM for end in ends_mm):
                 heads_mm.append(head_mm)
@@ -42,7 +42,7 @@ def _head_mm(curve_mm: np.ndarray, apex_mm: np.ndarray) -> np.ndarray | None:
     head_mm, foot_mm = ends_mm[np.argsort(np.linalg.norm(ends_mm - apex_mm, axis=1))]
     alignment = unit(foot_mm - head_mm) @ unit(head_mm - apex_mm)
     is_streak = (
-        alignment > np.cos(np.radians(WIDEST_ANGLE_DEG)) and length_mm(curve_mm) > SHORTEST_MM
+        alignment > np.cos(np.radians(MAX_ANGLE_DEG)) and length_mm(curve_mm) > MIN_LENGTH_MM
     )
     return head_mm if is_streak else None
 

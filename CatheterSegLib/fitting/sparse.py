@@ -18,6 +18,8 @@ _LINK_MM = 2.2
 
 @dataclass(frozen=True, eq=False)
 class PointCloud:
+    """Points in the grid's own frame, each with a weight. It is indexed like an array."""
+
     points_mm: np.ndarray
     weights: np.ndarray
 
@@ -28,6 +30,7 @@ class PointCloud:
         return PointCloud(self.points_mm[chosen], self.weights[chosen])
 
     def thin(self, max_count: int) -> "PointCloud":
+        """Every few points, so that at most `max_count` are left."""
         return self[:: 1 + len(self) // (max_count + 1)]
 
 
@@ -48,6 +51,7 @@ def ridges(cloud: PointCloud, voxel_mm: float) -> PointCloud:
 
 
 def dense_and_sparse(scores: np.ndarray, voxel_mm: float) -> tuple[PointCloud, PointCloud]:
+    """The two clouds that a fitter takes: well-scored voxels, and their sections' centres."""
     dense = dense_cloud(scores, voxel_mm)
     return dense, sparse_cloud(dense, voxel_mm)
 

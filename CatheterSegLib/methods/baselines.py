@@ -49,6 +49,7 @@ class RankPredictor:
     device: str = "cpu"
 
     def score(self, grid: Grid, progress: Progress = silent) -> ProbabilityMaps:
+        """Echo scores that rise from faint to 1 over the `kept_mm3` that respond most."""
         progress(0.1, "Filtering")
         response = self.respond(grid.voxels)
         count = round(self.kept_mm3 / grid.voxel_mm**3)

@@ -17,6 +17,8 @@ logger = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class LoadedMethod:
+    """A method with its model read and its predictor built."""
+
     method: Method
     model: Model
     predictor: Predictor

@@ -20,8 +20,11 @@ if TYPE_CHECKING:
 
 
 class Predictor(Protocol):
+    """A model that is ready to score working grids."""
+
     @property
-    def device(self) -> str: ...
+    def device(self) -> str:
+        """Where it runs, for a result's provenance."""
 
     def score(self, grid: Grid, progress: Progress) -> ProbabilityMaps:
         """Judge each voxel of a working grid."""
@@ -29,6 +32,8 @@ class Predictor(Protocol):
 
 @dataclass(frozen=True)
 class Method:
+    """One row of the table. Its predictor and its fitter are imported only when they are used."""
+
     name: str
     description: str
     load_predictor: Callable[[Model, str], Predictor]
@@ -43,10 +48,12 @@ class Method:
 
     @property
     def model_name(self) -> str:
+        """The method that its model files must have been made for."""
         return self.borrows_from or self.name
 
     @property
     def shipped_model(self) -> Path:
+        """The file that is used when none is given. A method that learns nothing has none there."""
         return RESOURCES / "Models" / f"{self.model_name}.npz"
 
 
@@ -132,6 +139,7 @@ DEFAULT_METHOD = "scout"
 
 
 def find_method(name: str | None) -> Method:
+    """The row of that name, or the default one. Raises `InputError` for an unknown name."""
     for method in METHODS:
         if method.name == (name or DEFAULT_METHOD):
             return method

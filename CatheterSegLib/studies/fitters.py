@@ -30,6 +30,7 @@ class BareFitter(Runner):
     """The one curve that a method's fitter returns, neither refined nor verified."""
 
     def run(self, volume: Volume, progress: Progress = silent) -> Answer:
+        """At most one curve, with no mask and no time."""
         loaded = self._loaded
         grid = to_working_grid(volume, loaded.model.voxel_mm)
         dense, sparse = dense_and_sparse(loaded.predictor.score(grid, progress).echo, grid.voxel_mm)

@@ -26,33 +26,40 @@ _METHOD = "poi-fusenet"
 
 
 def slices(setting: Setting) -> list[Runner]:
+    """Train a Slice UNet for each gap d1, and run each at every stride."""
     runs, arms = _Runs(setting), []
     for gap in GAPS:
-        model = runs.alone("slices", f"slices-d{gap}", slice_gap=gap, is_exhaustive=False)
+        model = runs.train_part("slices", f"slices-d{gap}", slice_gap=gap, is_exhaustive=False)
         arms += [_arm(f"d1={gap}, K={1 / n:g}", model, setting, slice_stride=n) for n in STRIDES]
     return arms
 
 
 def directions(setting: Setting) -> list[Runner]:
+    """Train a DF-UNet for each gap d2, once along three axes and once along one."""
     runs = _Runs(setting)
     return [
-        _arm(f"d2={gap}, {'fused' if fuses else 'one axis'}", runs.direction(gap, fuses), setting)
+        _arm(
+            f"d2={gap}, {'fused' if fuses else 'one axis'}",
+            runs.train_direction(gap, fuses),
+            setting,
+        )
         for gap in GAPS
         for fuses in (True, False)
     ]
 
 
 def branches(setting: Setting) -> list[Runner]:
+    """Train each branch alone, to set beside their ensemble and the FuseNet."""
     runs = _Runs(setting)
-    compact = runs.alone("pyramid", "compact", is_pyramid=False)
-    models = {"Compact-UNet": compact, **runs.towards_fusenet()}
+    compact = runs.train_part("pyramid", "compact", is_pyramid=False)
+    models = {"Compact-UNet": compact, **runs.train_up_to_fusenet()}
     return [_arm(name, model, setting) for name, model in models.items()]
 
 
 def losses(setting: Setting) -> list[Runner]:
     """Each goes on from one FuseNet, for the same number of steps."""
     runs, arms = _Runs(setting), []
-    fusenet, last = runs.towards_fusenet()["FuseNet"], runs.recipe.stages[-1]
+    fusenet, last = runs.train_up_to_fusenet()["FuseNet"], runs.recipe.stages[-1]
     for name, loss in LOSSES.items():
         stages = runs.stage("context"), replace(last, loss=loss)
         arms.append(_arm(name, runs.train(f"loss-{loss}", stages, fusenet), setting))
@@ -60,6 +67,7 @@ def losses(setting: Setting) -> list[Runner]:
 
 
 def poi(setting: Setting) -> list[Runner]:
+    """One trained model, run on every patch and on the patches of interest at each stride."""
     model = _given_model(setting)
     return [
         _arm("Every patch", model, setting, is_exhaustive=True),
@@ -69,6 +77,7 @@ def poi(setting: Setting) -> list[Runner]:
 
 
 def patches(setting: Setting) -> list[Runner]:
+    """One trained model, run on every patch at each core D and margin S."""
     model = _given_model(setting)
     return [
         _arm(f"D={d}, S={s}", model, setting, patch_core=d, patch_margin=s, is_exhaustive=True)
@@ -84,29 +93,35 @@ class _Runs:
         self.recipe: Recipe = network_recipe(_METHOD, setting)
 
     def stage(self, part: str) -> Stage:
+        """The preset's first stage for that part."""
         return next(stage for stage in self.recipe.stages if stage.part == part)
 
-    def direction(self, gap: int, fuses: bool) -> Model:
+    def train_direction(self, gap: int, fuses: bool) -> Model:
+        """A DF-UNet alone, with this d2."""
         name = f"direction-d{gap}" + ("" if fuses else "-one-axis")
-        return self.alone("direction", name, direction_gap=gap, fuses_directions=fuses)
+        return self.train_part("direction", name, direction_gap=gap, fuses_directions=fuses)
 
-    def towards_fusenet(self) -> dict[str, Model]:
+    def train_up_to_fusenet(self) -> dict[str, Model]:
         """Each run starts from the last, and leaves alone the parts that it does not train."""
-        direction = self.direction(self.recipe.architecture.direction_gap, fuses=True)
-        pyramid = self.alone("pyramid", "pyramid", direction)
+        direction = self.train_direction(self.recipe.architecture.direction_gap, fuses=True)
+        pyramid = self.train_part("pyramid", "pyramid", direction)
         return {
             "Pyramid-UNet": pyramid,
             "DF-UNet": direction,
             "Ensemble": self.train("ensemble", (), pyramid, answer="ensemble"),
-            "FuseNet": self.alone("fusion", "fusenet", pyramid),
+            "FuseNet": self.train_part("fusion", "fusenet", pyramid),
         }
 
-    def alone(self, part: str, name: str, start: Model | None = None, **design: object) -> Model:
+    def train_part(
+        self, part: str, name: str, start: Model | None = None, **design: object
+    ) -> Model:
+        """Train one part by its own stage, into a model that answers with that part."""
         return self.train(name, (self.stage(part),), start, answer=part, **design)
 
     def train(
         self, name: str, stages: tuple[Stage, ...], start: Model | None, **design: object
     ) -> Model:
+        """Run the stages in the folder `name`, with `design` changing the architecture."""
         from ..training.deep.training import train
 
         setting = self._setting

@@ -10,6 +10,8 @@ from ..utils.progress import Progress, silent
 
 @dataclass(frozen=True)
 class Setting(TrainingOptions):
+    """The options that all the arms of a study share."""
+
     runs: Path
     """The folder for training runs. Studies that need the same run share it."""
     model: Path | None = None

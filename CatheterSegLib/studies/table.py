@@ -19,6 +19,8 @@ _NETWORKS = ("found", "false_alarm", "voxel_f1", "dice", "hausdorff_mm", "time_s
 
 @dataclass(frozen=True)
 class Study:
+    """One experiment of a paper: what is compared, and by which metrics."""
+
     description: str
     arms: Callable[[Setting], Sequence[ComparedMethod]]
     """Trains what it needs. The first arm is the one that the others are compared with."""

@@ -49,16 +49,20 @@ def scales(setting: Setting) -> list["VoxelClassifier"]:
 
 
 def families(setting: Setting) -> list["VoxelClassifier"]:
+    """AdaBoost on all the families of features together, and then on each alone."""
     choices = {"fusion": PAPER_SCALES} | {name: {name: s} for name, s in PAPER_SCALES.items()}
     return [_learn(name, setting, choice) for name, choice in choices.items()]
 
 
 def classifiers(setting: Setting) -> list["VoxelClassifier"]:
+    """Each kind of classifier, on all the features at the paper's scales."""
     return [_learn(name, setting, PAPER_SCALES, name) for name in CLASSIFIERS]
 
 
 @dataclass(eq=False)
 class VoxelClassifier:
+    """An arm that thresholds a classifier's margins into a mask, and fits no curve."""
+
     name: str
     rows: list[int]
     """The features that the classifier reads."""
@@ -67,12 +71,14 @@ class VoxelClassifier:
     facts: dict[str, Any]
 
     def provenance(self) -> dict[str, Any]:
+        """The kind of classifier, and how many features, cases and samples it learnt from."""
         return self.facts
 
     def check(self, cases: Sequence[CaseFiles], problems: Problems) -> None:
         """It has learnt only from simulation and from other folds."""
 
     def answer(self, _files: CaseFiles, volume: Volume, _progress: Progress) -> Answer:
+        """The mask and the voxel scores, on the volume's own grid."""
         grid, index_kji, values = _measure(volume)
         scores = np.zeros(grid.voxels.shape, np.float32)
         margins = self.classifier.margins(values[self.rows])

@@ -51,6 +51,7 @@ class Request(TrainingOptions):
     scales: Scales | None = None
 
     def start_model(self) -> Model | None:
+        """Read `start`, if there is one. Raises `ModelError` if it is another method's."""
         model = read_model(self.start) if self.start else None
         if model and model.method != self.method:
             raise ModelError(f"{self.start} is a model for '{model.method}', not '{self.method}'.")
@@ -81,6 +82,7 @@ def _train_network(request: Request, progress: Progress) -> Path:
 
 
 def network_recipe(method: str, options: TrainingOptions, start: Model | None = None) -> Recipe:
+    """The method's preset with the options applied, on its tuning schedule if given a `start`."""
     presets = [name for name, recipe in RECIPES.items() if recipe.method == method]
     if options.preset not in (None, *presets):
         raise InputError(f"The presets of '{method}' are: {', '.join(presets)}.")

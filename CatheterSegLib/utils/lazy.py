@@ -15,6 +15,7 @@ class Lazy:
     target: str
 
     def load(self) -> Any:  # noqa: ANN401
+        """Import the module, and return the function or class itself."""
         return resolve_name(f"{_LIBRARY}.{self.target}")
 
     def __call__(self, *arguments: object) -> Any:  # noqa: ANN401

@@ -19,10 +19,12 @@ def to_tensor(array: np.ndarray, device: torch.device | str = "cpu") -> torch.Te
 
 
 def to_index(array: np.ndarray, device: torch.device) -> torch.Tensor:
+    """An int64 tensor, for indexing others on that device."""
     return torch.from_dlpack(np.require(array, np.int64, ["C", "W"])).to(device)
 
 
 def to_array(tensor: torch.Tensor) -> np.ndarray:
+    """A copy on the host, which shares no memory with the tensor."""
     return np.from_dlpack(tensor.detach().cpu().contiguous()).copy()
 
 

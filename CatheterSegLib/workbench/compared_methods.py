@@ -22,6 +22,8 @@ _WARM_UP_REACH_MM = 10.0
 
 @dataclass(frozen=True, eq=False)
 class Answer:
+    """One method's result on one volume, and which parts of it can be scored."""
+
     result: Result
     time_s: float | None = None
     voxel_scores: Volume | None = None
@@ -30,6 +32,14 @@ class Answer:
     note: str = ""
 
     def scores(self, reference: Case) -> Scores:
+        """Judge the answer against the truth.
+
+        Args:
+            reference: The same volume, with a true mask, true curves or both.
+
+        Returns:
+            The time, and each metric that both the answer and the reference allow.
+        """
         scores = score_case(
             self.result,
             reference,
@@ -41,6 +51,8 @@ class Answer:
 
 
 class ComparedMethod(Protocol):
+    """Anything that answers for a case: a method that runs, or results that were stored."""
+
     name: str
 
     def provenance(self) -> dict[str, Any]:
@@ -49,11 +61,12 @@ class ComparedMethod(Protocol):
     def check(self, cases: Sequence[CaseFiles], problems: Problems) -> None:
         """Note why it cannot be judged on these cases."""
 
-    def answer(self, files: CaseFiles, volume: Volume, progress: Progress) -> Answer: ...
+    def answer(self, files: CaseFiles, volume: Volume, progress: Progress) -> Answer:
+        """Its result for the case's volume, which has been read already."""
 
 
 class Runner:
-    """A method with a model, run with the default settings."""
+    """A method with a model, run with the default settings. Make one with `Runner.of`."""
 
     def __init__(self, name: str, loaded: LoadedMethod) -> None:
         self.name, self.method, self._loaded = name, loaded.method, loaded
@@ -68,7 +81,22 @@ class Runner:
         name: str | None = None,
         device: str = "auto",
     ) -> "Runner":
-        """Without a `method`, the model's own runs, or else the default one."""
+        """Load a method, to take part in a comparison.
+
+        Args:
+            method: Its name. Without one, the model's own method runs, or else the default one.
+            model: A model file to use in place of the shipped one.
+            name: What tables call it. By default the method's name, and the model's if given.
+            device: "auto" or a torch device name.
+
+        Returns:
+            A runner for `compare` or `compare_on_volume`.
+
+        Raises:
+            InputError: There is no such method, or it takes no model.
+            ModelError: The model file is missing, damaged or made for another method.
+            CatheterSegError: The method needs PyTorch and it is missing, or the device fails.
+        """
         loaded = load_method(method, model, device)
         # A run's model is always model.npz, so its folder tells it from others.
         label = model and (model.resolve().parent.name if model.stem == "model" else model.stem)
@@ -76,11 +104,13 @@ class Runner:
         return cls(name or usual_name, loaded)
 
     def provenance(self) -> dict[str, Any]:
+        """The method, the model's file and hash, and the device."""
         loaded = self._loaded
         model = loaded.model_record or {}
         return {"method": loaded.method.name, **model, "device": loaded.predictor.device}
 
     def check(self, cases: Sequence[CaseFiles], problems: Problems) -> None:
+        """Note the cases that the model was trained or tuned on."""
         seen = self._loaded.model.training.get("fingerprints", ())
         if names := [f"'{case.name}'" for case in cases if case.fingerprint in seen]:
             problems.append(
@@ -89,6 +119,7 @@ class Runner:
             )
 
     def answer(self, _files: CaseFiles, volume: Volume, progress: Progress) -> Answer:
+        """As `run`. It never sees the case's files, and so its truth."""
         return self.run(volume, progress)
 
     def run(self, volume: Volume, progress: Progress = silent) -> Answer:

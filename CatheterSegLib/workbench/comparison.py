@@ -20,7 +20,19 @@ from .compared_methods import Answer, ComparedMethod, Runner
 def compare_on_volume(
     volume: Volume, runners: Sequence[Runner], progress: Progress = silent
 ) -> dict[str, Answer]:
-    """Each runner's answer, by its name. `Answer.scores` judges one against any reference."""
+    """Run several methods on one volume, which needs no truth.
+
+    Args:
+        volume: One greyscale frame.
+        runners: The methods, each from `Runner.of`.
+        progress: Called with the fraction that is done and the runner's name.
+
+    Returns:
+        Each runner's answer, by its name. `Answer.scores` judges one against any reference.
+
+    Raises:
+        InputError: Two runners have one name, or the volume's size or spacing cannot be used.
+    """
     check_names([runner.name for runner in runners])
     answers = {}
     for index, runner in enumerate(runners):
@@ -34,7 +46,20 @@ def compare(
     compared_methods: Sequence[ComparedMethod],
     progress: Progress = silent,
 ) -> Evaluation:
-    """Every method on every case. Nothing is tuned, and nothing runs until all is checked."""
+    """Score every method on every case. Nothing is tuned, and nothing runs until all is checked.
+
+    Args:
+        cases: Volumes with their truth, as from `read_dataset`.
+        compared_methods: Each a `Runner` or `StoredResults`.
+        progress: Called with the fraction that is done and the name of the step.
+
+    Returns:
+        A row of scores for each case and method, ready for `write_evaluation`.
+
+    Raises:
+        InputError: Two methods have one name, a model was trained on one of the cases, or a case
+            or a stored result cannot be used.
+    """
     check_methods(cases, compared_methods)
     rows: list[Row] = []
     for files in cases:
@@ -70,6 +95,7 @@ def join_folds(folds: Sequence[Evaluation]) -> Evaluation:
 
 
 def check_methods(cases: Sequence[CaseFiles], compared_methods: Sequence[ComparedMethod]) -> None:
+    """Raise one `InputError` that lists why any of the methods cannot be judged on the cases."""
     check_names([compared.name for compared in compared_methods])
     problems = Problems()
     for compared in compared_methods:
@@ -78,6 +104,7 @@ def check_methods(cases: Sequence[CaseFiles], compared_methods: Sequence[Compare
 
 
 def check_names(names: Sequence[str]) -> None:
+    """Raise `InputError` if a name is used twice, since results are told apart by name."""
     for name, count in Counter(names).items():
         if count > 1:
             raise InputError(f"{count} entries are named '{name}'. Leave one out, or rename it.")

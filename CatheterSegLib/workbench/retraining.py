@@ -27,6 +27,8 @@ class RetrainedMethod:
 
 @dataclass(frozen=True)
 class FineTuning:
+    """The tuned model's file, and what the tuning gained."""
+
     model: Path
     evaluation: Evaluation
     """Of "before" and "after", on the held-out cases."""
@@ -72,7 +74,28 @@ def fine_tune(
     seed: int = 0,
     progress: Progress = silent,
 ) -> FineTuning:
-    """Fine-tune the shipped model, or `start`, and score both on a fifth of the groups."""
+    """Fine-tune a model, and score it before and after on a fifth of the groups, held out.
+
+    Args:
+        cases: Volumes with their truth, of three groups or more, as from `read_dataset`.
+        folder: For the run's files. A run with the same settings that is there is resumed.
+        method: Its name. By default the method of `start`, or else the default one.
+        start: The model file to go on from, in place of the shipped one.
+        effort: Multiplies the length of training.
+        simulated: How many simulated volumes to mix in.
+        device: "auto" or a torch device name.
+        seed: Decides the split and the training.
+        progress: Called with the fraction of a step that is done, and its name.
+
+    Returns:
+        The new model's file as `model`, and the scores as `evaluation`.
+
+    Raises:
+        InputError: There are too few groups or instruments, the model has seen a held-out case,
+            the method cannot be trained, or the folder holds another run.
+        ModelError: `start` is missing, damaged or made for another method.
+        CatheterSegError: The method needs PyTorch and it is missing, or the device does not work.
+    """
     if (groups := count_groups(cases)) < 3:
         raise InputError(
             f"Fine-tuning needs labelled cases of 3 groups or more, not {groups}: "

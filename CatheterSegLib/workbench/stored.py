@@ -26,7 +26,16 @@ _FITTING_VOXEL_MM = 0.8
 
 
 class StoredResults:
-    """A case has `NAME.seg.nrrd`, `NAME.mrk.json`, both, or a label map like `NAME.nii.gz`."""
+    """A folder of results, to be scored as if a method had just given them.
+
+    Args:
+        folder: For each case, `NAME.seg.nrrd`, `NAME.mrk.json`, both, or a label map such as
+            `NAME.nii.gz`. Curves are fitted to a mask that has none.
+        name: What tables call it. By default the folder's name.
+
+    Raises:
+        InputError: There is no such folder.
+    """
 
     def __init__(self, folder: Path, name: str | None = None) -> None:
         if not folder.is_dir():
@@ -36,9 +45,11 @@ class StoredResults:
         self._has_masks = True
 
     def provenance(self) -> dict[str, Any]:
+        """The folder's name, without its path."""
         return {"files from": self._folder.resolve().name}
 
     def check(self, cases: Sequence[CaseFiles], problems: Problems) -> None:
+        """Note the files that cannot be used, and find out whether any of them is a mask."""
         stored = [files for case in cases if (files := self._files_of(case))]
         if not stored:
             problems.append(f"{self._folder} holds no result named like a case.")
@@ -49,6 +60,7 @@ class StoredResults:
                 problems += find_faults_of_curves(files.curves, marked) if files.curves else []
 
     def answer(self, files: CaseFiles, volume: Volume, _progress: Progress) -> Answer:
+        """The stored mask and curves. A case without a file counts as nothing found."""
         stored = self._files_of(files)
         marked = stored.on(volume) if stored else Case(volume, None, ())
         mask = np.zeros(volume.voxels.shape, np.uint8) if marked.mask is None else marked.mask

@@ -23,7 +23,7 @@ def prominence(image: FeatureImage) -> np.ndarray:
 
 @dataclass(frozen=True, eq=False)
 class Margins:
-    """The classifier's verdict on the voxels that were not dropped."""
+    """The classifier's margins at the voxels that were not dropped."""
 
     index_kji: np.ndarray
     values: np.ndarray
@@ -43,7 +43,7 @@ class Cascade:
     floors: np.ndarray
     """The least prominence, and then the least margin, with which a voxel passes each stage."""
 
-    def with_floors(
+    def fit_floors(
         self, values: np.ndarray, prominences: np.ndarray, min_margin: float, loss: float
     ) -> "Cascade":
         """Each stage drops the fraction `loss` of these instrument voxels above `min_margin`."""
@@ -54,22 +54,22 @@ class Cascade:
         return replace(self, floors=floors)
 
     def without_rejection(self) -> "Cascade":
+        """The same classifier with no floors, so that every voxel gets a margin."""
         return replace(self, floors=np.full_like(self.floors, -np.inf))
 
     def margins(self, image: FeatureImage, progress: Progress = silent) -> Margins:
+        """Classify the image. Only the voxels that pass every stage are returned."""
         candidates_kji = np.argwhere(self._is_prominent(prominence(image)))
         batches = np.array_split(candidates_kji, 1 + len(candidates_kji) // _BATCH_VOXELS)
-        verdicts = []
+        survivors = []
         for done, batch_kji in enumerate(batches):
             progress(done / len(batches), "Classifying voxels")
-            verdicts.append(self._sift(image, batch_kji))
-        return Margins(*map(np.concatenate, zip(*verdicts, strict=True)))
+            survivors.append(self._sift(image, batch_kji))
+        return Margins(*map(np.concatenate, zip(*survivors, strict=True)))
 
     def _is_prominent(self, prominences: np.ndarray) -> np.ndarray:
-        passes, max_count = (
-            prominences >= self.floors[0],
-            max(_ALWAYS_SIFTED, prominences.size // 5),
-        )
+        passes = prominences >= self.floors[0]
+        max_count = max(_ALWAYS_SIFTED, prominences.size // 5)
         if np.isfinite(self.floors[0]) and np.count_nonzero(passes) > max_count:
             return prominences > np.partition(prominences, -max_count, axis=None)[-max_count]
         return passes

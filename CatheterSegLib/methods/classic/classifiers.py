@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import logit
 
-SUREST_VOTE = 0.999
+MAX_VOTE = 0.999
 
 Values = Sequence[np.ndarray] | np.ndarray
 """For each feature, its value at each voxel, or one value for them all."""
@@ -14,6 +14,8 @@ Values = Sequence[np.ndarray] | np.ndarray
 
 @dataclass(frozen=True, eq=False)
 class Stumps:
+    """Boosted trees of one split each, with one entry for each in every array."""
+
     feature: np.ndarray
     split: np.ndarray
     below: np.ndarray
@@ -21,6 +23,7 @@ class Stumps:
     above: np.ndarray
 
     def margins(self, values: Values) -> np.ndarray:
+        """The sum of the stumps' votes at each voxel."""
         stumps = zip(self.feature, self.split, self.above - self.below, strict=True)
         return sum(step * (values[n] > split) for n, split, step in stumps) + self.below.sum()
 
@@ -44,9 +47,10 @@ class Forest:
             raise ValueError("The nodes do not form trees.")
 
     def margins(self, values: Values) -> np.ndarray:
+        """The log-odds of the trees' mean vote at each voxel, kept finite."""
         table = np.array(np.broadcast_arrays(*values))
         votes = sum(self.share[self._leaves(root, table)] for root in self.roots) / len(self.roots)
-        return logit(np.clip(votes, 1 - SUREST_VOTE, SUREST_VOTE))
+        return logit(np.clip(votes, 1 - MAX_VOTE, MAX_VOTE))
 
     def _leaves(self, root: int, values: np.ndarray) -> np.ndarray:
         nodes, moving = np.full(values.shape[1], root), np.arange(values.shape[1])
@@ -59,10 +63,13 @@ class Forest:
 
 @dataclass(frozen=True, eq=False)
 class Linear:
+    """A hyperplane on unscaled features, from LDA, an SVM or a logistic regression."""
+
     weights: np.ndarray
     bias: np.ndarray
 
     def margins(self, values: Values) -> np.ndarray:
+        """The weighted sum of the features, plus the bias, for each voxel or cluster."""
         return (
             sum(weight * row for weight, row in zip(self.weights, values, strict=True)) + self.bias
         )

@@ -23,6 +23,8 @@ OWN_FEATURES = 7
 
 @dataclass(frozen=True, eq=False)
 class Clusters:
+    """The voxels of all clusters in one list, with their smoothed scores."""
+
     index_kji: np.ndarray
     scores: np.ndarray
     labels: np.ndarray
@@ -30,6 +32,7 @@ class Clusters:
 
     @classmethod
     def of(cls, scores: np.ndarray) -> "Clusters":
+        """The connected regions of a volume of scores, once smoothed, without the tiny ones."""
         scores = smooth(scores, SMOOTHING_VOXELS)
         is_marked = scores > CLUSTER_SCORE
         labels = ndimage.label(is_marked)[0][is_marked]
@@ -38,6 +41,7 @@ class Clusters:
         return cls(np.argwhere(is_marked)[is_kept], scores[is_marked][is_kept], numbers)
 
     def means(self, values: np.ndarray) -> np.ndarray:
+        """For each cluster, the mean of `values`, which has one entry for each voxel."""
         return np.bincount(self.labels, values) / np.bincount(self.labels)
 
     def features(self, grid: Grid, values: np.ndarray) -> np.ndarray:

@@ -9,7 +9,7 @@ from scipy.special import entr
 from ...utils.extremes import box_extremes
 
 GREY_BINS = 16
-LARGEST_SIDE = 40
+MAX_SIDE = 40
 """Its voxels can still be counted in 16 bits."""
 
 
@@ -23,16 +23,20 @@ class Cubes:
         self._voxels = voxels
 
     def mean(self, side: int, index_kji: np.ndarray) -> np.ndarray:
+        """From a summed-volume table, which all sides share."""
         return self._cube_means(self._sums, side, index_kji)
 
     def deviation(self, side: int, index_kji: np.ndarray) -> np.ndarray:
+        """The standard deviation of the grey levels."""
         mean_square = self._cube_means(self._square_sums, side, index_kji)
         return np.sqrt((mean_square - self.mean(side, index_kji) ** 2).clip(0))
 
     def maximum(self, side: int, index_kji: np.ndarray) -> np.ndarray:
+        """The brightest level. It filters the whole image, however few voxels are asked for."""
         return box_extremes(np.maximum, self._voxels, side)[tuple(index_kji.T)]
 
     def minimum(self, side: int, index_kji: np.ndarray) -> np.ndarray:
+        """The darkest level, at the same cost as `maximum`."""
         return box_extremes(np.minimum, self._voxels, side)[tuple(index_kji.T)]
 
     def entropy(self, side: int, index_kji: np.ndarray) -> np.ndarray:

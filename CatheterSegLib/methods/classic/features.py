@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...utils.errors import InputError
-from .cubes import LARGEST_SIDE, Cubes
+from .cubes import MAX_SIDE, Cubes
 from .hessian import hessian_at, objectness, smooth
 from .log_gabor import DIRECTIONS_KJI, log_gabor_at
 
@@ -21,6 +21,8 @@ Scales = Mapping[str, Sequence[int]]
 
 
 class Feature(NamedTuple):
+    """One number for each voxel: output `part` of a family's filter, at a scale in voxels."""
+
     family: str
     scale: int
     part: int
@@ -43,11 +45,13 @@ class FeatureImage:
         return np.array(rows, np.float32).reshape(len(features), len(index_kji))
 
     def smooth(self, scale: int) -> np.ndarray:
+        """The image under this scale's Gaussian, kept for the next call."""
         if scale not in self._smoothed:
             self._smoothed[scale] = smooth(self.voxels, scale / SIGMAS_PER_SCALE)
         return self._smoothed[scale]
 
     def hessian(self, scale: int, index_kji: np.ndarray) -> np.ndarray:
+        """`[element, voxel]`: the six second derivatives at this scale."""
         return hessian_at(self.smooth(scale), scale / SIGMAS_PER_SCALE, index_kji)
 
     def _hessian_elements(self, scale: int, parts: list[int], index_kji: np.ndarray) -> np.ndarray:
@@ -68,6 +72,8 @@ class FeatureImage:
 
 @dataclass(frozen=True)
 class Family:
+    """One kind of filter: how to measure it, and the scales at which the paper does."""
+
     measure: Callable[[FeatureImage, int, list[int], np.ndarray], np.ndarray]
     parts: int
     """How many features it has at each scale."""
@@ -92,9 +98,9 @@ def list_features(scales: Scales) -> list[Feature]:
         raise InputError(f"There is no family '{unknown[0]}'. Choose from: {', '.join(FAMILIES)}.")
     features = []
     for name in filter(scales.__contains__, FAMILIES):
-        if not all(isinstance(s, int) and 2 <= s <= LARGEST_SIDE for s in scales[name]):
+        if not all(isinstance(s, int) and 2 <= s <= MAX_SIDE for s in scales[name]):
             raise InputError(
-                f"Scales must be 2 to {LARGEST_SIDE} voxels, not {list(scales[name])} for {name}."
+                f"Scales must be 2 to {MAX_SIDE} voxels, not {list(scales[name])} for {name}."
             )
         features += [GREY_LEVEL] * (name == GREY_LEVEL.family)
         parts = range(FAMILIES[name].parts)

@@ -39,9 +39,9 @@ def _kernels(wavelength: int) -> np.ndarray:
     frequencies = np.stack(np.meshgrid(ticks, ticks, ticks, indexing="ij"), axis=-1)
     octaves = np.log((wavelength * np.linalg.norm(frequencies, axis=-1)).clip(1e-9))
     angles = np.arccos(np.moveaxis(unit(frequencies) @ DIRECTIONS_KJI.T, -1, 0).clip(-1, 1))
-    gains = np.exp(
-        -((octaves / np.log(BANDWIDTH)) ** 2 + (angles / np.radians(ANGULAR_SPREAD_DEG)) ** 2) / 2
-    )
+    radial = (octaves / np.log(BANDWIDTH)) ** 2
+    angular = (angles / np.radians(ANGULAR_SPREAD_DEG)) ** 2
+    gains = np.exp(-(radial + angular) / 2)
     space = (1, 2, 3)
     middle = slice(radius, 3 * radius + 1)
     bank = fft.fftshift(fft.ifftn(gains, axes=space).real, space)[:, middle, middle, middle]

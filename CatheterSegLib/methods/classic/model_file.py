@@ -31,6 +31,8 @@ def to_model(
 
 
 def from_model(model: Model) -> ClassicPredictor:
+    """The predictor that a model holds. Raises `ModelError` if its arrays cannot be used."""
+
     def arrays(prefix: str, kind: type) -> list[np.ndarray]:
         return [model.arrays[f"{prefix}.{field.name}"] for field in fields(kind)]
 

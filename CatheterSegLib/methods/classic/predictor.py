@@ -22,12 +22,14 @@ class PlattScaling:
     sharpness: float
 
     def scores(self, margins: Margins, shape: tuple[int, ...]) -> np.ndarray:
+        """A volume of scores from 0 to 1, with 0 where the cascade dropped a voxel."""
         scores = np.zeros(shape, np.float32)
         log_odds = self.sharpness * (margins.values - self.even_margin)
         scores[tuple(margins.index_kji.T)] = expit(log_odds)
         return scores
 
     def margin_for(self, score: float) -> float:
+        """The margin that earns this score: the inverse of `scores`."""
         return float(self.even_margin + logit(score) / self.sharpness)
 
 
@@ -44,6 +46,7 @@ def find_clusters(
 def reweight_clusters(
     grid: Grid, clusters: Clusters, cluster_features: np.ndarray, cluster_classifier: Linear
 ) -> ProbabilityMaps:
+    """The clusters' scores on the grid, faded where the cluster classifier doubts them."""
     return ProbabilityMaps(
         clusters.reweight(cluster_classifier.margins(cluster_features), grid.voxels.shape)
     )
@@ -51,11 +54,14 @@ def reweight_clusters(
 
 @dataclass(frozen=True, eq=False)
 class ClassicPredictor:
+    """A voxel classifier, followed by a classifier of the clusters that it marks."""
+
     cascade: Cascade
     scaling: PlattScaling
     cluster_classifier: Linear
     device: str = "cpu"
 
     def score(self, grid: Grid, progress: Progress = silent) -> ProbabilityMaps:
+        """Echo scores only, which are 0 outside the clusters."""
         clusters, cluster_features = find_clusters(grid, self.cascade, self.scaling, progress)
         return reweight_clusters(grid, clusters, cluster_features, self.cluster_classifier)

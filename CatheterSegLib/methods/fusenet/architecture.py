@@ -6,6 +6,8 @@ from typing import Literal
 
 @dataclass(frozen=True)
 class Architecture:
+    """Channel widths, slice gaps and patch sizes, as a model file stores them."""
+
     encoder_widths: tuple[int, ...]
     """The five blocks of VGG16, in both 2D networks."""
     bottleneck_widths: tuple[int, ...]
@@ -39,6 +41,7 @@ class Architecture:
 
     @property
     def patch_size(self) -> int:
+        """The side of a patch with its margin, in voxels: D + S."""
         return self.patch_core + self.patch_margin
 
 

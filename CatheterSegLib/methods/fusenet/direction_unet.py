@@ -15,6 +15,8 @@ _SKIPS_USED = (0, 1, 2, 4)
 
 
 class DirectionFusedUNet(nn.Module):
+    """A 2D UNet on a patch's planes, whose features are summed over the three directions."""
+
     def __init__(self, architecture: Architecture) -> None:
         super().__init__()
         widths = architecture.direction_decoder_widths

@@ -56,9 +56,8 @@ class PoiFuseNetPredictor(NetworkPredictor[PoiFuseNet]):
         for patch, cube in self._fine_scores(network, image, chosen, batch_voxels, progress):
             place = tuple(slice(index * core, (index + 1) * core) for index in patch)
             fine = cube[tuple(map(slice, scores[place].shape))]
-            scores[place] = fine + (
-                0 if votes is None else self._coarse_fraction * (votes[place] - fine)
-            )
+            towards_coarse = 0 if votes is None else self._coarse_fraction * (votes[place] - fine)
+            scores[place] = fine + towards_coarse
         return ProbabilityMaps(scores)
 
     def _fine_scores(

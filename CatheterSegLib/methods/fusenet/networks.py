@@ -39,6 +39,8 @@ class FuseNet(nn.Module):
 
 
 class PoiFuseNet(nn.Module):
+    """The Slice UNet that picks patches (`coarse`), and the FuseNet that segments them (`fine`)."""
+
     def __init__(self, architecture: Architecture) -> None:
         super().__init__()
         self.architecture = architecture

@@ -8,18 +8,18 @@ Patch = tuple[int, int, int]
 # The paper keeps the two largest regions, because each of its volumes held one instrument.
 MAX_REGIONS = 8
 
-SMALLEST_REGION_VOXELS = 24
+MIN_REGION_VOXELS = 24
 # Low, because the FuseNet can reject a false region but never sees a missed one.
-INTERESTING_SCORE = 0.25
+MIN_SCORE = 0.25
 
 
 def select_patches(coarse_scores: np.ndarray, core: int) -> set[Patch]:
     """The patches that the largest regions touch. `coarse_scores` is at half resolution."""
-    marked = coarse_scores > INTERESTING_SCORE
+    marked = coarse_scores > MIN_SCORE
     regions = ndimage.label(marked, np.ones((3, 3, 3)))[0][marked]
     sizes = 8 * np.bincount(regions)
     largest = np.argsort(-sizes, kind="stable")[:MAX_REGIONS]
-    kept = np.isin(regions, largest[sizes[largest] >= SMALLEST_REGION_VOXELS])
+    kept = np.isin(regions, largest[sizes[largest] >= MIN_REGION_VOXELS])
     return {(k, j, i) for k, j, i in (2 * np.argwhere(marked)[kept] // core).tolist()}
 
 
@@ -28,7 +28,7 @@ def continuations(patch: Patch, scores: np.ndarray) -> set[Patch]:
     neighbours = set()
     for axis, step in enumerate(np.eye(3, dtype=int)):
         for face, sign in ((0, -1), (-1, 1)):
-            if scores.take(face, axis).max() > INTERESTING_SCORE:
+            if scores.take(face, axis).max() > MIN_SCORE:
                 k, j, i = (patch + sign * step).tolist()
                 neighbours.add((k, j, i))
     return neighbours

@@ -11,6 +11,8 @@ from .architecture import Architecture
 
 
 class PyramidUNet(nn.Module):
+    """The FuseNet's 3D branch. Without `is_pyramid`, it is the paper's Compact-UNet."""
+
     def __init__(self, architecture: Architecture) -> None:
         super().__init__()
         widths = architecture.pyramid_widths
@@ -38,10 +40,8 @@ class PyramidUNet(nn.Module):
         features, skips = self.stem(patches), []
         for level, down in enumerate(self.downs):
             skips.append(features)
-            features, patches = (
-                functional.max_pool3d(features, 2),
-                functional.max_pool3d(patches, 2),
-            )
+            features = functional.max_pool3d(features, 2)
+            patches = functional.max_pool3d(patches, 2)
             if self.side_inputs:
                 features = torch.cat([features, self.side_inputs[level](patches)], dim=1)
             features = down(features)

@@ -9,6 +9,8 @@ from .vgg import VggEncoder
 
 
 class SliceUNet(nn.Module):
+    """A 2D UNet on VGG16, which scores the middle one of three planes at half resolution."""
+
     def __init__(self, architecture: Architecture) -> None:
         super().__init__()
         widths = architecture.slice_decoder_widths

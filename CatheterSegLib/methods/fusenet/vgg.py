@@ -15,6 +15,8 @@ _CONVS_PER_BLOCK = (2, 2, 3, 3, 3)
 
 
 class VggEncoder(nn.Module):
+    """VGG16's 13 convolutions at any widths, and three more in place of its dense layers."""
+
     def __init__(self, architecture: Architecture) -> None:
         super().__init__()
         widths = architecture.encoder_widths
@@ -50,6 +52,7 @@ class VggEncoder(nn.Module):
 
 
 def download_vgg16() -> dict[str, Tensor]:
+    """ImageNet weights in torchvision's layout, from the Hugging Face Hub or its local cache."""
     try:
         from huggingface_hub import hf_hub_download
         from safetensors.torch import load_file

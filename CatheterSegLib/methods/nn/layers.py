@@ -10,7 +10,7 @@ from torch.nn.utils.fusion import fuse_conv_bn_eval
 # Instruments are rare. Starting there spares training its first few hundred steps.
 _PRIOR_LOGIT = -4.0
 # On fewer channels torch's CPU batch norm costs more than all the rest of the network.
-_NARROWEST_NORMALISED = 16
+_MIN_NORMALISED_WIDTH = 16
 
 
 class ConvBlock(nn.Module):
@@ -28,7 +28,7 @@ class ConvBlock(nn.Module):
     ) -> None:
         super().__init__()
         if normalise is None:
-            normalise = outputs >= _NARROWEST_NORMALISED
+            normalise = outputs >= _MIN_NORMALISED_WIDTH
         conv, norm = (nn.Conv2d, nn.BatchNorm2d) if dims == 2 else (nn.Conv3d, nn.BatchNorm3d)
         self.conv = conv(inputs, outputs, kernel, stride, padding=kernel // 2, bias=not normalise)
         self.norm: nn.Module = norm(outputs) if normalise else nn.Identity()
@@ -37,13 +37,13 @@ class ConvBlock(nn.Module):
             self.conv.bias = nn.Parameter(torch.full([outputs], 0.05))
 
     def forward(self, features: Tensor) -> Tensor:
+        """`[n, inputs, ...]` to `[n, outputs, ...]`, smaller only by the stride."""
         conv = self.conv
         if features.is_cpu and len(features) == 1 and torch.backends.mkldnn.is_available():
             # Left to itself, torch gives one small volume to a kernel that is five times slower.
             layout: Any = conv.padding, conv.stride, conv.dilation, conv.groups
-            return self.norm(
-                torch.mkldnn_convolution(features, conv.weight, conv.bias, *layout)
-            ).relu_()
+            convolved = torch.mkldnn_convolution(features, conv.weight, conv.bias, *layout)
+            return self.norm(convolved).relu_()
         return self.norm(conv(features)).relu_()
 
     def fold_norm(self) -> None:
@@ -53,12 +53,14 @@ class ConvBlock(nn.Module):
 
 
 def norms_of(network: nn.Module) -> list[nn.Module]:
+    """All its batch norms, at any depth."""
     return [m for m in network.modules() if isinstance(m, nn.BatchNorm2d | nn.BatchNorm3d)]
 
 
 def conv_stack(
     dims: int, inputs: int, *widths: int, normalise: bool | None = None
 ) -> nn.Sequential:
+    """One `ConvBlock` for each width, in a row."""
     pairs = zip((inputs, *widths), widths, strict=False)
     return nn.Sequential(*(ConvBlock(dims, *pair, normalise=normalise) for pair in pairs))
 
@@ -66,6 +68,7 @@ def conv_stack(
 def logit_head(
     dims: int, inputs: int, outputs: int = 1, prior: float = _PRIOR_LOGIT
 ) -> nn.Conv2d | nn.Conv3d:
+    """A pointwise convolution whose bias starts at the logit `prior`."""
     head = nn.Conv2d(inputs, outputs, 1) if dims == 2 else nn.Conv3d(inputs, outputs, 1)
     head.bias = nn.Parameter(torch.full([outputs], prior))
     return head
@@ -80,9 +83,8 @@ def crop_like(features: Tensor, skip: Tensor) -> Tensor:
     """Pooling rounds odd sizes up, so upsampled features can overhang their skip connection."""
     cuts = [skip.shape[axis] - features.shape[axis] for axis in range(skip.ndim - 1, 1, -1)]
     # Negative padding, because the gradient of a slice loses the channels-last layout.
-    return (
-        functional.pad(features, [n for cut in cuts for n in (0, cut)]) if any(cuts) else features
-    )
+    padding = [n for cut in cuts for n in (0, cut)]
+    return functional.pad(features, padding) if any(cuts) else features
 
 
 def trim_faces(features: Tensor, trim: int) -> Tensor:

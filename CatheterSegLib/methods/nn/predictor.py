@@ -14,7 +14,7 @@ from ...io.models import Model
 from ...preprocessing.grid import Grid
 from ...utils.progress import Progress, silent
 from ...utils.tensors import choose_device, mixed_precision
-from .weights import Network, ready_to_run
+from .weights import Network, load_for_inference
 
 logger = logging.getLogger(__name__)
 
@@ -35,13 +35,14 @@ class NetworkPredictor(ABC, Generic[Network]):
     ) -> None:
         self.device = self._first_choice = str(choose_device(device))
         """Where it last ran."""
-        self._network_on = cache(partial(ready_to_run, build, architecture, model))
+        self._network_on = cache(partial(load_for_inference, build, architecture, model))
         self._network_on("cpu")  # refuses unfit weights now
         # Once glibc has freed a block this large, it keeps the layers' memory between volumes.
         # Otherwise a quarter of the time goes on page faults.
         np.empty(32_000_000, np.uint8)
 
     def score(self, grid: Grid, progress: Progress = silent) -> ProbabilityMaps:
+        """Run on the chosen device or, with a warning, on the CPU if that fails."""
         if self._first_choice != "cpu":
             for batch_voxels in self.gpu_batch_voxels:
                 try:

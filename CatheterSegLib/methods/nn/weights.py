@@ -18,10 +18,12 @@ _MISFIT = "The model's weights do not fit its architecture."
 
 
 def to_arrays(network: nn.Module) -> dict[str, np.ndarray]:
+    """Copies of the weights and buffers, by their names in the state dict."""
     return {name: to_array(tensor) for name, tensor in network.state_dict().items()}
 
 
 def load_arrays(network: nn.Module, model: Model) -> None:
+    """Give the network the model's weights. Raises `ModelError` if they do not fit it."""
     try:
         tensors = {name: to_tensor(array) for name, array in model.arrays.items()}
         network.load_state_dict(tensors, assign=next(network.parameters()).is_meta)
@@ -29,7 +31,7 @@ def load_arrays(network: nn.Module, model: Model) -> None:
         raise ModelError(_MISFIT) from error
 
 
-def ready_to_run(
+def load_for_inference(
     build: Callable[[Any], Network], architecture: Callable[..., Any], model: Model, device: str
 ) -> Network:
     """The model's network, as fast as it can be made and no longer trainable."""

@@ -27,11 +27,13 @@ from .network import (
 from .sparse_conv import SparseConv, rows_at
 
 # A region is traced if one of its cells reaches the first, and extends as far as the second.
-PROMISING = 0.2
-POSSIBLE = 0.1
+SEED_INTEREST = 0.2
+MIN_INTEREST = 0.1
 
 
 class ScoutPredictor(NetworkPredictor[ScoutNet]):
+    """Gives echo, axis and tip scores, which are 0 outside the cells that were traced."""
+
     def __init__(self, model: Model, device: str = "auto") -> None:
         super().__init__(ScoutNet, ScoutArchitecture, model, device)
 
@@ -49,21 +51,19 @@ class ScoutPredictor(NetworkPredictor[ScoutNet]):
 
         progress(0.7, "Tracing")
         scores = np.zeros((len(OUTPUTS), *padded_shape), np.float32)
-        if len(cells_kji := promising_cells(to_array(interest[0, 0].float().sigmoid()))):
-            by_cell = scores.reshape(
-                -1, *(n for count in interest.shape[2:] for n in (count, CELL_VOXELS))
-            )
+        if len(cells_kji := select_cells(to_array(interest[0, 0].float().sigmoid()))):
+            cell_axes = [n for count in interest.shape[2:] for n in (count, CELL_VOXELS)]
+            by_cell = scores.reshape(-1, *cell_axes)
+            logits = trace_cells(network, survey, cells_kji)
             k, j, i = cells_kji.T
-            by_cell[:, k, :, j, :, i] = to_array(
-                trace_cells(network, survey, cells_kji).float().sigmoid()
-            )
+            by_cell[:, k, :, j, :, i] = to_array(logits.float().sigmoid())
         return ProbabilityMaps(*scores[:, *map(slice, shape)])
 
 
-def promising_cells(interest: np.ndarray) -> np.ndarray:
+def select_cells(interest: np.ndarray) -> np.ndarray:
     """The regions of interest, with a margin of one cell."""
-    regions = ndimage.label(ndimage.binary_dilation(interest > POSSIBLE), np.ones((3, 3, 3)))[0]
-    return nonzero_kji(np.isin(regions, regions[interest > PROMISING], kind="table"))
+    regions = ndimage.label(ndimage.binary_dilation(interest > MIN_INTEREST), np.ones((3, 3, 3)))[0]
+    return nonzero_kji(np.isin(regions, regions[interest > SEED_INTEREST], kind="table"))
 
 
 def trace_cells(network: ScoutNet, survey: Survey, cells_kji: np.ndarray) -> Tensor:
@@ -72,7 +72,7 @@ def trace_cells(network: ScoutNet, survey: Survey, cells_kji: np.ndarray) -> Ten
     context = torch.einsum("nc,cdkji->nkjid", rows_at(cells_kji, survey.context), kernel) + bias
     halves_kji = _subdivide(cells_kji)
     rows = torch.cat([rows_at(halves_kji, survey.voxels, survey.detail), context.flatten(0, 3)], 1)
-    logits = SparseConv(halves_kji, rows.device).through(network.tracer, rows)
+    logits = SparseConv(halves_kji, rows.device).apply(network.tracer, rows)
     return pixel_shuffle(logits.view(len(cells_kji), 2, 2, 2, -1).movedim(-1, 1))
 
 

@@ -16,6 +16,8 @@ CORNERS = tuple(product((0, 1), repeat=3))
 
 
 class Survey(NamedTuple):
+    """What the survey of a volume hands on to the tracer."""
+
     voxels: Tensor
     """The image, in cells of 2 voxels."""
     detail: Tensor
@@ -25,6 +27,8 @@ class Survey(NamedTuple):
 
 
 class ScoutNet(nn.Module):
+    """It has no `forward`: call `survey`, and then `trace` on all or part of what that gives."""
+
     def __init__(self, architecture: ScoutArchitecture) -> None:
         super().__init__()
         widths, wide = architecture.widths, architecture.tracer_width
@@ -73,11 +77,14 @@ class ScoutNet(nn.Module):
 
 
 class Residual(nn.Module):
+    """Two 3D convolution blocks with a skip connection around them."""
+
     def __init__(self, width: int) -> None:
         super().__init__()
         self.convs = conv_stack(3, width, width, width)
 
     def forward(self, features: Tensor) -> Tensor:
+        """Keeps the shape of `[n, width, k, j, i]`."""
         return features + self.convs(features)
 
 
@@ -87,6 +94,7 @@ def pixel_unshuffle(images: Tensor) -> Tensor:
 
 
 def pixel_shuffle(cells: Tensor) -> Tensor:
+    """Each 8 channels as 2x2x2 voxels: the inverse of `pixel_unshuffle`."""
     voxels = cells.unflatten(1, (-1, 2, 2, 2)).permute(0, 1, 5, 2, 6, 3, 7, 4)
     return voxels.reshape(*voxels.shape[:2], *(2 * side for side in cells.shape[2:]))
 

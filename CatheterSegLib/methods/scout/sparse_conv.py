@@ -27,11 +27,11 @@ class SparseConv:
         steps = (np.indices((3, 3, 3)).reshape(3, -1).T - 1) @ strides
         self._neighbours = to_index(rows.take(places[:, None] + steps), device)
 
-    def through(self, layer: nn.Module, rows: Tensor) -> Tensor:
+    def apply(self, layer: nn.Module, rows: Tensor) -> Tensor:
         """What a part of a network makes of the rows. Its norms must be folded."""
         match layer:
             case Residual():
-                return rows + self.through(layer.convs, rows)
+                return rows + self.apply(layer.convs, rows)
             case ConvBlock():
                 padded = functional.pad(rows, (0, 0, 0, 1))
                 windows = (
@@ -42,7 +42,7 @@ class SparseConv:
             case nn.Conv3d(kernel_size=(1, 1, 1)):
                 return _convolve(rows, layer)
             case nn.Sequential():
-                return reduce(lambda rows, part: self.through(part, rows), layer, rows)
+                return reduce(lambda rows, part: self.apply(part, rows), layer, rows)
         raise TypeError(f"{layer} cannot run on scattered cells.")
 
 

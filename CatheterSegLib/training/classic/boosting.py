@@ -7,7 +7,7 @@ from ...methods.classic.classifiers import Stumps
 
 SHRINKAGE = 0.3
 # Added to a leaf's curvature, so that a handful of voxels cannot earn a large vote.
-_CAUTION = 5.0
+_L2_PENALTY = 5.0
 
 
 def boost(stumps: Stumps, values: np.ndarray, is_instrument: np.ndarray, count: int) -> Stumps:
@@ -17,12 +17,12 @@ def boost(stumps: Stumps, values: np.ndarray, is_instrument: np.ndarray, count: 
     can_split = ranked[:, :-1] < ranked[:, 1:]
     for _ in range(count):
         scores = expit(stumps.margins(values))
-        pulls, curvatures = (
+        residuals, curvatures = (
             _below_and_above(each[order])
             for each in (is_instrument - scores, scores * (1 - scores))
         )
-        votes = pulls / (curvatures + _CAUTION)
-        gains = np.where(can_split, (votes * pulls).sum(axis=0), 0)
+        votes = residuals / (curvatures + _L2_PENALTY)
+        gains = np.where(can_split, (votes * residuals).sum(axis=0), 0)
         feature, place = np.unravel_index(gains.argmax(), gains.shape)
         added = feature, ranked[feature, place], *(SHRINKAGE * votes[:, feature, place])
         stumps = Stumps(*map(_append, vars(stumps).values(), added))

@@ -16,7 +16,8 @@ from .validation import LabelledMargins
 RECALL_WEIGHT = 2
 
 
-def new_estimator(name: str, seed: int) -> BaseEstimator:
+def make_estimator(name: str, seed: int) -> BaseEstimator:
+    """An unfitted scikit-learn estimator, for a name in `CLASSIFIERS`."""
     return {
         "adaboost": AdaBoostClassifier(n_estimators=50, random_state=seed),
         "forest": RandomForestClassifier(n_estimators=50, min_samples_leaf=5, random_state=seed),
@@ -45,8 +46,8 @@ def as_arrays(fitted: BaseEstimator) -> tuple[np.ndarray, Classifier]:
     if isinstance(fitted, RandomForestClassifier):
         return columns, Forest(roots, feature, split, children, fraction)
 
-    says = fitted.estimator_weights_[: len(trees)].astype(np.float32)
-    below, above = says * np.where(fraction[children[roots].T] > 0.5, 1, -1).astype(np.float32)
+    votes = fitted.estimator_weights_[: len(trees)].astype(np.float32)
+    below, above = votes * np.where(fraction[children[roots].T] > 0.5, 1, -1).astype(np.float32)
     return columns, Stumps(feature[roots], split[roots], below, above)
 
 

@@ -9,6 +9,8 @@ from ...utils.errors import InputError
 
 @dataclass(frozen=True)
 class ClassicRecipe:
+    """All that decides how a classic model is trained. A run resumes only under an equal one."""
+
     classifier: str = "adaboost"
     scales: Scales = field(default_factory=PAPER_SCALES.copy)
     cases: int = 300
@@ -23,4 +25,5 @@ class ClassicRecipe:
         self.features()
 
     def features(self) -> list[Feature]:
+        """All that the classifier may choose from, cheapest family first."""
         return list_features(self.scales)

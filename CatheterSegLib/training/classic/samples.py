@@ -18,6 +18,8 @@ TISSUE_PROMINENCE = 0.03
 
 @dataclass(frozen=True, eq=False)
 class Samples:
+    """Labelled voxels with their features, from any number of examples."""
+
     values: np.ndarray
     """`[feature, voxel]`."""
     prominences: np.ndarray
@@ -25,6 +27,7 @@ class Samples:
 
     @classmethod
     def concatenate(cls, parts: Sequence["Samples"]) -> "Samples":
+        """The voxels of all the parts, which must have the same features."""
         return cls(*map(np.hstack, zip(*(vars(part).values() for part in parts), strict=True)))
 
 
@@ -46,16 +49,18 @@ def draw_samples(
     """About `count` voxels of each class. Voxels that are partly instrument are in neither."""
     image = FeatureImage(example.brightness)
     prominences = prominence(image)
-    instrument_kji = _some(np.argwhere(example.mask), 2 * count, rng)
-    bars = rng.uniform(0, PLAIN_PROMINENCE, len(instrument_kji))
-    instrument_kji = instrument_kji[prominences[tuple(instrument_kji.T)] > bars]
+    instrument_kji = _subsample(np.argwhere(example.mask), 2 * count, rng)
+    thresholds = rng.uniform(0, PLAIN_PROMINENCE, len(instrument_kji))
+    instrument_kji = instrument_kji[prominences[tuple(instrument_kji.T)] > thresholds]
 
     if miner is None:
-        suspects_kji = np.argwhere(prominences > TISSUE_PROMINENCE)
+        candidates_kji = np.argwhere(prominences > TISSUE_PROMINENCE)
     else:
         margins = miner.cascade.margins(image)
-        suspects_kji = margins.index_kji[margins.values >= miner.hard_margin]
-    background_kji = _some(suspects_kji[example.truth[tuple(suspects_kji.T)] == 0], count, rng)
+        candidates_kji = margins.index_kji[margins.values >= miner.hard_margin]
+    background_kji = _subsample(
+        candidates_kji[example.truth[tuple(candidates_kji.T)] == 0], count, rng
+    )
 
     index_kji = np.concatenate([instrument_kji, background_kji])
     is_instrument = np.arange(len(index_kji)) < len(instrument_kji)
@@ -64,5 +69,5 @@ def draw_samples(
     )
 
 
-def _some(index_kji: np.ndarray, max_count: int, rng: np.random.Generator) -> np.ndarray:
+def _subsample(index_kji: np.ndarray, max_count: int, rng: np.random.Generator) -> np.ndarray:
     return rng.choice(index_kji, min(max_count, len(index_kji)), replace=False)

@@ -59,7 +59,7 @@ def fine_tune(
             drawn.append(draw_samples(example, miner.cascade.features, each_count, miner, rng))
         samples = Samples.concatenate(drawn)
         stumps = boost(stumps, samples.values, samples.is_instrument, count)
-        predictors[step] = predictor = _with_stumps(predictor, stumps, samples, validation)
+        predictors[step] = predictor = _replace_stumps(predictor, stumps, samples, validation)
         sides = examples[: len(validation)], validation
         training_loss, validation_loss = (_loss(predictor, side, start.voxel_mm) for side in sides)
         history.append(Point(_STAGE, step, training_loss, validation_loss))
@@ -70,19 +70,17 @@ def fine_tune(
     return finish_run(folder, replace(model, confidence=start.confidence))
 
 
-def _with_stumps(
+def _replace_stumps(
     predictor: ClassicPredictor, stumps: Stumps, samples: Samples, validation: list[Example]
 ) -> ClassicPredictor:
     """The predictor with a threshold and floors to suit these stumps."""
     values = samples.values[:, samples.is_instrument]
     prominences = samples.prominences[samples.is_instrument]
     draft = replace(predictor.cascade, classifier=stumps)
-    lenient = draft.with_floors(values, prominences, 0, LOSS_PER_STAGE)
+    lenient = draft.fit_floors(values, prominences, 0, LOSS_PER_STAGE)
     _, even_margin = LabelledMargins.of(lenient, validation).best_f_score()
     scaling = replace(predictor.scaling, even_margin=even_margin)
-    cascade = draft.with_floors(
-        values, prominences, scaling.margin_for(FAINT_SCORE), LOSS_PER_STAGE
-    )
+    cascade = draft.fit_floors(values, prominences, scaling.margin_for(FAINT_SCORE), LOSS_PER_STAGE)
     # A few volumes do not show how faint an instrument can be.
     cascade.floors[0] = min(cascade.floors[0], draft.floors[0])
     return replace(predictor, cascade=cascade, scaling=scaling)

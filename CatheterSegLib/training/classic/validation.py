@@ -11,10 +11,12 @@ from ..common.examples import Example
 from ..common.f_score import best_f_level
 
 # A model file holds its threshold as a probability, which past here would round to 1.
-_WIDEST_MARGIN = 25
+_MAX_MARGIN = 25
 
 
 class LabelledMargins(NamedTuple):
+    """A classifier's margins with the truth at the same voxels, for choosing a threshold."""
+
     margins: np.ndarray
     is_instrument: np.ndarray
     dropped: int = 0
@@ -22,6 +24,7 @@ class LabelledMargins(NamedTuple):
 
     @classmethod
     def of(cls, cascade: Cascade, examples: Iterable[Example]) -> "LabelledMargins":
+        """Classify whole examples, and count the instrument voxels that the cascade drops."""
         margins, truths, instrument_voxels = [], [], 0
         for example in examples:
             survivors = cascade.margins(FeatureImage(example.brightness))
@@ -39,4 +42,4 @@ class LabelledMargins(NamedTuple):
         instrument = np.bincount(level, self.is_instrument)
         background = np.bincount(level) - instrument
         score, best = best_f_level(instrument, background, recall_weight, self.dropped)
-        return score, float(cuts[best].clip(-_WIDEST_MARGIN, _WIDEST_MARGIN))
+        return score, float(cuts[best].clip(-_MAX_MARGIN, _MAX_MARGIN))

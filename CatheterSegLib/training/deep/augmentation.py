@@ -29,9 +29,9 @@ def augment_intensity(rng: np.random.Generator, images: Tensor) -> Tensor:
     is_lit = images > 0
     for axis, amount in enumerate(smoothings, start=2):
         if images.shape[axis] > 3:  # the planes of a triplet are not neighbours
-            images = torch.lerp(
-                images, (images.roll(1, axis) + images.roll(-1, axis)) / 2, 2 * amount
-            )
+            neighbours = (images.roll(1, axis) + images.roll(-1, axis)) / 2
+            images = torch.lerp(images, neighbours, 2 * amount)
     generator = torch.Generator(images.device).manual_seed(int(rng.integers(2**31)))
     images = images + noise * torch.randn(images.shape, generator=generator, device=images.device)
-    return torch.minimum(gain * ((images - reject).relu() * is_lit) ** gamma, brightest)
+    above_reject = (images - reject).relu() * is_lit
+    return torch.minimum(gain * above_reject**gamma, brightest)

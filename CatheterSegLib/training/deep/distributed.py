@@ -37,6 +37,7 @@ def join_process_group(device_name: str) -> Iterator[torch.device]:
 
 
 def distribute(network: nn.Module) -> nn.Module:
+    """The network, wrapped so that ranks average its gradients, or itself if there is one rank."""
     if ranks.process_count() == 1:
         return network
     # A stage trains only a part of the network.

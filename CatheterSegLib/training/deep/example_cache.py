@@ -18,12 +18,16 @@ FIRST_COUNT = 100
 
 
 class CachedExample(NamedTuple):
+    """An example that is ready to have patches cut from it."""
+
     example: Example
     voxels: Tensor
     """Its image and its truth, on the training device."""
 
 
 class ExampleCache:
+    """Holds all the user's examples, and the newest `size` of the simulated ones."""
+
     def __init__(
         self, training_set: TrainingSet, numbers: Sequence[int], size: int, device: torch.device
     ) -> None:

@@ -39,6 +39,8 @@ _PYRAMID_WEIGHTS = (1.0, 0.6, 0.4)
 
 
 class FuseNetTrainingModule(TrainingModule):
+    """The three UNets, the fusion, and the context encoder, which no model file keeps."""
+
     network: PoiFuseNet
 
     def __init__(self, recipe: Recipe) -> None:
@@ -51,6 +53,7 @@ class FuseNetTrainingModule(TrainingModule):
             self.network.fine.direction.encoder.load_vgg16(vgg16)
 
     def begin(self, stage: Stage) -> None:
+        """Start the DF-UNet from the Slice UNet, or freeze the branches' norms for the fusion."""
         super().begin(stage)
         coarse, fine = self.network.coarse, self.network.fine
         if stage.part == "direction" and not self.recipe.imagenet:
@@ -61,6 +64,7 @@ class FuseNetTrainingModule(TrainingModule):
                 norm.eval()
 
     def batch(self, stage: Stage, sampler: PatchSampler, rng: np.random.Generator) -> list[Tensor]:
+        """Images and their truth: triplets of planes for the Slice UNet, and else cubes."""
         if stage.part == "slices":
             gap = self.recipe.architecture.slice_gap
             images, truth = sampler.slices(rng, stage.batch, stage.size, gap)
@@ -74,6 +78,7 @@ class FuseNetTrainingModule(TrainingModule):
         ]
 
     def loss(self, stage: Stage, batch: Sequence[Tensor]) -> Tensor:
+        """The stage's loss, summed over the outputs of the part that learns."""
         images, truth = batch
         if stage.part == "context":
             return self.context.restoration_loss(truth)
@@ -110,6 +115,7 @@ class FuseNetTrainingModule(TrainingModule):
             sampler.set_false_alarms(list(file.values()))
 
     def model(self, held_out: Sequence[Example], progress: Progress) -> Model:
+        """The weights, with a threshold and a sharpness that are set on `held_out`."""
         recipe, device = self.recipe, str(self.device)
         architecture, arrays = asdict(recipe.architecture), to_arrays(self.network)
         raw = Model("poi-fusenet", recipe.voxel_mm, 0.5, 1.0, architecture, recipe.record(), arrays)

@@ -19,15 +19,16 @@ PAPER_FRACTION = 0.01
 
 
 def dice_loss(logits: Tensor, truth: Tensor) -> Tensor:
+    """One less the soft Dice, smoothed by one voxel so that an empty truth has a loss too."""
     scores = logits.sigmoid()
     return 1 - (2 * (scores * truth).sum() + 1) / (scores.sum() + truth.sum() + 1)
 
 
 def dice_and_entropy_loss(logits: Tensor, truth: Tensor) -> Tensor:
     """For training from scratch: Dice alone gives no gradient where a network is sure and wrong."""
-    return dice_loss(logits, truth) + 10 * functional.binary_cross_entropy_with_logits(
-        logits, truth
-    )
+    dice = dice_loss(logits, truth)
+    entropy = functional.binary_cross_entropy_with_logits(logits, truth)
+    return dice + 10 * entropy
 
 
 def focal_loss(logits: Tensor, truth: Tensor, rarest_share: float = PAPER_FRACTION) -> Tensor:
@@ -42,10 +43,10 @@ def focal_loss(logits: Tensor, truth: Tensor, rarest_share: float = PAPER_FRACTI
     # The small constant bounds the gradient of the power at a perfect score.
     f_term = (errors / (weighted_tp + errors + 1) + 1e-6) ** GAMMA
 
-    missed = instrument_weight * truth * (1 - scores) ** SIGMA * functional.logsigmoid(logits)
-    imagined = background_weight * background * scores**SIGMA * functional.logsigmoid(-logits)
+    fn_term = instrument_weight * truth * (1 - scores) ** SIGMA * functional.logsigmoid(logits)
+    fp_term = background_weight * background * scores**SIGMA * functional.logsigmoid(-logits)
     # Per instrument voxel: the paper's plain sum would drown the other terms.
-    return f_term - (missed + imagined).mean() / fraction
+    return f_term - (fn_term + fp_term).mean() / fraction
 
 
 class ContextEncoder(nn.Module):
@@ -69,6 +70,7 @@ class ContextEncoder(nn.Module):
         )  # fmt: skip
 
     def restoration_loss(self, truth: Tensor) -> Tensor:
+        """How badly true masks come back through the encoder and the decoder."""
         return dice_and_entropy_loss(self.decoder(self.encoder(truth)) - 3, truth)
 
     def contextual_loss(self, logits: Tensor, truth: Tensor) -> Tensor:

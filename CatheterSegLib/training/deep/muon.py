@@ -19,6 +19,7 @@ class Muon(torch.optim.Optimizer):
 
     @torch.no_grad()
     def step(self) -> None:  # type: ignore[override]
+        """Update each kernel that has a gradient, with Nesterov momentum and decoupled decay."""
         (group,) = self.param_groups
         for kernel in group["params"]:
             if kernel.grad is not None:
@@ -40,7 +41,6 @@ def orthogonalise(matrix: Tensor) -> Tensor:
         result = result.half()
     for _ in range(5):
         gram = result @ result.T
-        result = result.addmm(
-            gram.addmm(gram, gram, beta=-4.775, alpha=2.0315), result, beta=3.4445
-        )
+        polynomial = gram.addmm(gram, gram, beta=-4.775, alpha=2.0315)
+        result = result.addmm(polynomial, result, beta=3.4445)
     return result.float()

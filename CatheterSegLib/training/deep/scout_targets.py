@@ -33,9 +33,8 @@ class Windows:
         totals = weights.flatten(1).cumsum(1)
         drawn = (totals < uniforms[:, :1] * totals[:, -1:]).sum(1)
         centres = torch.stack([drawn // self._cells**n % self._cells for n in (2, 1, 0)], dim=1)
-        self._starts = (
-            (centres - side * (0.15 + 0.7 * uniforms[:, 1:])).clamp(0, self._cells - side).long()
-        )
+        offsets = side * (0.15 + 0.7 * uniforms[:, 1:])
+        self._starts = (centres - offsets).clamp(0, self._cells - side).long()
 
     def of(self, field: Tensor) -> Tensor:
         """The cubes' part of `[n, channel, ...]`, which may be finer than the cells."""

@@ -22,6 +22,7 @@ _LOGIT_EDGES = np.linspace(-10, 10, 401)
 def calibrate_scores(
     raw: Model, examples: Sequence[Example], device: str, progress: Progress
 ) -> Model:
+    """The model with the threshold of the best Dice, and the sharpness of the least entropy."""
     predictor = PoiFuseNetPredictor(raw, device, coarse_fraction=0)
     instrument, background = np.zeros((2, len(_LOGIT_EDGES) - 1))
     for index, example in enumerate(examples):

@@ -15,6 +15,8 @@ _STEPS_BEFORE_RECORDING = 3
 
 
 class TrainStep:
+    """A stage's optimisers: Muon for the kernels that the module names, and Adam for the rest."""
+
     def __init__(
         self, module: TrainingModule, stage: Stage, learner: nn.Module | None = None
     ) -> None:
@@ -37,9 +39,11 @@ class TrainStep:
         self._steps = 0
 
     def state(self) -> list[dict[str, Any]]:
+        """Each optimiser's running averages, for a checkpoint."""
         return [optimiser.state_dict()["state"] for optimiser in self._optimisers]
 
     def restore(self, states: Sequence[dict[str, Any]]) -> None:
+        """Go on from what `state` returned."""
         for optimiser, state in zip(self._optimisers, states, strict=True):
             optimiser.load_state_dict({**optimiser.state_dict(), "state": state})
             optimiser.param_groups[0]["lr"] = self._rate

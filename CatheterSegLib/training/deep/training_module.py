@@ -28,6 +28,7 @@ class TrainingModule(nn.Module, ABC):
 
     @property
     def device(self) -> torch.device:
+        """Where the weights are, and so where a batch must be."""
         return next(self.parameters()).device
 
     def begin(self, stage: Stage) -> None:

@@ -18,7 +18,7 @@ from CatheterSegLib.methods.classic.model_file import from_model, to_model
 from CatheterSegLib.methods.classic.predictor import ClassicPredictor, PlattScaling
 from CatheterSegLib.methods.registry import find_method
 from CatheterSegLib.preprocessing.grid import Grid
-from CatheterSegLib.training.classic.estimators import as_arrays, new_estimator
+from CatheterSegLib.training.classic.estimators import as_arrays, make_estimator
 from CatheterSegLib.training.common.examples import Example
 
 SHIPPED = read_model(find_method("classic").shipped_model)
@@ -49,7 +49,7 @@ def test_a_stored_classifier_scores_as_scikit_learn_does(name, tmp_path):
     table = rng.normal(1, 3, (900, len(features))).astype(np.float32)
     table[:, 0] = 0  # which no tree reads
     truth = table[:, 3] * table[:, 5] + 4 * table[:, 8] > rng.normal(size=900)
-    estimator = new_estimator(name, seed=0).fit(table[:500], truth[:500])
+    estimator = make_estimator(name, seed=0).fit(table[:500], truth[:500])
 
     columns, classifier = as_arrays(estimator)
     draft = Cascade([features[n] for n in columns], classifier, np.zeros(len(columns)), np.zeros(1))

@@ -7,7 +7,7 @@ from skimage.filters.rank import entropy
 
 from CatheterSegLib import InputError
 from CatheterSegLib.methods.classic import hessian, log_gabor
-from CatheterSegLib.methods.classic.cubes import GREY_BINS, LARGEST_SIDE, Cubes
+from CatheterSegLib.methods.classic.cubes import GREY_BINS, MAX_SIDE, Cubes
 from CatheterSegLib.methods.classic.features import PAPER_SCALES, FeatureImage, list_features
 
 SPECKLE = ndimage.gaussian_filter(np.random.default_rng(0).normal(0.5, 2, (30, 28, 26)), 1.2)
@@ -118,7 +118,7 @@ def test_entropy_is_scikit_images():
 def test_entropy_survives_counts_that_overflow():
     halves = np.zeros((60, 60, 60), np.float32)
     halves[38:] = 1
-    assert Cubes(halves).entropy(LARGEST_SIDE, np.array([[38, 39, 39]])) == pytest.approx(1)
+    assert Cubes(halves).entropy(MAX_SIDE, np.array([[38, 39, 39]])) == pytest.approx(1)
 
 
 def test_any_subset_of_the_papers_100_features_has_the_same_values():

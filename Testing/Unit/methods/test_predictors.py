@@ -9,10 +9,10 @@ from CatheterSegLib.evaluation.metrics import dice
 from CatheterSegLib.io.models import read_model
 from CatheterSegLib.methods.fusenet.inference import PoiFuseNetPredictor
 from CatheterSegLib.methods.nn import predictor
-from CatheterSegLib.methods.nn.weights import ready_to_run
+from CatheterSegLib.methods.nn.weights import load_for_inference
 from CatheterSegLib.methods.registry import find_method
 from CatheterSegLib.methods.scout.architecture import ScoutArchitecture
-from CatheterSegLib.methods.scout.inference import ScoutPredictor, promising_cells, trace_cells
+from CatheterSegLib.methods.scout.inference import ScoutPredictor, select_cells, trace_cells
 from CatheterSegLib.methods.scout.network import ScoutNet, pixel_unshuffle
 from CatheterSegLib.preprocessing.grid import to_working_grid
 from CatheterSegLib.worker import tasks
@@ -29,7 +29,7 @@ def a_crop(a_case):
 @torch.inference_mode()
 def test_tracing_scattered_cells_is_the_tracer_that_was_trained():
     model = read_model(find_method("scout").shipped_model)
-    network = ready_to_run(ScoutNet, ScoutArchitecture, model, "cpu")
+    network = load_for_inference(ScoutNet, ScoutArchitecture, model, "cpu")
     rng = np.random.default_rng(0)
     image = torch.tensor(rng.random((1, 1, 12, 16, 20)).tolist())
     survey = network.survey(pixel_unshuffle(image), torch.zeros(1, 3, 3, 4, 5))[0]
@@ -51,7 +51,7 @@ def test_a_network_too_large_to_build_is_refused_for_its_weights():
 def test_only_regions_with_a_promising_cell_are_traced():
     interest = np.zeros((9, 9, 20))
     interest[4, 4, 2:5], interest[4, 4, 15] = (0.9, 0.15, 0.15), 0.15
-    cells_kji = promising_cells(interest)
+    cells_kji = select_cells(interest)
     assert (cells_kji.min(axis=0).tolist(), cells_kji.max(axis=0).tolist()) == (
         [3, 3, 1],
         [5, 5, 5],

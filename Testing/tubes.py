@@ -49,8 +49,8 @@ def segment_by_grey(volume, progress, method=None, **_options):
         if not (volume.voxels == grey).any():
             return ()
         line = centreline_ras(volume.to_ras(np.argwhere(volume.voxels == grey)))
-        orient_tip_first = line if (line[0] - line[-1]) @ _AXES[2] > 0 else line[::-1]
-        return (Instrument(orient_tip_first, RADIUS_MM, confidence),)
+        tip_first = line if (line[0] - line[-1]) @ _AXES[2] > 0 else line[::-1]
+        return (Instrument(tip_first, RADIUS_MM, confidence),)
 
     provenance = {"method": method, "model": None, "settings": {"device": "cpu"}, "version": "0"}
     mask = (volume.voxels == 220).astype(np.uint8)

@@ -90,6 +90,12 @@ def _train(parser: ArgumentParser) -> None:
         const=True,
         help=f"start from this model, or else from the shipped one (default: {DEFAULT_METHOD}'s)",
     )
+    parser.add_argument(
+        "--backgrounds",
+        metavar="FOLDER",
+        type=Path,
+        help="recordings with no instrument, to lay simulated ones into. They need no labels",
+    )
     add_budget_options(parser)
     add_case_options(parser)
 

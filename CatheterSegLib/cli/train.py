@@ -20,7 +20,7 @@ from .console import progress_bar
 def run(arguments: Namespace) -> int:
     """Train or resume, and say which steps were kept."""
     method, start = find_method(_method_name(arguments)), arguments.fine_tune
-    choices = ("simulated", "seed", "device", "preset", "effort", "classifier")
+    choices = ("simulated", "seed", "device", "preset", "effort", "classifier", "backgrounds")
     with progress_bar() as progress:
         progress = silent if ranks.rank() else _also_drawing(progress, arguments.output)
         request = Request(

@@ -33,9 +33,11 @@ class Grid(Volume):
     """The input's grey level that is 0 here."""
 
     @classmethod
-    def of(cls, volume: Volume) -> "Grid":
-        """A volume that is already isotropic and scaled."""
-        return cls(volume.voxels, volume.ijk_to_ras, Sector(volume.in_own_frame()))
+    def of(cls, volume: Volume, apex_mm: np.ndarray | None = None) -> "Grid":
+        """A volume that is already isotropic and scaled, with the probe's place if it is known."""
+        sector = Sector(volume.in_own_frame())
+        sector = sector if apex_mm is None else sector.with_apex(apex_mm)
+        return cls(volume.voxels, volume.ijk_to_ras, sector)
 
     @property
     def voxel_mm(self) -> float:

@@ -10,7 +10,9 @@ from ..core.volume import Volume
 
 _PLANE_TOLERANCE_MM = 3.0
 _ARRAY_FACE_MM = 20.0
-_PARALLEL = np.cos(np.radians(12))
+_SQUARE = np.cos(np.radians(12))
+# Strict, because the far end of a wide sector has patches that face nearly opposite to its sides.
+_PARALLEL = np.cos(np.radians(5))
 
 
 class Sector:
@@ -40,6 +42,13 @@ class Sector:
         moved.beam_direction, moved._axes = self.beam_direction @ rotation, self._axes @ rotation
         moved._planes = self._planes @ np.linalg.inv(matrix)
         return moved
+
+    def with_apex(self, apex_mm: np.ndarray) -> "Sector":
+        """The same outline, with a probe whose place is known."""
+        known = copy(self)
+        known.apex_mm = apex_mm
+        known.beam_direction = unit(unit(self.corners_mm - apex_mm).mean(axis=0))
+        return known
 
     def depth_mm(self, points_mm: np.ndarray) -> np.ndarray:
         """How far inside the sector each point is. Negative outside."""
@@ -77,13 +86,13 @@ def _apex(hull: ConvexHull, volume: Volume) -> tuple[np.ndarray | None, float]:
     normals, offsets = hull.equations[largest, :3], hull.equations[largest, 3]
 
     # A crop box has corners too. Its faces are the array's own, or have a parallel opposite.
-    is_square = np.abs(normals @ unit(volume.steps_ras).T).max(axis=1) > _PARALLEL
+    is_square = np.abs(normals @ unit(volume.steps_ras).T).max(axis=1) > _SQUARE
     to_array_face_mm = (volume.corners_ras @ normals.T + offsets).max(axis=0)
     fractions = fractions * ~(is_square & (to_array_face_mm < _ARRAY_FACE_MM))
     # Not `@`: on this much, BLAS wakes threads that then spin while the network needs the cores.
     alignment = np.einsum("ax,xb->ab", normals, normals.T.copy())
     opposite, alike = (np.einsum("ab,b", way * alignment > _PARALLEL, fractions) for way in (-1, 1))
-    fractions *= opposite < 0.15 * alike
+    fractions *= opposite < 0.4 * alike
     if not fractions.any():
         return None, 0.0
     triples = np.random.default_rng(0).choice(
@@ -92,10 +101,15 @@ def _apex(hull: ConvexHull, volume: Volume) -> tuple[np.ndarray | None, float]:
     triples = triples[np.abs(np.linalg.det(normals[triples])) > 0.2]
     apexes = np.linalg.solve(normals[triples], -offsets[triples][..., None])[..., 0]
     away_mm = np.einsum("ax,xb->ab", apexes, normals.T.copy()) + offsets
-    support = np.einsum("ab,b", np.abs(away_mm) < _PLANE_TOLERANCE_MM, fractions)
+    sides = (np.abs(away_mm) < _PLANE_TOLERANCE_MM) * fractions
+    # Two sides meet all along a line. Only sides that face three ways pin down a point.
+    spread = np.linalg.eigvalsh(np.einsum("ab,bx,by->axy", sides, normals, normals))[:, 0]
+    support = sides.sum(axis=1) * (spread > 0.02)
     if support.max(initial=0) < 0.25:
         return None, 0.0
-    return apexes[support.argmax()], float(support.max())
+    best = np.sqrt(sides[support.argmax()])
+    apex_mm = np.linalg.lstsq(best[:, None] * normals, -best * offsets, rcond=None)[0]
+    return apex_mm, float(support.max())
 
 
 def _sharpest_axis(volume: Volume, black: float) -> np.ndarray:

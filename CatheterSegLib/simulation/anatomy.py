@@ -28,13 +28,15 @@ class Leaflet:
     """When this is high, only the crests of its folds show, as lines."""
     rim_db: float
     """A free edge is thicker than the rest."""
+    is_in_blood: bool = True
+    """It ends at the chambers' wall. Otherwise it lies outside them."""
 
 
 @dataclass(frozen=True, eq=False)
 class Anatomy:
-    """The shapes and echo levels of one heart, phantom or bath, in the probe's frame."""
+    """The shapes and echo levels of one heart, phantom, bath or limb, in the probe's frame."""
 
-    kind: Literal["heart", "phantom", "bath"]
+    kind: Literal["heart", "phantom", "bath", "tissue"]
     chambers: tuple[Ellipsoid, ...]
     bulges_mm: Ripples
     septum_mm: float
@@ -76,6 +78,12 @@ class Anatomy:
         """How far each point is inside the blood, from the smooth wall."""
         return -to_array(self.wall_distances_mm(to_tensor(points_mm))[1])
 
+    def room_mm(self, points_mm: np.ndarray) -> np.ndarray:
+        """How far each point is from what stops a device. A needle passes through soft tissue."""
+        if self.kind == "tissue":
+            return np.full(len(points_mm), np.inf)
+        return self.clearance_mm(points_mm)
+
     def move_to_wall(self, points_mm: np.ndarray, clearance_mm: float) -> np.ndarray:
         """The nearby points that lie `clearance_mm` inside the blood, by Newton's method."""
         for _ in range(4):
@@ -87,5 +95,5 @@ class Anatomy:
     def draw_blood_points(self, rng: np.random.Generator, probe: Probe, count: int) -> np.ndarray:
         """Random points in view, as far as possible in free blood."""
         points_mm = probe.draw_points(rng, 30 * count)
-        room_mm = self.clearance_mm(points_mm).clip(max=3)
+        room_mm = self.room_mm(points_mm).clip(max=3)
         return points_mm[np.argsort(-room_mm, kind="stable")[:count]]

@@ -1,13 +1,15 @@
-"""A random heart, a plain-walled phantom of one, or a bath. Varied rather than exact."""
+"""A random heart, a phantom of one, a bath, or soft tissue. Varied rather than exact."""
 
 from dataclasses import replace
 
 import numpy as np
 
-from .anatomy import Anatomy, Leaflet
-from .lookalikes import draw_chorda, draw_crest, draw_fold
+from ..core.curves import frame_around
+from .anatomy import Anatomy
+from .lookalikes import draw_chorda, draw_crest, draw_fascia, draw_fold
 from .probe import Probe
 from .shapes import Ellipsoid, Ripples, Taper, draw_direction
+from .valves import draw_aortic_root, draw_leaflet
 
 
 def draw_anatomy(rng: np.random.Generator, probe: Probe) -> Anatomy:
@@ -15,12 +17,13 @@ def draw_anatomy(rng: np.random.Generator, probe: Probe) -> Anatomy:
     radius_mm = rng.uniform(21, 40) * np.sqrt(probe.depth_mm / 100)
     centre_mm = probe.draw_points(rng, 1, spread=0.35)[0]
     chambers = [Ellipsoid.draw(rng, centre_mm, radius_mm)]
-    for _ in range(rng.integers(0, 4)):
+    for _ in range(rng.integers(2, 5) if probe.is_transthoracic else rng.integers(0, 4)):
         beside_mm = centre_mm + draw_direction(rng) * radius_mm * rng.uniform(1.2, 2.0)
         chambers.append(Ellipsoid.draw(rng, beside_mm, radius_mm * rng.uniform(0.5, 1.0)))
 
-    is_bath = rng.random() < (0.65 if probe.is_swept else 0.05)
-    is_phantom = is_bath or rng.random() < 0.2
+    kind = rng.choice(["heart", "phantom", "bath", "tissue"], p=_odds_of_kinds(probe))
+    is_bath, is_phantom = kind == "bath", kind in ("phantom", "bath")
+    blood_range_db = (-24, -7) if probe.is_transthoracic else (-36, -9)
     life = 0.25 if is_phantom else 1.0
     anatomy = Anatomy(
         kind="phantom" if is_phantom else "heart",
@@ -33,7 +36,7 @@ def draw_anatomy(rng: np.random.Generator, probe: Probe) -> Anatomy:
         grain_db=Ripples.draw(rng, rng.uniform(4, 9), life * rng.uniform(1, 5)),
         strata_db=life * rng.uniform(0, 7),
         strata_mm=rng.uniform(5, 12),
-        blood_db=rng.uniform(-45, -25) if is_phantom else rng.uniform(-36, -11),
+        blood_db=rng.uniform(-45, -25) if is_phantom else rng.uniform(*blood_range_db),
         myocardium_db=0 if is_phantom else rng.uniform(-12, 2),
         endocardium_db=rng.uniform(-8, 16),
         endocardium_edge_on_loss_db=rng.uniform(10, 45),
@@ -43,11 +46,41 @@ def draw_anatomy(rng: np.random.Generator, probe: Probe) -> Anatomy:
     )
     if is_bath:
         anatomy = _as_bath(rng, probe, anatomy)
-    elif not is_phantom:
+    elif kind == "tissue":
+        anatomy = _as_soft_tissue(rng, probe, anatomy)
+    elif kind == "heart":
         anatomy = _add_valves_and_muscles(rng, probe, anatomy)
     crests = [draw_crest(rng, probe, anatomy) for _ in range(rng.integers(0, 6 if is_bath else 4))]
-    folds = [draw_fold(rng, each) for each in anatomy.leaflets for _ in range(rng.integers(0, 4))]
+    valves = [leaflet for leaflet in anatomy.leaflets if leaflet.is_in_blood]
+    folds = [draw_fold(rng, valve) for valve in valves for _ in range(rng.integers(0, 4))]
     return replace(anatomy, strands=(*anatomy.strands, *crests, *folds))
+
+
+def _odds_of_kinds(probe: Probe) -> list[float]:
+    if probe.is_swept:
+        return [0.05, 0.05, 0.55, 0.35]
+    return [1.0, 0.0, 0.0, 0.0] if probe.is_transthoracic else [0.74, 0.17, 0.05, 0.04]
+
+
+def _as_soft_tissue(rng: np.random.Generator, probe: Probe, body: Anatomy) -> Anatomy:
+    """Layers of muscle and fascia under the probe, around a vessel or two."""
+    vessels = []
+    for centre_mm in probe.draw_points(rng, rng.integers(1, 3), spread=0.7):
+        axes = frame_around(draw_direction(rng) * [0.25, 1, 1], np.array([1.0, 0, 0])).T
+        radii_mm = np.array([200, *rng.uniform(2, 7) * rng.uniform([0.7, 1], [1, 2.5])])
+        vessels.append(Ellipsoid(centre_mm, radii_mm, axes))
+    fasciae = [draw_fascia(rng, point_mm) for point_mm in probe.draw_points(rng, 3)]
+    return replace(
+        body,
+        kind="tissue",
+        chambers=tuple(vessels),
+        bulges_mm=Ripples.draw(rng, 40, rng.uniform(0.1, 0.6)),
+        trabeculae_mm=Ripples.draw(rng, rng.uniform(6, 13), rng.uniform(0.05, 0.4)),
+        wall_mm=rng.uniform(1, 4),
+        pericardium_db=rng.uniform(-5, 14),
+        surroundings_db=rng.uniform(-14, -2),
+        leaflets=tuple(fasciae),
+    )
 
 
 def _as_bath(rng: np.random.Generator, probe: Probe, phantom: Anatomy) -> Anatomy:
@@ -101,23 +134,8 @@ def _add_valves_and_muscles(rng: np.random.Generator, probe: Probe, heart: Anato
         end_mm = start_mm + draw_direction(rng) * (0.5 + rng.exponential(4))
         strands.append(draw_chorda(rng, start_mm, end_mm))
 
-    leaflets = tuple(_draw_leaflet(rng, valve_mm) for valve_mm in valves_mm)
+    leaflets = tuple(draw_leaflet(rng, valve_mm) for valve_mm in valves_mm)
+    if rng.random() < 0.3:
+        root, cusps = draw_aortic_root(rng, probe.draw_points(rng, 1, spread=0.6)[0])
+        heart, leaflets = replace(heart, chambers=(*heart.chambers, root)), (*cusps, *leaflets[:1])
     return replace(heart, muscles=tuple(muscles), leaflets=leaflets, strands=tuple(strands))
-
-
-def _draw_leaflet(rng: np.random.Generator, middle_mm: np.ndarray) -> Leaflet:
-    curvature_radius_mm = rng.uniform(10, 35)
-    centre_mm = middle_mm + draw_direction(rng) * curvature_radius_mm
-    orifice = Ellipsoid.draw(rng, middle_mm + rng.normal(0, 4, 3), rng.uniform(1, 10))
-    if rng.random() < 0.5:  # nearly closed, so a slit
-        orifice = replace(orifice, radii_mm=rng.uniform([0.5, 10, 10], [5, 22, 22]))
-    return Leaflet(
-        surface=Ellipsoid(centre_mm, np.full(3, curvature_radius_mm), np.eye(3)),
-        extent=Ellipsoid.draw(rng, middle_mm, rng.uniform(10, 28)),
-        orifice=orifice,
-        waves_mm=Ripples.draw(rng, rng.uniform(12, 28), rng.uniform(0.4, 2.6)),
-        thickness_mm=rng.uniform(0.3, 1.1),
-        level_db=rng.uniform(-8, 16),
-        edge_on_loss_db=rng.uniform(6, 22),
-        rim_db=rng.uniform(-3, 13),
-    )

@@ -25,6 +25,8 @@ class Device:
     shadow_db: float
     lumen_radius_mm: float = 0.0
     """A wide sheath shows its near and its far wall as two lines."""
+    shows_tip: bool = True
+    """Otherwise it crosses the whole view."""
 
     def walls(self, strand: Strand, far_loss_db: float = 0.0) -> list[Strand]:
         """A strand along the device, as it is split by the lumen."""
@@ -45,7 +47,12 @@ def draw_devices(
     for _ in range(count):
         if path := draw_path(rng, probe, anatomy, paths):
             paths.append(path)
-    return tuple(_draw_device(rng, path, anatomy) for path in paths)
+    # The wires of a phantom are all of one kind.
+    are_wires = anatomy.kind == "bath" and rng.random() < 0.65
+    return tuple(
+        draw_device(rng, path, anatomy.room_mm(path.points_mm), are_wires or rng.random() < 0.2)
+        for path in paths
+    )
 
 
 def draw_ring_down(rng: np.random.Generator, source_mm: np.ndarray, level_db: float) -> Strand:
@@ -59,14 +66,14 @@ def draw_ring_down(rng: np.random.Generator, source_mm: np.ndarray, level_db: fl
     return Strand(points_mm, level_db + bands_db - decay_db, rng.uniform(0.3, 1.6))
 
 
-def _draw_device(rng: np.random.Generator, path: Path, anatomy: Anatomy) -> Device:
-    is_wire = rng.random() < (0.6 if anatomy.kind == "bath" else 0.2)
+def draw_device(rng: np.random.Generator, path: Path, room_mm: np.ndarray, is_wire: bool) -> Device:
+    """A device on a path. It fades from where `room_mm` is first negative, as it enters a wall."""
     radius_mm = rng.uniform(0.1, 0.5) if is_wire else rng.uniform(0.8, 1.65)
     path_mm = path.points_mm
     along_mm, beams = arc_lengths_mm(path_mm), unit(path_mm)
     along_beam = np.abs((tangents(path_mm) * beams).sum(axis=1)).clip(max=1)
     levels_db = _draw_shaft_levels_db(rng, along_mm, along_beam)
-    in_wall_mm = np.maximum.accumulate((-anatomy.clearance_mm(path_mm)).clip(0))
+    in_wall_mm = np.maximum.accumulate((-room_mm).clip(0))
     levels_db -= (in_wall_mm * rng.uniform(0.3, 4)).clip(max=40)
 
     shaft_db = float(np.median(levels_db[along_mm < SHORTEST_IN_BLOOD_MM]))
@@ -98,7 +105,8 @@ def _draw_device(rng: np.random.Generator, path: Path, anatomy: Anatomy) -> Devi
 
     # Often only the side that faces the probe answers.
     echo = Strand(echo_mm, levels_db, radius_mm * rng.uniform(0.4, 1))
-    return Device(path_mm, echo, tuple(artefacts), radius_mm * rng.uniform(0, 7), lumen_radius_mm)
+    shadow_db = radius_mm * rng.uniform(0, 7)
+    return Device(path_mm, echo, tuple(artefacts), shadow_db, lumen_radius_mm, path.shows_tip)
 
 
 def _draw_shaft_levels_db(

@@ -7,7 +7,7 @@ from ..utils.tensors import to_array, to_tensor
 from .anatomy import Anatomy, Leaflet
 from .beams import Strand
 from .probe import Probe
-from .shapes import draw_direction, draw_wobble
+from .shapes import Ellipsoid, Ripples, draw_direction, draw_wobble
 
 
 def draw_crest(rng: np.random.Generator, probe: Probe, anatomy: Anatomy) -> Strand:
@@ -24,6 +24,23 @@ def draw_crest(rng: np.random.Generator, probe: Probe, anatomy: Anatomy) -> Stra
     flicker_db = rng.uniform(2, 4.5) * draw_wobble(rng, len(points_mm), rng.uniform(1, 5))
     level_db = rng.uniform(4, 18) + (anatomy.blood_db if is_in_gel else -4)
     return Strand(points_mm, level_db + flicker_db, rng.uniform(0.3, 2))
+
+
+def draw_fascia(rng: np.random.Generator, middle_mm: np.ndarray) -> Leaflet:
+    """A wavy sheet that faces the probe. It shines along its crests, and those can be long."""
+    radius_mm = rng.uniform(30, 200)
+    normal = unit(rng.normal([rng.choice([-1, 1]), 0, 0], 0.2))
+    return Leaflet(
+        surface=Ellipsoid.ball(middle_mm + radius_mm * normal, radius_mm),
+        extent=Ellipsoid.draw(rng, middle_mm, rng.uniform(12, 50)),
+        orifice=Ellipsoid.draw(rng, middle_mm + rng.normal(0, 12, 3), rng.uniform(1, 10)),
+        waves_mm=Ripples.draw(rng, rng.uniform(15, 40), rng.uniform(0.3, 1.5)),
+        thickness_mm=rng.uniform(0.2, 0.7),
+        level_db=rng.uniform(2, 18),
+        edge_on_loss_db=rng.uniform(15, 60),
+        rim_db=0,
+        is_in_blood=False,
+    )
 
 
 def draw_fold(rng: np.random.Generator, leaflet: Leaflet) -> Strand:

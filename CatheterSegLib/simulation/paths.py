@@ -34,31 +34,31 @@ def draw_path(
 ) -> Path | None:
     """A path through the blood and clear of the others, or `None` if there is no room for one."""
     is_bath = anatomy.kind == "bath"
-    shows_tip = rng.random() < (0.5 if is_bath else 0.95)
-    on_wall = not is_bath and rng.random() < 0.2
+    shows_tip = rng.random() < (0.4 if is_bath else 0.95)
+    on_wall = anatomy.kind in ("heart", "phantom") and rng.random() < 0.2
     is_companion = bool(others) and rng.random() < (0.7 if is_bath else 0.35)
     taken = KDTree(np.concatenate([np.empty((0, 3)), *(other.points_mm for other in others)]))
     for anchor_mm in anatomy.draw_blood_points(rng, probe, 12):
         if is_companion:
             path_mm = _draw_beside(rng, others[-1].points_mm, shows_tip)
         else:
-            path_mm = _draw_through(
-                rng, anchor_mm, shows_tip, is_taut=is_bath and rng.random() < 0.6
-            )
+            is_taut = anatomy.kind in ("bath", "tissue") and rng.random() < 0.6
+            path_mm = draw_curve_through(rng, anchor_mm, shows_tip, is_taut)
         if on_wall:
             path_mm = _lay_on_wall(path_mm, anatomy, rng.uniform(1.2, 3.2))
         path_mm = _from_tip_to_edge(path_mm, probe, anatomy, margin_mm=4 * shows_tip)
         if shows_tip and rng.random() < 0.75:
             path_mm = _pull_back(path_mm, probe, anatomy, clearance_mm=rng.uniform(2, 6))
-        in_blood_mm = (anatomy.clearance_mm(path_mm) > 0).sum() * STEP_MM
+        in_blood_mm = (anatomy.room_mm(path_mm) > 0).sum() * STEP_MM
         if in_blood_mm >= SHORTEST_IN_BLOOD_MM and taken.query(path_mm)[0].min() > CLOSEST_MM:
             return Path(path_mm, shows_tip)
     return None
 
 
-def _draw_through(
+def draw_curve_through(
     rng: np.random.Generator, anchor_mm: np.ndarray, shows_tip: bool, is_taut: bool
 ) -> np.ndarray:
+    """A stiff curve through a point, tip first, that takes no heed of what is in its way."""
     across, steep = rng.normal(90, 8), rng.uniform(14, 55)
     any_way = np.degrees(np.arccos(rng.uniform(-1, 1)))
     odds = [0.7, 0.1, 0.2] if is_taut else [0.35, 0.35, 0.3]
@@ -105,7 +105,7 @@ def _pull_back(
 ) -> np.ndarray:
     """The path from where it is well clear of the wall and of the sector's edge, if it ever is."""
     is_clear = probe.sees(path_mm, 4 + clearance_mm)
-    is_clear &= anatomy.clearance_mm(path_mm) > clearance_mm
+    is_clear &= anatomy.room_mm(path_mm) > clearance_mm
     return path_mm[is_clear.argmax() :] if is_clear.any() else path_mm
 
 
@@ -113,6 +113,6 @@ def _from_tip_to_edge(
     path_mm: np.ndarray, probe: Probe, anatomy: Anatomy, margin_mm: float
 ) -> np.ndarray:
     """The path from its first point in visible blood until it leaves the sector."""
-    can_be_tip = probe.sees(path_mm, margin_mm) & (anatomy.clearance_mm(path_mm) > 0.5)
+    can_be_tip = probe.sees(path_mm, margin_mm) & (anatomy.room_mm(path_mm) > 0.5)
     path_mm = path_mm[np.logical_or.accumulate(can_be_tip)]
     return path_mm[np.logical_and.accumulate(probe.sees(path_mm))]

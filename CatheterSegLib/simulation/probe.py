@@ -18,6 +18,8 @@ class Probe:
     pulse_sigma_mm: float
     skirt_sigmas: float
     """About how far out a beam's Gaussian profile gives way to a slower, exponential fall."""
+    is_transthoracic: bool = False
+    """It looks between the ribs, so its image is deep, hazy and unevenly lit."""
 
     @property
     def depth_mm(self) -> float:
@@ -51,16 +53,23 @@ def angles_rad(points_mm: np.ndarray) -> np.ndarray:
 
 
 def draw_probe(rng: np.random.Generator) -> Probe:
-    """Mostly a matrix array with a pyramid, and at times a swept linear probe."""
-    if rng.random() < 0.13:
+    """A swept linear array, a transthoracic probe on an adult, or one that is near the heart."""
+    kind = rng.choice(["swept", "transthoracic", "close"], p=[0.2, 0.25, 0.55])
+    if kind == "swept":
         near_mm = rng.uniform(150, 600)
         far_mm = near_mm + rng.uniform(35, 70)
         half_angles_rad = rng.uniform([18, 16], [40, 30]) / far_mm
-        beam_sigmas_rad = rng.uniform([0.5, 0.4], [1.6, 1.0]) / far_mm
+        beam_sigmas_rad = rng.uniform([0.4, 0.3], [1.6, 1.3]) / far_mm
+    elif kind == "transthoracic":
+        near_mm, far_mm = 2.0, rng.uniform(110, 170)
+        half_angles_rad = np.radians(rng.uniform(30, 50, 2))
+        beam_sigmas_rad = np.radians(rng.uniform(0.7, 1.6) * rng.uniform(0.8, 1.25, 2))
     else:
         near_mm, far_mm = rng.choice([2.0, rng.uniform(5, 20)]), rng.uniform(55, 130)
         half_angles_rad = np.radians(rng.uniform(22, np.interp(far_mm, [60, 125], [45, 31]), 2))
         beam_deg = np.exp(rng.uniform(*np.log([0.48, 1.7]))) * (90 / far_mm) ** 0.4
         beam_sigmas_rad = np.radians(beam_deg * rng.uniform(0.75, 1.3, 2))
-    pulse_sigma_mm, skirt_sigmas = rng.uniform(0.2, 0.55), rng.uniform(1.2, 3)
-    return Probe(near_mm, far_mm, half_angles_rad, beam_sigmas_rad, pulse_sigma_mm, skirt_sigmas)
+    is_transthoracic = bool(kind == "transthoracic")
+    pulse_sigma_mm = rng.uniform(0.35, 0.7) if is_transthoracic else rng.uniform(0.2, 0.55)
+    sharpness = beam_sigmas_rad, pulse_sigma_mm, rng.uniform(1.2, 3)
+    return Probe(near_mm, far_mm, half_angles_rad, *sharpness, is_transthoracic)

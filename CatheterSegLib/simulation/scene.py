@@ -1,9 +1,11 @@
 """One simulated recording: all of its random choices, and its rendering as a case."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import torch
+from torch import Tensor
 
 from ..core.case import OUTLINE_FRACTION, Case
 from ..core.curves import length_mm, nearest_curve
@@ -111,7 +113,8 @@ def draw_scene(
         probe.draw_points(rng, 1, spread=0.6)[0],
     ]
     view = view or VIEWS[rng.choice(3, p=[0.64, 0.18, 0.18])]
-    framing = draw_framing(rng, probe, subjects_mm[0], view, voxel_mm or rng.uniform(0.45, 0.7))
+    usual_voxel_mm = rng.uniform(0.75, 1.0) if probe.is_transthoracic else rng.uniform(0.45, 0.7)
+    framing = draw_framing(rng, probe, subjects_mm[0], view, voxel_mm or usual_voxel_mm)
     return Scene(probe, anatomy, devices, tuple(decoys), draw_scanner(rng, probe), framing)
 
 
@@ -121,19 +124,24 @@ def render(scene: Scene, device: torch.device) -> Case:
     beams, framing = BeamGrid(scene.probe, device), scene.framing
     tissue = tissue_power(scene.anatomy, beams)
     devices = [each for each in scene.devices if _is_well_framed(each, framing)]
-    grey, outline, centrelines_mm = form_image(beams, scene.scanner, tissue, devices, scene.decoys)
+    grey, echoes = form_image(beams, scene.scanner, tissue, devices, scene.decoys)
     axes_mm = framing.axes_mm()
     slips_mm = scene.scanner.slips_mm(len(axes_mm[1]))
-    grey, outline = beams.scan_convert(torch.stack([grey, outline]), axes_mm, slips_mm)
+    grey, outline = beams.scan_convert(torch.stack([grey, echoes.outline]), axes_mm, slips_mm)
+    return to_case(to_array((255 * grey).round().to(torch.uint8)), outline, echoes.devices, framing)
 
-    voxels = to_array((255 * grey).round().to(torch.uint8))
+
+def to_case(
+    voxels: np.ndarray, outline: Tensor, devices: Sequence[Device], framing: Framing
+) -> Case:
+    """A scan-converted image with its truth, stored as the framing says."""
     volume = Volume.from_steps(voxels, framing.voxel_mm * np.eye(3)[::-1], framing.low_mm[::-1])
-    centrelines_ras = tuple(_in_frame(line, framing)[:, ::-1] for line in centrelines_mm)
-    mask = _label_by_nearest(
-        volume.with_voxels(to_array(outline) > OUTLINE_FRACTION), centrelines_ras
-    )
+    centrelines_ras = tuple(_in_frame(each.centreline_mm, framing)[:, ::-1] for each in devices)
+    marked = volume.with_voxels(to_array(outline) > OUTLINE_FRACTION)
+    mask = _label_by_nearest(marked, centrelines_ras)
     volume, mask = (v.reorder(framing.axes, framing.flipped) for v in (volume, mask))
-    return Case(volume, mask.voxels, centrelines_ras)
+    tipless = frozenset(index for index, each in enumerate(devices) if not each.shows_tip)
+    return Case(volume, mask.voxels, centrelines_ras, tips_out_of_view=tipless)
 
 
 def _in_frame(centreline_mm: np.ndarray, framing: Framing) -> np.ndarray:

@@ -62,6 +62,11 @@ class Ellipsoid:
     axes: np.ndarray
 
     @classmethod
+    def ball(cls, centre_mm: np.ndarray, radius_mm: float) -> "Ellipsoid":
+        """A sphere."""
+        return cls(centre_mm, np.full(3, radius_mm), np.eye(3))
+
+    @classmethod
     def draw(cls, rng: np.random.Generator, centre_mm: np.ndarray, radius_mm: float) -> "Ellipsoid":
         """One of about that radius, stretched and turned at random."""
         radii_mm = radius_mm * rng.uniform([0.7, 0.8, 1.0], [1.0, 1.2, 1.8])

@@ -59,7 +59,8 @@ def _leaflet(
 ) -> Tensor:
     surface_mm = leaflet.surface.distance_mm(points_mm) + leaflet.waves_mm.at(points_mm)
     past_edge_mm = roughness_mm.clamp(-1, 1) - leaflet.orifice.distance_mm(points_mm)
-    past_base_mm = torch.maximum(leaflet.extent.distance_mm(points_mm) + roughness_mm, outline_mm)
+    past_wall_mm = outline_mm if leaflet.is_in_blood else -outline_mm
+    past_base_mm = torch.maximum(leaflet.extent.distance_mm(points_mm) + roughness_mm, past_wall_mm)
     surface_mm, past_edge_mm, past_base_mm = beams.upsample(
         torch.stack([surface_mm, past_edge_mm, past_base_mm])
     )

@@ -14,6 +14,7 @@ from ..utils.progress import Progress, silent
 from .classic import tuning
 from .classic.recipe import ClassicRecipe
 from .common import ranks
+from .common.backgrounds import NO_BACKGROUNDS, read_backgrounds
 from .common.training_set import TrainingSet
 from .deep.recipes import RECIPES, Recipe
 
@@ -49,6 +50,8 @@ class Request(TrainingOptions):
     _: KW_ONLY
     classifier: str | None = None
     scales: Scales | None = None
+    backgrounds: Path | None = None
+    """A folder of recordings that show no instrument."""
 
     def start_model(self) -> Model | None:
         """Read `start`, if there is one. Raises `ModelError` if it is another method's."""
@@ -73,27 +76,38 @@ def _train_network(request: Request, progress: Progress) -> Path:
     if _given(classifier=request.classifier, scales=request.scales):
         raise InputError(f"'{request.method}' has no classifier, families or scales to choose.")
     start = request.start_model()
-    recipe = network_recipe(request.method, request, start)
+    recipe = network_recipe(request.method, request, start, request.backgrounds is not None)
     if not has_torch():
         raise CatheterSegError(f"Training '{request.method}' needs the package 'torch'.")
     from .deep import training
 
-    return training.train(recipe, request.folder, request.device, progress, request.cases, start)
+    folder = request.backgrounds
+    backgrounds = read_backgrounds(folder, progress) if folder else NO_BACKGROUNDS
+    return training.train(
+        recipe, request.folder, request.device, progress, request.cases, start, None, backgrounds
+    )
 
 
-def network_recipe(method: str, options: TrainingOptions, start: Model | None = None) -> Recipe:
+def network_recipe(
+    method: str, options: TrainingOptions, start: Model | None = None, has_backgrounds: bool = False
+) -> Recipe:
     """The method's preset with the options applied, on its tuning schedule if given a `start`."""
     presets = [name for name, recipe in RECIPES.items() if recipe.method == method]
     if options.preset not in (None, *presets):
         raise InputError(f"The presets of '{method}' are: {', '.join(presets)}.")
     recipe = RECIPES[options.preset or presets[0]]
-    recipe = (recipe.for_tuning(start) if start else recipe).scale(options.effort or 1)
+    if start:
+        recipe = recipe.for_tuning(start)
+        recipe = recipe.for_backgrounds() if has_backgrounds else recipe
+    recipe = recipe.scale(options.effort or 1)
     return replace(recipe, **_given(cases=options.simulated, seed=options.seed))
 
 
 def _train_classic(request: Request, progress: Progress) -> Path:
     if ranks.process_count() > 1:
         raise InputError(f"'{request.method}' trains in one process. Start it without torchrun.")
+    if request.backgrounds:
+        raise InputError(f"'{request.method}' cannot learn from backgrounds. Choose a network.")
     choices = _given(classifier=request.classifier, scales=request.scales)
     if start := request.start_model():
         if choices or request.preset:

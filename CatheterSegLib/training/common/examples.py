@@ -46,10 +46,16 @@ class Example:
         """A mask or curves will do: what is missing is worked out from the other."""
         if case.mask is None and case.centrelines_ras is None:
             raise InputError("Training needs a mask or curves for each volume.")
-        grid = to_working_grid(case.volume, voxel_mm)
+        return cls.on_grid(case, to_working_grid(case.volume, voxel_mm), rng)
+
+    @classmethod
+    def on_grid(cls, case: Case, grid: Grid, rng: np.random.Generator) -> "Example":
+        """The case, whose working grid is at hand."""
+        voxel_mm = grid.voxel_mm
         image = (WHITE * grid.voxels).round().astype(np.uint8)
         lines_ras = [resample(line, AXIS_STEP_MM) for line in case.centrelines_ras or ()]
-        tips_ras = np.reshape([line[0] for line in lines_ras], (-1, 3))
+        tips = [line[0] for n, line in enumerate(lines_ras) if n not in case.tips_out_of_view]
+        tips_ras = np.reshape(tips, (-1, 3))
         if case.mask is None:
             truth = _tubes(lines_ras, grid)
         else:
@@ -88,7 +94,8 @@ class Example:
 
     def grid(self, voxel_mm: float) -> Grid:
         """The image as a method sees it, with RAS as the grid's own frame."""
-        return Grid.of(Volume.from_steps(self.brightness, voxel_mm * np.eye(3), (0, 0, 0)))
+        volume = Volume.from_steps(self.brightness, voxel_mm * np.eye(3), (0, 0, 0))
+        return Grid.of(volume, None if np.isnan(self.apex_kji).any() else voxel_mm * self.apex_kji)
 
     def centrelines_mm(self, voxel_mm: float) -> list[np.ndarray]:
         """One for each instrument, in the grid's own frame."""

@@ -15,7 +15,9 @@ from ...dataset.splits import hold_out
 from ...io.models import Model
 from ...utils.errors import InputError
 from ...utils.progress import Progress
+from .backgrounds import NO_BACKGROUNDS, Backgrounds
 from .examples import Example
+from .inlaid_examples import inlaid_example
 from .simulated_examples import SimulatedExamples
 
 MIN_SIMULATED_ALONE = 4
@@ -33,6 +35,8 @@ class TrainingSet:
     seed: int = 0
     cache: Path | None = None
     """A folder in which to keep the simulated examples, so that a resumed run can skip them."""
+    backgrounds: Backgrounds = NO_BACKGROUNDS
+    """If there are any, every second simulated example is laid into them."""
 
     def __post_init__(self) -> None:
         if self.simulated < 0:
@@ -76,8 +80,11 @@ class TrainingSet:
     def record(self, start: Model | None = None) -> dict[str, Any]:
         """For a model's file: what it has seen, which must never be used to test it. No names."""
         seen = {case.fingerprint for case in self.own}
+        seen.update(self.backgrounds.fingerprints)
         seen.update(start.training.get("fingerprints", ()) if start else ())
         record = {"cases": self.simulated, "own_cases": len(self.own), "seed": self.seed}
+        if self.backgrounds.paths:
+            record["backgrounds"] = len(self.backgrounds.paths)
         return {**record, "start": start and _digest_of(start), "fingerprints": sorted(seen)}
 
     def digest(self, *sides: Sequence[int]) -> str:
@@ -87,9 +94,11 @@ class TrainingSet:
 
     def example(self, number: int) -> Example:
         """Read or simulate one. The same number always gives the same example."""
-        if not self.is_own(number):
+        if self._is_wholly_simulated(number):
             return self._simulator.example(number - len(self.own))
         rng = np.random.default_rng([self.seed, number])
+        if not self.is_own(number):
+            return inlaid_example(self.backgrounds.paths, self.voxel_mm, rng)
         return Example.from_case(self.own[number].read(), self.voxel_mm, rng)
 
     def examples_with_progress(
@@ -101,11 +110,15 @@ class TrainingSet:
             yield example
 
     def examples(self, numbers: Sequence[int]) -> Iterator[Example]:
-        """In order. Only the simulated ones are made ahead of need, or ever copied to disk."""
-        indices = [number - len(self.own) for number in self.own_and_simulated(numbers)[1]]
+        """In order. Those with real echo are never made ahead of need, or copied to disk."""
+        indices = [n - len(self.own) for n in numbers if self._is_wholly_simulated(n)]
         with closing(self._simulator.examples(indices)) as simulated:
             for number in numbers:
-                yield self.example(number) if self.is_own(number) else next(simulated)
+                yield next(simulated) if self._is_wholly_simulated(number) else self.example(number)
+
+    def _is_wholly_simulated(self, number: int) -> bool:
+        index = number - len(self.own)
+        return index >= 0 and not (self.backgrounds.paths and index % 2)
 
     @property
     def _simulator(self) -> SimulatedExamples:

@@ -73,12 +73,18 @@ class Recipe:
             imagenet=False,
         )
 
+    def for_backgrounds(self) -> "Recipe":
+        """Fine-tuning on backgrounds. Their examples never run out, so it can go further."""
+        stages = (_SCOUT_ON_BACKGROUNDS,) if self.method == "scout" else self.stages
+        return replace(self, stages=stages, cases=500)
+
     def record(self) -> dict[str, Any]:
         """How a model was trained, for its file."""
         kept_elsewhere = ("method", "architecture", "voxel_mm", "tuning_stages")
         return {name: value for name, value in asdict(self).items() if name not in kept_elsewhere}
 
 
+_SCOUT_ON_BACKGROUNDS = Stage("scout", "dice+entropy", 1500, batch=8, size=64, learning_rate=7e-4)
 RECIPES = {
     "scout": Recipe(
         method="scout",

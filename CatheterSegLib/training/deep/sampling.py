@@ -60,9 +60,10 @@ class PatchSampler:
         """Bring in the examples that are due by this fraction of the first stage."""
         self._cache.advance(fraction, progress)
 
-    def set_false_alarms(self, false_alarms_kji: Sequence[np.ndarray]) -> None:
-        """Favour these places, one array for each of the first examples, as background."""
-        pairs = zip((*self._cache.own, *self._cache.simulated), false_alarms_kji, strict=False)
+    def set_false_alarms(self, false_alarms_kji: Sequence[np.ndarray], first: int = 0) -> None:
+        """Favour these places as background: an array for each example from the `first` on."""
+        examples = (*self._cache.own, *self._cache.simulated)[first:]
+        pairs = zip(examples, false_alarms_kji, strict=False)
         self._false_alarms = [(cached, place) for cached, places in pairs for place in places]
 
     def draw_locations(
@@ -73,7 +74,8 @@ class PatchSampler:
         for index in range(count):
             # The kind of place follows the position in the batch, so every batch has the same mix.
             source, place_kji = self._draw_place(rng, on_instrument=index < 0.6 * count)
-            shows_probe = rng.random() < 0.85
+            has_apex = not np.isnan(source.example.apex_kji).any()
+            shows_probe = has_apex and rng.random() < 0.88
             steps_kji = _draw_steps(rng, is_upright=shows_probe)
             # Leaning towards the middle of the example keeps the empty fraction of a cube small.
             to_middle_kji = np.divide(source.example.image.shape, 2) - place_kji
@@ -108,7 +110,7 @@ class PatchSampler:
     def _draw_place(
         self, rng: np.random.Generator, on_instrument: bool
     ) -> tuple[CachedExample, np.ndarray]:
-        if not on_instrument and self._false_alarms and rng.random() < 0.7:
+        if not on_instrument and self._false_alarms and rng.random() < 0.55:
             return self._false_alarms[rng.integers(len(self._false_alarms))]
         own, simulated = self._cache.own, self._cache.simulated
         source = own if own and (not simulated or rng.random() < OWN_FRACTION) else simulated
@@ -120,10 +122,12 @@ class PatchSampler:
 
 
 def _draw_steps(rng: np.random.Generator, is_upright: bool) -> np.ndarray:
-    """A sample's axes in the example. Without a sector, the grid only guesses which way is down."""
+    """A sample's axes in the example. Without a sector, any axis of a grid may be the beam's."""
     steps = np.eye(3)[[0, 1, 2] if rng.random() < 0.5 else [0, 2, 1]] * np.sign(rng.random(3) - 0.5)
     if is_upright:
         steps[0, 0] = 1
+    elif rng.random() < 0.5:
+        steps = steps[rng.permutation(3)]
     if rng.random() < 0.35:
         return steps  # no interpolation, so the speckle stays sharp
     turn_rad, tilt = rng.uniform(0, np.pi), 0.07 if is_upright or rng.random() < 0.5 else 0.4

@@ -5,9 +5,11 @@ from dataclasses import asdict
 
 import numpy as np
 import torch
+from scipy.spatial import KDTree
 from torch import Tensor
 from torch.nn import functional
 
+from ...core.volume import nonzero_kji
 from ...io.models import Model
 from ...methods.nn.weights import to_arrays
 from ...methods.scout.inference import ScoutPredictor
@@ -15,7 +17,7 @@ from ...methods.scout.network import CELL_VOXELS, ScoutNet, Survey, beam_directi
 from ...utils.progress import Progress
 from ...utils.tensors import mixed_precision, to_tensor
 from ..common.calibration import calibrate_confidence
-from ..common.examples import Example
+from ..common.examples import Example, pick
 from .recipes import Recipe, Stage
 from .sampling import PatchLocation, PatchSampler
 from .scout_targets import Windows, heatmaps
@@ -25,6 +27,8 @@ AXIS_SIGMA_MM = 0.9
 TIP_SIGMA_MM = 1.2
 # The side of the cube in which the tracer trains, as a fraction of the sample's.
 TRACED_FRACTION = 0.6
+# Nearer to an instrument, a score may be on a faint stretch of it.
+_CLEARLY_WRONG_MM = 10.0
 
 
 class ScoutTrainingModule(TrainingModule):
@@ -84,14 +88,29 @@ class ScoutTrainingModule(TrainingModule):
             + 0.4 * _loss(tip_logits, windows.of(tip), entropy_weight=300)
         )
 
+    def mine(self, sampler: PatchSampler, count: int) -> None:
+        """In the newest examples, which the network has learnt least from."""
+        predictor = ScoutPredictor(self._uncalibrated(), str(self.device))
+        first, rng = max(0, len(sampler.examples) - count), np.random.default_rng(0)
+        found_kji = []
+        for example in sampler.examples[first:]:
+            scored_kji = nonzero_kji(predictor.score(example.grid(self.recipe.voxel_mm)).echo > 0.3)
+            away_mm = self.recipe.voxel_mm * KDTree(example.axes_kji).query(scored_kji)[0]
+            wrong_kji = scored_kji[away_mm > _CLEARLY_WRONG_MM]
+            found_kji.append(pick(rng, wrong_kji, round(np.cbrt(len(wrong_kji)))))
+        sampler.set_false_alarms(found_kji, first)
+
     def model(self, held_out: Sequence[Example], progress: Progress) -> Model:
         """The weights as float16, with the confidence calibrated on `held_out`."""
         progress(0.0, "Calibrating")
-        arrays = {name: a.astype(np.float16) for name, a in to_arrays(self.network).items()}
-        architecture, recipe = asdict(self.recipe.architecture), self.recipe
-        model = Model("scout", recipe.voxel_mm, 0.5, 1.0, architecture, recipe.record(), arrays)
+        model = self._uncalibrated()
         predictor = ScoutPredictor(model, str(self.device))
         return calibrate_confidence(model, predictor.score, held_out)
+
+    def _uncalibrated(self) -> Model:
+        arrays = {name: a.astype(np.float16) for name, a in to_arrays(self.network).items()}
+        architecture, recipe = asdict(self.recipe.architecture), self.recipe
+        return Model("scout", recipe.voxel_mm, 0.5, 1.0, architecture, recipe.record(), arrays)
 
 
 def _knows_tips(location: PatchLocation) -> bool:

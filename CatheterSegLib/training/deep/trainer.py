@@ -23,6 +23,8 @@ from .validation import validation_loss
 # A stage has about this many checkpoints, within these limits on the steps between two.
 CHECKPOINTS = 12
 MIN_CHECKPOINT_STEPS, CHECKPOINT_STEPS = 10, 500
+# Mining takes a few percent of the time.
+_STEPS_FOR_EACH_MINED = 5
 
 
 @dataclass
@@ -79,6 +81,8 @@ class Trainer:
         losses, report = [], f"Training {stage.part}"
         for step in range(checkpoint.step + 1, stage.steps + 1):
             self._sampler.advance(1.0 if index else step / stage.steps, self._progress)
+            if step == checkpoint.step + 1:  # so a resumed run mines with the same weights
+                module.mine(self._sampler, interval // _STEPS_FOR_EACH_MINED)
             rng = np.random.default_rng([module.recipe.seed, index, step, *nonzero_rank])
             batch = module.batch(stage, self._sampler, rng)
             losses.append(train_step.step(batch, _learning_rate(stage, step)))

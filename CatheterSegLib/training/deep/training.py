@@ -10,6 +10,7 @@ from ...io.models import Model
 from ...methods.nn.weights import load_arrays
 from ...utils.progress import Progress, silent
 from ..common import ranks
+from ..common.backgrounds import NO_BACKGROUNDS, Backgrounds
 from ..common.runs import MODEL_FILE, claim_folder, finish_run
 from ..common.training_set import TrainingSet
 from .distributed import join_process_group, run_on_rank_zero
@@ -34,13 +35,16 @@ def train(
     cases: Dataset = (),
     start: Model | None = None,
     cache: Path | None = None,
+    backgrounds: Backgrounds = NO_BACKGROUNDS,
 ) -> Path:
     """Train in `folder`, going on from any interrupted run there. Returns the model file.
 
     `start` gives the first weights. Runs with one seed and voxel size can share a `cache`.
     """
     cache = (cache or folder / "examples") if recipe.cases <= recipe.cases_at_once else None
-    training_set = TrainingSet(recipe.voxel_mm, recipe.cases, cases, recipe.seed, cache)
+    training_set = TrainingSet(
+        recipe.voxel_mm, recipe.cases, cases, recipe.seed, cache, backgrounds
+    )
     numbers, held_out = training_set.split(HELD_OUT_FRACTION)
     record = {**training_set.record(start), "processes": ranks.process_count()}
     with torch.random.fork_rng(devices=[]):

@@ -8,15 +8,12 @@ import SimpleITK as sitk
 from ..core.curves import unit
 from ..core.volume import Volume
 from ..utils.errors import InputError
+from .burnt_in import erase_marks, find_inks
 from .intensity import BRIGHTEST, as_numbers, black_level, white_level
+from .plausibility import check_grey, check_scale
 from .sector import Sector
 
-COARSEST_VOXEL_MM = 2.0
-SMALLEST_EXTENT_MM = 5.0
-LARGEST_EXTENT_MM = 400.0
 MAX_GRID_VOXELS = 64_000_000
-# No probe that could show a catheter has voxels this fine in a view this small: they are cm.
-_FINEST_VOXEL_MM, _TINY_VIEW_MM = 0.1, 25.0
 # A network needs some black around an instrument that is alone in clear water.
 _MARGIN_MM = 6.0
 # No method minds a tilt this small, and a grid along the input's own axes is quicker to fill.
@@ -54,17 +51,23 @@ class GridPlan:
     """The place and the grey scale of a working grid. Later frames of a recording can share it."""
 
     def __init__(self, volume: Volume, voxel_mm: float) -> None:
-        _check_scale(volume)
+        check_scale(volume)
         volume = volume.with_voxels(as_numbers(volume.voxels))
         self._voxel_mm, self._order = voxel_mm, _canonical_order(volume.voxels)
-        darkest, brightest = float(volume.voxels.min()), float(volume.voxels.max())
+        thumbnail = np.ascontiguousarray(volume.reorder(*self._order).thumbnail().voxels)
+        self._black = black_level(thumbnail)
+        self._white = white_level(thumbnail, self._black)
+        check_grey(thumbnail, self._black, self._white)
+        self._inks = find_inks(volume.voxels, self._black, self._white)
+        if len(self._inks):
+            volume = volume.with_voxels(erase_marks(volume.voxels, self._inks, self._black))
+            self._order = _canonical_order(volume.voxels)
+            self._white = white_level(volume.reorder(*self._order).thumbnail().voxels, self._black)
         volume = volume.reorder(*self._order)
-        self._black = black_level(volume.voxels, darkest, brightest)
         local = volume.in_own_frame()
         self._sector = Sector(local, self._black)
         self._local_to_ras = volume.ijk_to_ras @ np.linalg.inv(local.ijk_to_ras)
         self._layout = _layout_along_beam(local, self._sector, voxel_mm)
-        self._white = white_level(volume.thumbnail().voxels, self._black)
 
     def grid_of(
         self, volume: Volume, around_ras: np.ndarray | None = None, reach_mm: float = 0
@@ -90,7 +93,10 @@ class GridPlan:
         bin_start_kji = start_kji - (start_kji - first_kji) % factors
         start_kji = np.maximum(bin_start_kji - 2 * factors, first_kji)
         volume = volume.crop(start_kji, np.maximum(stop_kji, start_kji + 2 * factors))
-        volume = volume.with_voxels(as_numbers(volume.voxels, self._black))
+        voxels = as_numbers(volume.voxels, self._black)
+        if self._black or voxels.dtype != np.uint8:  # a low fill would darken the sector's edge
+            voxels = np.maximum(voxels, voxels.dtype.type(self._black))
+        volume = volume.with_voxels(erase_marks(voxels, self._inks, self._black))
         if factors.max() == 1:
             return volume
         image = sitk.BinShrink(sitk.GetImageFromArray(volume.voxels), factors[::-1].tolist())
@@ -116,27 +122,6 @@ def _layout_along_beam(volume: Volume, sector: Sector, voxel_mm: float) -> Volum
             "Check its spacing, or crop it."
         )
     return Volume.from_steps(np.broadcast_to(0, shape), voxel_mm * frame, low_mm @ frame)
-
-
-def _check_scale(volume: Volume) -> None:
-    spacing_mm = volume.spacing_kji_mm[::-1]
-    extent_mm = spacing_mm * volume.voxels.shape[::-1]
-    spacing, extent = (" x ".join(f"{mm:.3g}" for mm in sizes) for sizes in (spacing_mm, extent_mm))
-    if spacing_mm.max() > COARSEST_VOXEL_MM:
-        raise InputError(
-            f"Voxels of {spacing} mm are too coarse to show a catheter: the limit is "
-            f"{COARSEST_VOXEL_MM:g} mm. Export at a finer resolution, or correct the spacing."
-        )
-    if spacing_mm.max() < _FINEST_VOXEL_MM and extent_mm.max() < _TINY_VIEW_MM:
-        raise InputError(
-            f"The volume measures only {extent} mm, so its spacing ({spacing}) is probably in cm "
-            "or m. Check that it is in mm."
-        )
-    if extent_mm.min() < SMALLEST_EXTENT_MM or extent_mm.max() > LARGEST_EXTENT_MM:
-        raise InputError(
-            f"The volume measures {extent} mm, but each side must be {SMALLEST_EXTENT_MM:g} to "
-            f"{LARGEST_EXTENT_MM:g} mm. Check that its spacing ({spacing}) is in mm."
-        )
 
 
 def _canonical_order(voxels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -4,9 +4,12 @@ import numpy as np
 from scipy.ndimage import map_coordinates
 
 from ..core.volume import Volume
+from ..utils.extremes import box_extremes
 
 BRIGHTEST = 1.275
 """White is 1. Glints may pass it, up to here."""
+# A level that lies this fraction of the echo's range below all echo is a fill, and not black.
+_FILL_GAP = 0.25
 
 
 def as_numbers(voxels: np.ndarray, black: float | None = None) -> np.ndarray:
@@ -28,17 +31,35 @@ def grey_at(image: Volume, points: np.ndarray, outside: float = 0) -> np.ndarray
     return map_coordinates(image.voxels, index_kji, np.float32, order=1, cval=outside)
 
 
-def black_level(voxels: np.ndarray, darkest: float, brightest: float) -> float:
-    """Spline resampling undershoots, so a flat, dark surround is black even if not darkest."""
-    faces = np.concatenate([np.moveaxis(voxels, a, 0)[[0, -1], ::3, ::3].ravel() for a in range(3)])
-    surround, span = float(np.median(faces)), brightest - darkest
-    is_flat = np.abs(faces - surround) < 1e-3 * span
-    if darkest < surround < darkest + 0.25 * span and is_flat.mean() > 0.5:
-        return float(faces[is_flat].max())
-    return darkest
+def black_level(thumbnail: np.ndarray) -> float:
+    """The level of no echo. What surrounds the sector may be far below it, or just above."""
+    black = float(thumbnail.min())
+    for _ in range(2):  # a stray voxel may lie below the fill, too
+        inner = inner_levels(thumbnail, black)
+        if len(inner):
+            floor, top = np.percentile(inner, [0.1, 99.9], method="lower").tolist()
+            black = floor if 0 < _FILL_GAP * (top - floor) < floor - black else black
+    # Spline resampling undershoots, so a flat, dark surround is black even if not darkest.
+    surround, span = flat_surround(thumbnail), float(thumbnail.max()) - black
+    return surround if surround is not None and black < surround < black + span / 4 else black
 
 
-def white_level(voxels: np.ndarray, black: float) -> float:
+def white_level(thumbnail: np.ndarray, black: float) -> float:
     """The 99.9th percentile of what is not black, so that a few glints do not set the scale."""
-    lit = voxels[voxels > black]
+    lit = thumbnail[thumbnail > black]
     return float(np.percentile(lit, 99.9)) if len(lit) else black + 1
+
+
+def inner_levels(thumbnail: np.ndarray, black: float) -> np.ndarray:
+    """The levels away from the sector's edge. Empty if the echo is mostly edge, as wires are."""
+    is_lit = thumbnail > black
+    is_inner = box_extremes(np.minimum, is_lit, 3)
+    return thumbnail[is_inner & (np.count_nonzero(is_inner) > 0.6 * np.count_nonzero(is_lit))]
+
+
+def flat_surround(thumbnail: np.ndarray) -> float | None:
+    """The one level that fills most of the array's faces, if there is one."""
+    faces = np.concatenate([np.moveaxis(thumbnail, a, 0)[[0, -1]].ravel() for a in range(3)])
+    span = float(thumbnail.max()) - float(thumbnail.min())
+    is_flat = np.abs(faces - np.median(faces)) < 1e-3 * span
+    return float(faces[is_flat].max()) if is_flat.mean() > 0.5 else None

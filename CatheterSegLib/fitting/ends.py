@@ -31,22 +31,27 @@ def cut_at_marked_tip(fit: Fit, tip_scores: np.ndarray, voxel_mm: float) -> np.n
     return fit.curve_mm[: index + 2] if is_head_better else fit.curve_mm[index - 1 :]
 
 
-def start_at_marked_tip(
-    curve_mm: np.ndarray, tip_scores: np.ndarray, image: Volume, sector: Sector
+def orient_by_marks(
+    curve_mm: np.ndarray, tip_scores: Volume, image: Volume, sector: Sector
 ) -> np.ndarray:
     """The curve from the end that a method's marks and the image's cues favour."""
-    marks = {way: _peak(image.with_voxels(tip_scores), curve_mm[::way][0]) for way in (1, -1)}
+    marks = {way: tip_mark(tip_scores, curve_mm[::way][0])[0] for way in (1, -1)}
 
     def log_odds(way: int) -> float:
         """The weights are rounded from a logistic regression on simulated instruments."""
         cues = _tip_evidence(curve_mm[::way], image, sector)
         depth_mm = min(sector.depth_mm(curve_mm[::way][:1])[0], 10)
-        return 0.75 * np.log(marks[way][0] + 0.01) + 0.45 * cues + 0.1 * depth_mm
+        return 0.75 * np.log(marks[way] + 0.01) + 0.45 * cues + 0.1 * depth_mm
 
-    way, other = sorted(marks, key=lambda way: -marks[way][0])
-    if marks[way][0] < PLAIN_TIP or marks[other][0] > FAINT_TIP:
+    way, other = sorted(marks, key=lambda way: -marks[way])
+    if marks[way] < PLAIN_TIP or marks[other] > FAINT_TIP:
         way = max(marks, key=log_odds)
-    curve_mm, (strength, tip_mm) = curve_mm[::way], marks[way]
+    return curve_mm[::way]
+
+
+def start_at_marked_tip(curve_mm: np.ndarray, tip_scores: Volume) -> np.ndarray:
+    """The curve, led into the mark at its first end if there is one."""
+    strength, tip_mm = tip_mark(tip_scores, curve_mm[0])
     whole_mm = length_mm(curve_mm)
     cut_mm = min(AXIS_OVERSHOOT_MM, whole_mm / 8)
     if strength < FAINT_TIP:
@@ -60,18 +65,25 @@ def start_at_marked_tip(
 def extend_to_leading_edge(curve_mm: np.ndarray, image: Volume, sector: Sector) -> np.ndarray:
     """Along the beam an echo starts sharply, but its brightest spot can be ring-down."""
     ahead = heading(curve_mm)
-    if abs(ahead @ sector.frame_at(curve_mm[0])[0]) < 0.6:
-        return curve_mm
     ahead_mm = np.arange(0, TIP_REACH_MM, 0.1)
     grey = grey_at(image, curve_mm[0] + ahead_mm[:, None] * ahead)
-    beyond_mm = ahead_mm[np.argmax(grey < grey[0] / 2)] - HALF_PULSE_MM
+    start_mm, half_mm, stop_mm = (
+        ahead_mm[np.argmax(grey < f * grey[0])] for f in (0.75, 0.5, 1 / 3)
+    )
+    if sector.apex_mm is None:  # then only the edge's sharpness tells
+        is_along_beam = stop_mm - start_mm < HALF_PULSE_MM
+    else:
+        is_along_beam = abs(ahead @ sector.frame_at(curve_mm[0])[0]) >= 0.6
+    if not is_along_beam:
+        return curve_mm
+    beyond_mm = half_mm - HALF_PULSE_MM
     if beyond_mm <= 0 or grey[-1] > grey[0] / 3:  # no echo is left out, or it is a wall's
         return curve_mm
     longer_mm = np.concatenate([[curve_mm[0] + beyond_mm * ahead], curve_mm])
     return cut_between(longer_mm, 0, length_mm(longer_mm))
 
 
-def _peak(scores: Volume, near_mm: np.ndarray) -> tuple[float, np.ndarray]:
+def tip_mark(scores: Volume, near_mm: np.ndarray) -> tuple[float, np.ndarray]:
     """The highest score within reach, and the centre of the spot that it belongs to."""
     box = scores.around(near_mm[None], TIP_REACH_MM)
     index_kji = nonzero_kji(box.voxels > 1e-3)
@@ -88,7 +100,8 @@ def trim_overshoot(curve_mm: np.ndarray, radius_mm: float, sector: Sector) -> np
     whole_mm = length_mm(curve_mm)
     cuts_mm = []
     for line in (curve_mm, curve_mm[::-1]):
-        along_beam = abs(heading(line) @ sector.frame_at(line[0])[0])
+        beam = sector.frame_at(line[0])[0]
+        along_beam = 0.3 if sector.apex_mm is None else abs(heading(line) @ beam)
         cuts_mm.append(min(0.8 * radius_mm * (1 - along_beam), whole_mm / 8))
     return cut_between(curve_mm, cuts_mm[0], whole_mm - cuts_mm[1])
 
@@ -111,16 +124,18 @@ def _tip_evidence(curve_mm: np.ndarray, image: Volume, sector: Sector) -> float:
     in_view = np.clip(end_depth_mm / 3, 0, 1)
     stops = (end_grey[1:3].mean() - grey_at(image, beyond_mm).min()) * (ahead_depth_mm > 0)
     glints = end_grey.max()
-    rings = np.sqrt(_ring_down(curve_mm[0], image, sector))
+    rings = np.sqrt(ring_down(curve_mm[0], image, sector))
     return float(3 * in_view + (2 * stops + 1.5 * glints) / shaft_grey + 6 * rings)
 
 
-def _ring_down(source_mm: np.ndarray, image: Volume, sector: Sector) -> float:
+def ring_down(source_mm: np.ndarray, image: Volume, sector: Sector) -> float:
     """How much brighter than its surroundings the beam is behind a point."""
-    beam, *sideways = sector.frame_at(source_mm)
-    signs = [1, -1] if sector.apex_mm is None else [1]  # without a sector, behind is either way
-    behind_mm = source_mm + np.outer(signs, np.arange(4, 16))[..., None] * beam
-    around_mm = [behind_mm + 4.5 * sign * side for side in sideways for sign in (1, -1)]
+    if sector.apex_mm is None:  # behind may be either way along any axis
+        frames = np.array([way * np.roll(np.eye(3), n, 0) for n in range(3) for way in (1, -1)])
+    else:
+        frames = sector.frame_at(source_mm)[None]
+    behind_mm = source_mm + np.arange(4, 16)[:, None] * frames[:, :1]
+    around_mm = [behind_mm + 4.5 * sign * frames[:, [side]] for side in (1, 2) for sign in (1, -1)]
     # The second brightest of the four sides, because the shaft may run along one of them.
     around = np.sort(grey_at(image, np.array(around_mm)), axis=0)[-2]
     return float(np.median(grey_at(image, behind_mm) - around, axis=1).max(initial=0))

@@ -6,7 +6,8 @@ from ..core.probability_maps import ProbabilityMaps
 from ..core.result import Instrument
 from ..core.volume import Volume
 from ..preprocessing.grid import Grid
-from .instruments import find_candidates, fit_curves
+from .extraction import fit_curves
+from .instruments import find_candidates
 from .ransac import spd_ransac
 
 _FITTER = spd_ransac

@@ -1,99 +1,122 @@
-"""Takes curves out of the scores one at a time, and rates each as an instrument."""
+"""From voxel scores to candidates: each curve is rated, joined to its pieces, and given a tip."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from itertools import combinations
+from typing import NamedTuple
 
 import numpy as np
-from scipy.spatial import KDTree
 
 from ..core.probability_maps import ProbabilityMaps
 from ..core.result import Instrument
 from ..preprocessing.grid import Grid
 from .confidence import confidence
+from .curve_features import CurveDescriber
 from .ends import (
-    cut_at_marked_tip,
     extend_to_leading_edge,
+    orient_by_marks,
     orient_tip_first,
     start_at_marked_tip,
     trim_overshoot,
 )
+from .extraction import fit_curves
+from .joining import join_in_line
 from .ransac import Fitter
-from .refinement import AXIS_REACH, ECHO_REACH, Fit, find_inliers, refine
-from .ring_down import remove_streak, ring_down_heads
-from .sparse import (
-    PointCloud,
-    dense_and_sparse,
-    dense_cloud,
-    heaviest_component,
-    ridges,
-    sparse_cloud,
-)
+from .refinement import AXIS_REACH, ECHO_REACH, Fit, find_inliers
+from .sparse import dense_cloud
+from .verifier import Verifier
 
-MAX_CANDIDATES = 12
-# About what 1 mm of sure centreline weighs. Less is not worth offering as a candidate.
-SCRAP_MM3 = 2.5
+Rating = Verifier | Sequence[float] | None
+"""A model's verifier, or else its weights for `confidence`, or else the default weights."""
+
+# A piece that is less likely than this is not joined to another, and could not lead it astray.
+MIN_PIECE_CONFIDENCE = 0.05
+
+
+class RatedCurve(NamedTuple):
+    """A curve in the grid's own frame, either way round."""
+
+    curve_mm: np.ndarray
+    radius_mm: float
+    confidence: float
+    tip_confidences: np.ndarray | None
+    """Of its first end, and its last. Only a verifier gives them."""
 
 
 def find_candidates(
-    grid: Grid, maps: ProbabilityMaps, fitter: Fitter, weights: Sequence[float] | None = None
+    grid: Grid,
+    maps: ProbabilityMaps,
+    fitter: Fitter,
+    rating: Rating = None,
+    raised: ProbabilityMaps | None = None,
 ) -> tuple[Instrument, ...]:
-    """What could be instruments, most confident first. `weights` are a model's, for confidence."""
-    image, voxel_mm, sector = grid.in_own_frame(), grid.voxel_mm, grid.sector
-    fits = fit_curves(grid, maps, fitter)
-    echo = dense_cloud(maps.echo, voxel_mm) if fits and maps.axis is not None else None
-    candidates = []
-    for fit in fits:
-        radius_mm = (fit if echo is None else find_inliers(fit.curve_mm, echo)).radius_mm(voxel_mm)
-        if maps.tip is None:
-            curve_mm = orient_tip_first(fit.curve_mm, image, sector)
-            curve_mm = trim_overshoot(curve_mm, radius_mm, sector)
+    """What could be instruments, most confident first.
+
+    Curves are fitted to the `raised` scores if they are given, but always rated by `maps`.
+    """
+    if not (fits := fit_curves(grid, raised or maps, fitter)):
+        return ()
+    rater = CurveRater(grid, maps, rating)
+    rated = [rater.rate(fit.curve_mm, None if raised else fit) for fit in fits]
+    return tuple(map(rater.to_instrument, _join_pieces(rated, rater)))
+
+
+class CurveRater:
+    """Rates the curves of one working grid, and places their ends."""
+
+    def __init__(self, grid: Grid, maps: ProbabilityMaps, rating: Rating = None) -> None:
+        self._grid, self._maps, self._rating = grid, maps, rating
+        self._image = grid.in_own_frame()
+        self._echo = dense_cloud(maps.echo, grid.voxel_mm)
+        self.describer = CurveDescriber(self._image, maps, grid.sector)
+
+    def radius_mm(self, curve_mm: np.ndarray) -> float:
+        """Of the echo around a curve."""
+        return find_inliers(curve_mm, self._echo).radius_mm(self._grid.voxel_mm)
+
+    def rate(self, curve_mm: np.ndarray, fit: Fit | None = None) -> RatedCurve:
+        """`fit` has the voxels that the curve was fitted to, if they are at hand."""
+        radius_mm, rating, voxel_mm = self.radius_mm(curve_mm), self._rating, self._grid.voxel_mm
+        if isinstance(rating, Verifier):
+            whole, ends = self.describer.describe(curve_mm, radius_mm)
+            tips = rating.tip_confidences(ends)
+            return RatedCurve(curve_mm, radius_mm, rating.confidence(whole), tips)
+        if fit is None and self._maps.axis is not None:
+            fit = find_inliers(curve_mm, dense_cloud(self._maps.axis, voxel_mm), AXIS_REACH)
+        fit = fit or find_inliers(curve_mm, self._echo, ECHO_REACH)
+        return RatedCurve(curve_mm, radius_mm, confidence(fit, voxel_mm, rating), None)
+
+    def place_ends(self, curve_mm: np.ndarray, radius_mm: float) -> np.ndarray:
+        """The curve of the device itself, given that of its scores with the tip first."""
+        if self._maps.tip is None:
+            return trim_overshoot(curve_mm, radius_mm, self._grid.sector)
+        curve_mm = start_at_marked_tip(curve_mm, self._image.with_voxels(self._maps.tip))
+        return extend_to_leading_edge(curve_mm, self._image, self._grid.sector)
+
+    def to_instrument(self, rated: RatedCurve) -> Instrument:
+        """The curve in RAS, tip first."""
+        curve_mm, radius_mm, probability, tips = rated
+        grid, image, tip_confidence = self._grid, self._image, None
+        if tips is not None:
+            curve_mm = curve_mm if tips[0] >= tips[1] else curve_mm[::-1]
+            tip_confidence = float(tips.max())
+        elif self._maps.tip is None:
+            curve_mm = orient_tip_first(curve_mm, image, grid.sector)
         else:
-            curve_mm = start_at_marked_tip(fit.curve_mm, maps.tip, image, sector)
-            curve_mm = extend_to_leading_edge(curve_mm, image, sector)
-        probability = confidence(fit, voxel_mm, weights)
-        candidates.append(Instrument(grid.to_ras(curve_mm / voxel_mm), radius_mm, probability))
-    return tuple(sorted(candidates, key=lambda candidate: -candidate.confidence))
+            marks = image.with_voxels(self._maps.tip)
+            curve_mm = orient_by_marks(curve_mm, marks, image, grid.sector)
+        curve_ras = grid.to_ras(self.place_ends(curve_mm, radius_mm) / grid.voxel_mm)
+        return Instrument(curve_ras, radius_mm, probability, tip_confidence=tip_confidence)
 
 
-def fit_curves(grid: Grid, maps: ProbabilityMaps, fitter: Fitter) -> list[Fit]:
-    """The curves in the scores, in the grid's own frame."""
-    voxel_mm, apex_mm = grid.voxel_mm, grid.sector.apex_mm
-    if maps.axis is None:
-        dense, sparse = dense_and_sparse(maps.echo, voxel_mm)
-    else:
-        dense = ridges(dense_cloud(maps.axis, voxel_mm), voxel_mm)
-        sparse = sparse_cloud(dense, voxel_mm)
-    fits = list(_one_by_one(dense, sparse, maps, voxel_mm, fitter))
-    # A method that marks tips has learnt to tell ring-down from a shaft.
-    if maps.tip is not None or apex_mm is None or not (heads_mm := ring_down_heads(fits, apex_mm)):
-        return fits
-    # Fit again without the streaks, so that the shafts can reach their tips.
-    for head_mm in heads_mm:
-        dense, sparse = (remove_streak(cloud, head_mm, apex_mm) for cloud in (dense, sparse))
-    return list(_one_by_one(dense, sparse, maps, voxel_mm, fitter))
-
-
-def _one_by_one(
-    dense: PointCloud, sparse: PointCloud, maps: ProbabilityMaps, voxel_mm: float, fitter: Fitter
-) -> Iterator[Fit]:
-    """Fit a curve, remove the voxels that it explains, and repeat."""
-    rng, reach = np.random.default_rng(0), ECHO_REACH if maps.axis is None else AXIS_REACH
-    for _ in range(MAX_CANDIDATES):
-        if not (len(dense) and len(sparse)):
-            return
-        # Given two neighbouring centrelines, a fitter would weave between them.
-        clouds = (dense, sparse) if maps.axis is None else heaviest_component(dense, sparse)
-        is_scrap = maps.axis is not None and clouds[1].weights.sum() * voxel_mm**3 < SCRAP_MM3
-        if is_scrap or (curve_mm := fitter(*clouds, rng)) is None:
-            return
-        taken_mm = reach.radius_mm
-        if fit := refine(curve_mm, dense, reach):
-            if maps.tip is not None:
-                fit = find_inliers(cut_at_marked_tip(fit, maps.tip, voxel_mm), dense, reach)
-            yield fit
-            # The edges of a wide ribbon must go too, or they come back as a second instrument.
-            curve_mm, taken_mm = fit.curve_mm, max(taken_mm, 2.3 * fit.radius_mm(voxel_mm))
-        taken = KDTree(curve_mm)
-        dense, sparse = (
-            cloud[np.isinf(taken.query(cloud.points_mm, distance_upper_bound=taken_mm)[0])]
-            for cloud in (dense, sparse)
-        )
+def _join_pieces(curves: list[RatedCurve], rater: CurveRater) -> list[RatedCurve]:
+    """Most confident first. A whole is at least as likely as its likelier piece."""
+    curves = sorted(curves, key=lambda each: -each.confidence)
+    for first, second in combinations(curves, 2):
+        if second.confidence < MIN_PIECE_CONFIDENCE:
+            continue
+        if (curve_mm := join_in_line(first.curve_mm, second.curve_mm)) is not None:
+            whole = rater.rate(curve_mm)
+            whole = whole._replace(confidence=max(whole.confidence, first.confidence))
+            others = [each for each in curves if each is not first and each is not second]
+            return _join_pieces([whole, *others], rater)
+    return curves

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from numpy.typing import ArrayLike
 
+from ..core.probability_maps import ProbabilityMaps
 from ..core.region import Region
 from ..core.result import Instrument, Result
 from ..core.volume import Volume
@@ -94,11 +95,31 @@ class Pipeline:
     def detect(self, grid: Grid, progress: Progress) -> Detections:
         """Score the voxels, apply the hint and the region, and fit candidate curves."""
         maps = self._loaded.predictor.score(grid, progress)
-        maps = maps.map(lambda scores: self.search.reweight(grid.with_voxels(scores)))
+        maps = maps.map(lambda scores: self.search.restrict(grid.with_voxels(scores)))
         progress(0.9, "Fitting curves")
-        fitter, weights = self._loaded.method.fitter, self._loaded.model.confidence
-        candidates = find_candidates(grid, maps, fitter, weights)
-        return Detections(grid, grid.with_voxels(maps.echo), candidates)
+        found = Detections(grid, grid.with_voxels(maps.echo), self._find(grid, maps))
+        return found if self.search.hint_ras is None else self._follow_hint(found, maps)
+
+    def _find(
+        self, grid: Grid, maps: ProbabilityMaps, raised: ProbabilityMaps | None = None
+    ) -> tuple[Instrument, ...]:
+        rating = self._loaded.verifier or self._loaded.model.confidence
+        return find_candidates(grid, maps, self._loaded.method.fitter, rating, raised)
+
+    def _follow_hint(self, found: Detections, maps: ProbabilityMaps) -> Detections:
+        """With no sure curve at the hint, a fainter one is sought. It is made no more likely."""
+        search, grid = self.search, found.grid
+        near = list(filter(search.is_hinted, found.candidates))
+        if any(map(search.is_sure, near)):
+            return found
+        raised = maps.map(lambda scores: search.raise_near_hint(grid.with_voxels(scores)))
+        if not (hinted := next(filter(search.is_hinted, self._find(grid, maps, raised)), None)):
+            return found
+        if near:
+            hinted = replace(hinted, confidence=min(hinted.confidence, near[0].confidence))
+        candidates = [hinted, *(each for each in found.candidates if each not in near)]
+        candidates.sort(key=lambda each: -each.confidence)
+        return Detections(grid, grid.with_voxels(raised.echo), tuple(candidates))
 
     def result(
         self,

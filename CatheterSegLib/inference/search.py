@@ -1,6 +1,6 @@
 """The user's say in a search: where to look, and which candidates to accept."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from ..core.curves import distances_mm
 from ..core.region import Region
 from ..core.result import Instrument
-from ..core.volume import Volume
+from ..core.volume import Volume, nonzero_kji
 from ..utils.errors import InputError
 
 HINT_REACH_MM = 8.0
@@ -43,29 +43,32 @@ class SearchOptions:
         """The options for the frames after an instrument has been found."""
         return replace(self, hint_ras=None)
 
-    def reweight(self, scores: Volume) -> np.ndarray:
-        """The scores, raised near the hint and zero outside the region."""
-        if self.region is None and self.hint_ras is None:
+    def restrict(self, scores: Volume) -> np.ndarray:
+        """The scores, with zero outside the region."""
+        if (region := self.region) is None:
             return scores.voxels
-        index_kji = np.argwhere(scores.voxels > _MIN_SCORE)
-        points_ras, values = scores.to_ras(index_kji), scores.voxels[tuple(index_kji.T)]
-        if self.hint_ras is not None:
+        return _rescore(scores, lambda points_ras, values: values * region.holds(points_ras))
+
+    def raise_near_hint(self, scores: Volume) -> np.ndarray:
+        """Scores in which a faint shaft gets a curve. They must never be used to rate it."""
+
+        def raise_odds(points_ras: np.ndarray, values: np.ndarray) -> np.ndarray:
             away_mm = np.linalg.norm(points_ras - np.asarray(self.hint_ras), axis=1)
-            nearness = np.exp(-0.5 * (away_mm / _HINT_SPREAD_MM) ** 2)
-            raised = values * _HINT_ODDS**nearness
-            values = raised / (raised + 1 - values)
-        if self.region is not None:
-            values = values * self.region.holds(points_ras)
-        reweighted = np.zeros_like(scores.voxels)
-        reweighted[tuple(index_kji.T)] = values
-        return reweighted
+            raised = values * _HINT_ODDS ** np.exp(-0.5 * (away_mm / _HINT_SPREAD_MM) ** 2)
+            return raised / (raised + 1 - values)
+
+        return _rescore(scores, raise_odds)
+
+    def is_sure(self, candidate: Instrument) -> bool:
+        """Whether it is accepted on its own confidence."""
+        return candidate.confidence >= 1 - self.sensitivity
 
     def choose(
         self, candidates: Sequence[Instrument]
     ) -> tuple[tuple[Instrument, ...], tuple[Instrument, ...]]:
         """Candidates, given best first, split into the accepted and the best of the others."""
         hinted = [each for each in candidates if self.is_hinted(each)][:1]
-        sure = [each for each in candidates if each.confidence >= 1 - self.sensitivity]
+        sure = [each for each in candidates if self.is_sure(each)]
         accepted = tuple(dict.fromkeys(hinted + sure))[: self.max_instruments]
         return accepted, tuple(each for each in candidates if each not in accepted)[:MAX_REJECTED]
 
@@ -84,3 +87,11 @@ class SearchOptions:
         return self.hint_ras is not None and bool(
             distances_mm(np.asarray(self.hint_ras), candidate.centreline_ras) <= HINT_REACH_MM
         )
+
+
+def _rescore(scores: Volume, change: Callable[[np.ndarray, np.ndarray], np.ndarray]) -> np.ndarray:
+    """`change` takes the RAS points and the values of the few voxels that score at all."""
+    index_kji = nonzero_kji(scores.voxels > _MIN_SCORE)
+    index, changed = tuple(index_kji.T), np.zeros_like(scores.voxels)
+    changed[index] = change(scores.to_ras(index_kji), scores.voxels[index])
+    return changed

@@ -3,7 +3,7 @@
 import json
 import zlib
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from tokenize import TokenError
 from typing import Any
@@ -14,10 +14,12 @@ import numpy as np
 from ..utils.errors import ModelError
 from .atomic import atomically
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 MAX_BYTES = 2_000_000_000
 _COARSEST_VOXEL_MM = 5.0
 _METADATA = "metadata.json"
+_VERIFIER = "verifier/"
+_ARRAYS = ("arrays", "verifier")
 _DAMAGE = (
     *(AttributeError, BadZipFile, EOFError, KeyError, OverflowError, RuntimeError),
     *(SyntaxError, TokenError, TypeError, ValueError, zlib.error),
@@ -38,6 +40,8 @@ class Model:
     arrays: dict[str, np.ndarray]
     confidence: Sequence[float] | None = None
     """The weights that make a curve's confidence a probability. Format 1 has none."""
+    verifier: dict[str, np.ndarray] = field(default_factory=dict)
+    """If there is one, it gives the confidence instead. Formats 1 and 2 have none."""
 
     def __post_init__(self) -> None:
         numbers = np.array(
@@ -50,9 +54,10 @@ class Model:
 
 
 def write_model(model: Model, path: Path) -> None:
-    metadata = {name: value for name, value in vars(model).items() if name != "arrays"}
+    metadata = {name: value for name, value in vars(model).items() if name not in _ARRAYS}
     text = json.dumps({"format_version": FORMAT_VERSION, **metadata})
     entries: dict[str, Any] = {_METADATA: np.array(text), **model.arrays}
+    entries |= {_VERIFIER + name: array for name, array in model.verifier.items()}
     with atomically(path) as draft, draft.open("wb") as file:
         np.savez(file, **entries)
 
@@ -68,7 +73,9 @@ def read_model(path: Path) -> Model:
         if (version := metadata.pop("format_version")) <= FORMAT_VERSION:
             if any(np.isnan(each).any() for each in arrays.values() if each.dtype.kind == "f"):
                 raise ValueError("Weights that are not numbers would find nothing, silently.")
-            return Model(**metadata, arrays=arrays)
+            names = [name for name in arrays if name.startswith(_VERIFIER)]
+            verifier = {name.removeprefix(_VERIFIER): arrays.pop(name) for name in names}
+            return Model(**metadata, arrays=arrays, verifier=verifier)
     except MemoryError:
         raise ModelError(f"{path} claims more than {MAX_BYTES // 10**9} GB of weights.") from None
     except OSError as error:

@@ -6,6 +6,7 @@ from functools import lru_cache
 from hashlib import sha256
 from pathlib import Path
 
+from ..fitting.verifier import Verifier
 from ..io.models import Model, read_model
 from ..utils.errors import CatheterSegError, InputError, ModelError
 from ..utils.lazy import has_torch
@@ -24,6 +25,7 @@ class LoadedMethod:
     predictor: Predictor
     model_record: dict[str, str] | None
     """Which model file this is, for a result's provenance."""
+    verifier: Verifier | None = None
 
 
 def load_method(name: str | None, model: str | Path | None, device: str) -> LoadedMethod:
@@ -64,4 +66,5 @@ def _load(method: Method, path: Path, modified_ns: int, device: str) -> LoadedMe
     model, record = _read(path, modified_ns)
     if model.method != method.model_name:
         raise ModelError(f"{path} is a model for '{model.method}', not for '{method.name}'.")
-    return LoadedMethod(method, model, method.load_predictor(model, device), record)
+    verifier = Verifier.from_arrays(model.verifier) if model.verifier else None
+    return LoadedMethod(method, model, method.load_predictor(model, device), record, verifier)

@@ -10,7 +10,7 @@ from scipy.special import log_expit
 from ...core.curves import follows
 from ...core.probability_maps import ProbabilityMaps
 from ...fitting.confidence import DEFAULT_WEIGHTS, features
-from ...fitting.instruments import fit_curves
+from ...fitting.extraction import fit_curves
 from ...io.models import Model
 from ...methods.registry import find_method
 from ...preprocessing.grid import Grid

@@ -9,7 +9,7 @@ from ..core.curves import nearest_curve
 from ..core.result import Instrument
 from ..core.volume import Volume, nonzero_kji
 from ..utils.extremes import box_extremes
-from .sparse import FAINT_SCORE
+from .sparse import FAINT_SCORE, label_components
 
 # An echo is at most about this wide on either side of the centreline.
 REACH_MM = 6.0
@@ -17,6 +17,8 @@ RIDGE_MM = 2.5
 # Scores know which ridge to outline and the image knows exactly where, so each gets a vote.
 GREY_VOTE = 1.5
 _MIN_SCORE = 0.08
+# A crumb is small in itself, and small beside its mask: the pieces of a thin wire are not crumbs.
+MAX_CRUMB_MM3, MAX_CRUMB_FRACTION = 30.0, 0.1
 
 
 def label_instruments(
@@ -35,9 +37,21 @@ def label_instruments(
         box = image.crop(start_kji, stop_kji)
         # Interpolating the scores, not a mask, keeps the outline finer than the working grid.
         inside_kji = start_kji + nonzero_kji(_inside(nearby.resample_like(box).voxels, box, black))
-        nearest = nearest_curve(image.to_ras(inside_kji), centrelines_ras, REACH_MM)[0]
-        mask[tuple(inside_kji[nearest == index].T)] = instrument.label
+        nearest, away_mm = nearest_curve(image.to_ras(inside_kji), centrelines_ras, REACH_MM)
+        own_kji, away_mm = inside_kji[nearest == index], away_mm[nearest == index]
+        mask[tuple(_drop_crumbs(own_kji, away_mm, image).T)] = instrument.label
     return mask
+
+
+def _drop_crumbs(index_kji: np.ndarray, away_mm: np.ndarray, image: Volume) -> np.ndarray:
+    """Keep the largest piece, and the stretches of shaft that a real gap parts from it."""
+    if not len(index_kji):
+        return index_kji
+    piece = label_components(index_kji, np.ones((3, 3, 3), bool))
+    sizes_mm3 = np.bincount(piece) * abs(np.linalg.det(image.steps_ras))
+    is_on_curve = np.bincount(piece, away_mm < max(1.0, image.spacing_kji_mm.max())) > 0
+    is_crumb = sizes_mm3 < min(MAX_CRUMB_MM3, MAX_CRUMB_FRACTION * sizes_mm3.sum())
+    return index_kji[((is_on_curve & ~is_crumb) | (sizes_mm3 == sizes_mm3.max()))[piece]]
 
 
 def _inside(scores: np.ndarray, image: Volume, black: float | None) -> np.ndarray:

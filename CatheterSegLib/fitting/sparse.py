@@ -65,14 +65,14 @@ def sparse_cloud(dense: PointCloud, voxel_mm: float) -> PointCloud:
         return dense
     index_kji = (dense.points_mm / voxel_mm).round().astype(int)
     neighbours = np.ones((3, 3, 3), bool)
-    clusters = _components(index_kji, neighbours)
+    clusters = label_components(index_kji, neighbours)
     dominant_axis = _dominant_axes(dense.points_mm, clusters)[clusters]
 
     sections = np.zeros(len(dense), int)
     for axis in np.unique(dominant_axis):
         in_plane = neighbours & (np.indices((3, 3, 3))[axis] == 1)
         sliced = dominant_axis == axis
-        sections[sliced] = 3 * _components(index_kji[sliced], in_plane) + axis
+        sections[sliced] = 3 * label_components(index_kji[sliced], in_plane) + axis
     sections = np.unique(sections, return_inverse=True)[1]
     return PointCloud(_means(dense.points_mm, sections), np.bincount(sections, dense.weights))
 
@@ -87,7 +87,7 @@ def heaviest_component(dense: PointCloud, sparse: PointCloud) -> tuple[PointClou
     return dense[np.isfinite(away_mm)], component
 
 
-def _components(index_kji: np.ndarray, neighbours: np.ndarray) -> np.ndarray:
+def label_components(index_kji: np.ndarray, neighbours: np.ndarray) -> np.ndarray:
     """For each voxel, the number (from 0) of its connected component."""
     local_kji = _pack(index_kji)
     box = np.zeros(np.max(local_kji, axis=1) + 1, bool)

@@ -13,8 +13,10 @@ from ...fitting.verifier import RIGHT_TIP_MM
 from ...preprocessing.grid import Grid
 from ..common.examples import Example
 
-MEMBERS, WIDTH, STEPS = 8, 16, 400
+MEMBERS, WIDTH, STEPS = 8, 12, 300
 WEIGHT_PENALTY = 1e-3
+# In standard deviations. It keeps a member from leaning on a cue that only simulation gives.
+FEATURE_NOISE = 0.4
 
 
 class LabelledCurve(NamedTuple):
@@ -44,3 +46,48 @@ def label_curves(
         features = rater.describer.describe(curve_mm, radius_mm)
         labelled.append(LabelledCurve(*features, is_instrument, tip_end))
     return labelled
+
+
+def fit_verifier(curves: Sequence[LabelledCurve], instruments_per_volume: float) -> Verifier:
+    """Both of its parts are fitted by their likelihood, so that they give probabilities."""
+    features, end_features, is_instrument, tip_end = map(np.array, zip(*curves, strict=True))
+    truth, ends = to_tensor(is_instrument), to_tensor(tip_end[is_instrument]).long()
+
+    def curve_loss(logits: Tensor) -> Tensor:
+        return functional.binary_cross_entropy_with_logits(logits, truth.expand_as(logits))
+
+    def tip_loss(logits: Tensor) -> Tensor:
+        with_neither = functional.pad(logits, (0, 1)).movedim(-1, 1)
+        return functional.cross_entropy(with_neither, ends.expand(len(logits), -1))
+
+    curve = _fit_ensemble(features, curve_loss)
+    # Training volumes are crowded. A user's holds about one instrument, and the odds follow.
+    curve = curve._replace(output_bias=curve.output_bias - np.log(max(1, instruments_per_volume)))
+    return Verifier(curve, _fit_ensemble(end_features[is_instrument], tip_loss))
+
+
+def _fit_ensemble(rows: np.ndarray, loss_of: Callable[[Tensor], Tensor]) -> Ensemble:
+    """`loss_of` takes the logits of each member, `[member, *rows.shape[:-1]]`."""
+    table = rows.reshape(-1, rows.shape[-1])
+    mean, spread = table.mean(axis=0), table.std(axis=0) + 1e-3
+    inputs, generator = to_tensor((table - mean) / spread), torch.Generator().manual_seed(0)
+    hidden = 0.05 * torch.randn(table.shape[1], MEMBERS * WIDTH, generator=generator)
+    output = 0.3 * torch.randn(MEMBERS * WIDTH, generator=generator)
+    parameters = [hidden, torch.zeros(MEMBERS * WIDTH), output, torch.zeros(MEMBERS)]
+    hidden, hidden_biases, output, output_biases = (each.requires_grad_() for each in parameters)
+
+    def member_logits(inputs: Tensor) -> Tensor:
+        votes = (inputs @ hidden + hidden_biases).tanh() * output
+        return (votes.view(-1, MEMBERS, WIDTH).sum(2) + output_biases).T.view(-1, *rows.shape[:-1])
+
+    optimiser = torch.optim.Adam(parameters)
+    for step in range(STEPS):
+        optimiser.param_groups[0]["lr"] = 0.02 * (1 - step / STEPS)
+        noise = FEATURE_NOISE * torch.randn(inputs.shape, generator=generator)
+        penalty = WEIGHT_PENALTY * (hidden.square().sum() + output.square().sum()) / MEMBERS
+        optimiser.zero_grad()
+        (loss_of(member_logits(inputs + noise)) + penalty).backward()
+        optimiser.step()
+    weights = to_array(hidden) / spread[:, None]
+    biases = to_array(hidden_biases) - mean @ weights
+    return Ensemble(weights, biases, to_array(output) / MEMBERS, to_array(output_biases.mean()))

@@ -1,16 +1,21 @@
 """Trains the verifier on a network's own true and false candidates."""
 
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
 
 from ...core.curves import follows, half_is_near
 from ...core.probability_maps import ProbabilityMaps
 from ...fitting.extraction import fit_curves
 from ...fitting.instruments import CurveRater
 from ...fitting.ransac import Fitter
-from ...fitting.verifier import RIGHT_TIP_MM
+from ...fitting.verifier import RIGHT_TIP_MM, Ensemble, Verifier
 from ...preprocessing.grid import Grid
+from ...utils.tensors import to_array, to_tensor
 from ..common.examples import Example
 
 MEMBERS, WIDTH, STEPS = 8, 12, 300

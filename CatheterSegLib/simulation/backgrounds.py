@@ -53,7 +53,7 @@ def draw_block(rng: np.random.Generator, background: Background, other: Backgrou
     if rng.random() < 0.3:
         blend = _smooth_field(Ripples.draw(rng, 60, 4).at, block)
         grey = torch.lerp(grey, _cut_block(rng, other).grey, blend.sigmoid())
-    if rng.random() < 0.5:  # a chamber, with a ghost of the tissue for its haze
+    if rng.random() < 0.6:  # a chamber, with a ghost of the tissue for its haze
         centre_mm = rng.uniform(block.framing.low_mm + 20, block.framing.high_mm - 20)
         chamber = Ellipsoid.draw(rng, centre_mm, rng.uniform(12, 30))
         bulges_mm = Ripples.draw(rng, 25, rng.uniform(1, 3))

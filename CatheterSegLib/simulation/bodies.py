@@ -58,7 +58,7 @@ def draw_anatomy(rng: np.random.Generator, probe: Probe) -> Anatomy:
 
 def _odds_of_kinds(probe: Probe) -> list[float]:
     if probe.is_swept:
-        return [0.05, 0.05, 0.55, 0.35]
+        return [0.04, 0.04, 0.56, 0.36]
     return [1.0, 0.0, 0.0, 0.0] if probe.is_transthoracic else [0.74, 0.17, 0.05, 0.04]
 
 

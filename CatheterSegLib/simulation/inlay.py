@@ -20,11 +20,12 @@ from .lookalikes import draw_chorda
 from .paths import CLOSEST_MM, SHORTEST_IN_BLOOD_MM, STEP_MM, Path, draw_curve_through
 from .probe import Probe
 from .scene import to_case
-from .shapes import draw_direction
+from .shapes import draw_direction, draw_wobble
 
 _COUNT_PROBABILITIES = (0.15, 0.3, 0.3, 0.25)
 # An instrument could not be told from tissue that is brighter than this.
-_BRIGHTEST_BED = 0.5
+_BRIGHTEST_BED = 0.45
+_GLINT_REACH = round(8 / STEP_MM)
 
 
 @torch.inference_mode()
@@ -123,12 +124,26 @@ def _draw_device(rng: np.random.Generator, path: Path, tissue_db: np.ndarray) ->
     """A device whose brightness is suited to its bed, so that it shows, if often only just."""
     device = draw_device(rng, path, np.ones(len(tissue_db)), is_wire=rng.random() < 0.2)
     contrast_db = np.percentile(device.echo.levels_db - tissue_db, 60)
-    lift_db = np.clip(rng.uniform(7, 17) - contrast_db, -3, 12)
+    wanted_db = rng.uniform(9, 22)
+    if rng.random() < 0.25:
+        device = _as_glint(rng, device, darkest=int(tissue_db[_GLINT_REACH:].argmin()))
+        contrast_db, wanted_db = np.max(device.echo.levels_db - tissue_db), rng.uniform(20, 36)
+    lift_db = np.clip(wanted_db - contrast_db, -5, 14)
     echo, *artefacts = (
         replace(strand, levels_db=strand.levels_db + lift_db)
         for strand in (device.echo, *device.artefacts)
     )
     return replace(device, echo=echo, artefacts=tuple(artefacts))
+
+
+def _as_glint(rng: np.random.Generator, device: Device, darkest: int) -> Device:
+    """A polished shaft, of which only a short stretch answers."""
+    middle = _GLINT_REACH + rng.choice([0, darkest])
+    away_mm = STEP_MM * np.abs(np.arange(len(device.centreline_mm)) - middle)
+    loss_db = (10 * (away_mm / rng.uniform(6, 12)) ** rng.uniform(2.5, 6)).clip(max=60)
+    ripple_db = rng.uniform(0.3, 2) * draw_wobble(rng, len(away_mm), rng.uniform(3, 9))
+    echo = replace(device.echo, levels_db=15 - loss_db + ripple_db)
+    return replace(device, echo=echo, artefacts=())
 
 
 def _draw_decoys(rng: np.random.Generator, block: Block) -> list[Strand]:

@@ -80,9 +80,12 @@ def draw_curve_through(
 
 
 def _draw_beside(rng: np.random.Generator, other_mm: np.ndarray, shows_tip: bool) -> np.ndarray:
-    """A path that runs alongside another, or crosses over it."""
+    """A path that runs alongside another, or crosses it. Often one lies beneath the other."""
     index = rng.integers(len(other_mm) // 2 + 1)
-    away = frame_around(tangents(other_mm)[index], draw_direction(rng))[1]
+    towards = draw_direction(rng) + (rng.random() < 0.4) * rng.choice([-9, 9]) * unit(
+        other_mm[index]
+    )
+    away = frame_around(tangents(other_mm)[index], towards)[1]
     turn = Rotation.from_rotvec(away * rng.choice([0, rng.normal(0, 0.6)]))
     first, last = tangents(other_mm)[[0, -1]]
     onward_mm = np.arange(STEP_MM, 30, STEP_MM)[:, None]

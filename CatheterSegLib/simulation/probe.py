@@ -54,12 +54,12 @@ def angles_rad(points_mm: np.ndarray) -> np.ndarray:
 
 def draw_probe(rng: np.random.Generator) -> Probe:
     """A swept linear array, a transthoracic probe on an adult, or one that is near the heart."""
-    kind = rng.choice(["swept", "transthoracic", "close"], p=[0.2, 0.25, 0.55])
+    kind = rng.choice(["swept", "transthoracic", "close"], p=[0.27, 0.23, 0.5])
     if kind == "swept":
         near_mm = rng.uniform(150, 600)
         far_mm = near_mm + rng.uniform(35, 70)
         half_angles_rad = rng.uniform([18, 16], [40, 30]) / far_mm
-        beam_sigmas_rad = rng.uniform([0.4, 0.3], [1.6, 1.3]) / far_mm
+        beam_sigmas_rad = rng.uniform([0.3, 0.25], [1.5, 1.2]) / far_mm
     elif kind == "transthoracic":
         near_mm, far_mm = 2.0, rng.uniform(110, 170)
         half_angles_rad = np.radians(rng.uniform(30, 50, 2))

@@ -98,10 +98,12 @@ def draw_scene(
     voxel_mm: float | None = None,
 ) -> Scene:
     """Choose at random whatever is not given. Some of the devices may not fit, or not show."""
-    if instruments is None:
-        instruments = int(rng.choice(MAX_INSTRUMENTS + 1, p=_COUNT_PROBABILITIES))
     probe = draw_probe(rng)
     anatomy = draw_anatomy(rng, probe)
+    if instruments is None:
+        is_crowded = anatomy.kind == "bath" and rng.random() < 0.5
+        usual = int(rng.choice(MAX_INSTRUMENTS + 1, p=_COUNT_PROBABILITIES))
+        instruments = MAX_INSTRUMENTS if is_crowded else usual
     devices = draw_devices(rng, probe, anatomy, instruments)
     sources_mm = anatomy.move_to_wall(anatomy.draw_blood_points(rng, probe, 2), 0)
     decoys = [

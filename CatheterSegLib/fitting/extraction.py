@@ -10,7 +10,7 @@ from ..preprocessing.grid import Grid
 from .ends import cut_at_marked_tip
 from .ransac import Fitter
 from .refinement import AXIS_REACH, ECHO_REACH, Fit, find_inliers, refine
-from .ring_down import remove_streak, ring_down_heads
+from .ring_down import find_streaks
 from .sparse import (
     PointCloud,
     dense_and_sparse,
@@ -27,19 +27,21 @@ SCRAP_MM3 = 2.5
 
 def fit_curves(grid: Grid, maps: ProbabilityMaps, fitter: Fitter) -> list[Fit]:
     """The curves in the scores, in the grid's own frame."""
-    voxel_mm, apex_mm = grid.voxel_mm, grid.sector.apex_mm
+    voxel_mm = grid.voxel_mm
     if maps.axis is None:
         dense, sparse = dense_and_sparse(maps.echo, voxel_mm)
     else:
         dense = ridges(dense_cloud(maps.axis, voxel_mm), voxel_mm)
         sparse = sparse_cloud(dense, voxel_mm)
     fits = list(_one_by_one(dense, sparse, maps, voxel_mm, fitter))
-    # A method that marks tips has learnt to tell ring-down from a shaft.
-    if maps.tip is not None or apex_mm is None or not (heads_mm := ring_down_heads(fits, apex_mm)):
+    # A method that marks tips has learnt to tell ring-down, if it knows where the probe is.
+    if maps.tip is not None and grid.sector.apex_mm is not None:
+        return fits
+    if not (streaks := list(find_streaks([fit.curve_mm for fit in fits], grid.sector))):
         return fits
     # Fit again without the streaks, so that the shafts can reach their tips.
-    for head_mm in heads_mm:
-        dense, sparse = (remove_streak(cloud, head_mm, apex_mm) for cloud in (dense, sparse))
+    for streak in streaks:
+        dense, sparse = streak.remove_from(dense), streak.remove_from(sparse)
     return list(_one_by_one(dense, sparse, maps, voxel_mm, fitter))
 
 

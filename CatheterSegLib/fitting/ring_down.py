@@ -1,55 +1,60 @@
 """Ring-down looks like a shaft that runs straight down the beam from an instrument's tip."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import permutations, product
+from typing import NamedTuple
 
 import numpy as np
 
 from ..core.curves import length_mm, unit
-from .refinement import Fit
+from ..preprocessing.sector import Sector
 from .sparse import PointCloud
 
 MAX_ANGLE_DEG = 9
+# Without an apex, all that is known is which of the grid's axes lies nearest to the beams.
+MAX_ANGLE_TO_AXIS_DEG = 25
 MIN_LENGTH_MM = 10.0
 # Near the tip, shaft and streak are one echo. They part within this distance.
 FORK_MM = 15.0
+# Two curves that part by less than this may be two catheters, side by side.
+MIN_FORK_DEG = 12
 # The streak's head is the tip itself, and belongs to the instrument.
 HEAD_MM = 5.0
 RADIUS_MM = 2.0
-# The probe's place is only an estimate, so the streak is sought in a cone.
+# The beam's direction is only an estimate, so the streak is sought in a cone.
 SPREAD = 0.08
 
 
-def ring_down_heads(fits: Sequence[Fit], apex_mm: np.ndarray) -> list[np.ndarray]:
-    """The tips whose streaks were fitted as curves.
+class Streak(NamedTuple):
+    """The ring-down behind a tip."""
 
-    A catheter can lie along a beam too, so a streak counts only if another curve ends at its head.
-    """
-    heads_mm = []
-    for streak in fits:
-        if (head_mm := _head_mm(streak.curve_mm, apex_mm)) is not None:
-            others = (fit.curve_mm for fit in fits if fit is not streak)
-            ends_mm = [
-                end for line in others if length_mm(line) > MIN_LENGTH_MM for end in line[[0, -1]]
-            ]
-            if any(np.linalg.norm(end - head_mm) < FORK_MM for end in ends_mm):
-                heads_mm.append(head_mm)
-    return heads_mm
+    head_mm: np.ndarray
+    beam: np.ndarray
+
+    def remove_from(self, cloud: PointCloud) -> PointCloud:
+        """The cloud without the points on the beam behind the head."""
+        offsets_mm = cloud.points_mm - self.head_mm
+        beside_mm = np.linalg.norm(np.cross(offsets_mm, self.beam), axis=1)
+        behind_mm = offsets_mm @ self.beam
+        return cloud[(behind_mm < HEAD_MM) | (beside_mm > RADIUS_MM + SPREAD * behind_mm)]
 
 
-def _head_mm(curve_mm: np.ndarray, apex_mm: np.ndarray) -> np.ndarray | None:
-    """The end nearer to the probe, if the curve lies along a beam."""
-    ends_mm = curve_mm[[0, -1]]
-    head_mm, foot_mm = ends_mm[np.argsort(np.linalg.norm(ends_mm - apex_mm, axis=1))]
-    alignment = unit(foot_mm - head_mm) @ unit(head_mm - apex_mm)
-    is_streak = (
-        alignment > np.cos(np.radians(MAX_ANGLE_DEG)) and length_mm(curve_mm) > MIN_LENGTH_MM
-    )
-    return head_mm if is_streak else None
+def find_streaks(curves_mm: Sequence[np.ndarray], sector: Sector) -> Iterator[Streak]:
+    """A catheter can lie along a beam too, so a streak counts only if a shaft ends at its head."""
+    ends_mm = [curve[[0, -1]] for curve in curves_mm if length_mm(curve) > MIN_LENGTH_MM]
+    for (own_mm, other_mm), way, other_way in product(permutations(ends_mm, 2), (1, -1), (1, -1)):
+        (head_mm, foot_mm), (tip_mm, tail_mm) = own_mm[::way], other_mm[::other_way]
+        along, shaft = unit(foot_mm - head_mm), unit(tail_mm - tip_mm)
+        if np.linalg.norm(tip_mm - head_mm) > FORK_MM or _degrees(along, shaft) < MIN_FORK_DEG:
+            continue
+        if sector.apex_mm is not None:
+            if _degrees(along, beam := unit(head_mm - sector.apex_mm)) < MAX_ANGLE_DEG:
+                yield Streak(head_mm, beam)
+        elif along @ shaft > 0:  # in line, it could be the same shaft beyond a gap
+            axis = sector.beam_direction * np.sign(sector.beam_direction @ along)
+            if _degrees(along, axis) < min(MAX_ANGLE_TO_AXIS_DEG, _degrees(shaft, axis)):
+                yield Streak(head_mm, along)
 
 
-def remove_streak(cloud: PointCloud, head_mm: np.ndarray, apex_mm: np.ndarray) -> PointCloud:
-    """The cloud without the points on the beam behind `head_mm`."""
-    beam, offsets_mm = unit(head_mm - apex_mm), cloud.points_mm - head_mm
-    beside_mm = np.linalg.norm(np.cross(offsets_mm, beam), axis=1)
-    behind_mm = offsets_mm @ beam
-    return cloud[(behind_mm < HEAD_MM) | (beside_mm > RADIUS_MM + SPREAD * behind_mm)]
+def _degrees(first: np.ndarray, second: np.ndarray) -> float:
+    return np.degrees(np.arccos(np.clip(first @ second, -1, 1)))

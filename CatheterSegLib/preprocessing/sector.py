@@ -3,6 +3,7 @@
 from copy import copy
 
 import numpy as np
+from scipy.ndimage import map_coordinates
 from scipy.spatial import ConvexHull, QhullError
 
 from ..core.curves import frame_around, unit
@@ -10,6 +11,7 @@ from ..core.volume import Volume
 
 _PLANE_TOLERANCE_MM = 3.0
 _ARRAY_FACE_MM = 20.0
+_DETAIL_MM = 1.2
 _SQUARE = np.cos(np.radians(12))
 # Strict, because the far end of a wide sector has patches that face nearly opposite to its sides.
 _PARALLEL = np.cos(np.radians(5))
@@ -113,11 +115,13 @@ def _apex(hull: ConvexHull, volume: Volume) -> tuple[np.ndarray | None, float]:
 
 
 def _sharpest_axis(volume: Volume, black: float) -> np.ndarray:
-    """Echo resolves far finer detail along the beam than across it."""
-    detail, step = [], max(3, max(volume.voxels.shape) // 64)
-    for axis, spacing_mm in enumerate(volume.spacing_kji_mm):
-        rows = np.moveaxis(volume.voxels, axis, 0)[:, ::step, ::step] - np.float32(black)
-        lag = max(1, round(0.7 / spacing_mm))
-        changes = np.abs(rows[lag:] - rows[:-lag]) * (rows[lag:] > 0) * (rows[:-lag] > 0)
-        detail.append(changes.sum() / rows.size / (lag * spacing_mm))
-    return unit(volume.steps_ras[np.argmax(detail)])
+    """Echo has far finer detail along the beam. Each place has one vote, so no wall decides."""
+    spacing_mm, last_kji = volume.spacing_kji_mm, np.subtract(volume.voxels.shape, 1)
+    lags_kji = np.minimum(max(_DETAIL_MM, spacing_mm.max()) / spacing_mm, last_kji / 2)
+    places_kji = np.random.default_rng(0).uniform(lags_kji, last_kji - lags_kji, (6000, 3))
+    around_kji = places_kji + np.array([-1, 0, 1])[:, None, None, None] * np.diag(lags_kji)[:, None]
+    grey = map_coordinates(volume.voxels, np.moveaxis(around_kji, -1, 0), np.float32, order=1)
+    before, here, after = grey[..., (grey > black).all(axis=(0, 1))]
+    detail = np.abs(before - 2 * here + after)
+    votes = detail / np.maximum(detail.sum(axis=0), 1e-30)
+    return unit(volume.steps_ras[votes.sum(axis=1).argmax()])

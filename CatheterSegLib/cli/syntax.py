@@ -5,7 +5,7 @@ from pathlib import Path
 
 from ..methods.registry import DEFAULT_METHOD
 from ..studies.table import STUDIES
-from ..training.deep.recipes import DEFAULT_PRESET, RECIPES
+from ..training.deep.recipes import RECIPES
 from ..utils.version import __version__
 from .options import (
     add_budget_options,
@@ -80,7 +80,9 @@ def _simulate(parser: ArgumentParser) -> None:
 
 def _train(parser: ArgumentParser) -> None:
     add_output_option(parser)
-    parser.add_argument("--method", metavar="NAME", help="default: the preset's, or the model's")
+    parser.add_argument(
+        "--method", metavar="NAME", help=f"default: the preset's, the model's, or {DEFAULT_METHOD}"
+    )
     parser.add_argument("--cases", metavar="DIR", type=Path, help="volumes with their truth")
     parser.add_argument(
         "--fine-tune",
@@ -100,9 +102,7 @@ def _train(parser: ArgumentParser) -> None:
     add_case_options(parser)
 
     deep = parser.add_argument_group("networks")
-    deep.add_argument(
-        "--preset", choices=RECIPES, help=f"default: the method's, or else {DEFAULT_PRESET}"
-    )
+    deep.add_argument("--preset", choices=RECIPES, help="default: the method's first")
     add_device_option(parser)
 
     classic = parser.add_argument_group("classic")

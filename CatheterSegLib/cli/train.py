@@ -7,9 +7,10 @@ from ..io.models import read_model
 from ..methods.classic.features import PAPER_SCALES, Scales
 from ..methods.registry import find_method
 from ..training.common import ranks
+from ..training.common.backgrounds import NO_BACKGROUNDS, read_backgrounds
 from ..training.common.history import HISTORY_FILE, read_history
 from ..training.common.learning_curve import draw_learning_curve
-from ..training.deep.recipes import DEFAULT_PRESET, RECIPES
+from ..training.deep.recipes import RECIPES
 from ..training.request import Request, train
 from ..utils.errors import InputError
 from ..utils.progress import Progress, silent
@@ -20,7 +21,8 @@ from .console import progress_bar
 def run(arguments: Namespace) -> int:
     """Train or resume, and say which steps were kept."""
     method, start = find_method(_method_name(arguments)), arguments.fine_tune
-    choices = ("simulated", "seed", "device", "preset", "effort", "classifier", "backgrounds")
+    choices = ("simulated", "seed", "device", "preset", "effort", "classifier")
+    folder = arguments.backgrounds
     with progress_bar() as progress:
         progress = silent if ranks.rank() else _also_drawing(progress, arguments.output)
         request = Request(
@@ -29,6 +31,7 @@ def run(arguments: Namespace) -> int:
             read_cases(arguments, progress) if arguments.cases else (),
             method.shipped_model if start is True else start,
             scales=arguments.features and _scales(arguments.features),
+            backgrounds=read_backgrounds(folder, progress) if folder else NO_BACKGROUNDS,
             **{name: getattr(arguments, name) for name in choices},
         )
         path = train(request, progress)
@@ -45,9 +48,9 @@ def run(arguments: Namespace) -> int:
 def _method_name(arguments: Namespace) -> str | None:
     if arguments.method:
         return arguments.method
-    if arguments.preset or not arguments.fine_tune:
-        return RECIPES[arguments.preset or DEFAULT_PRESET].method
-    return None if arguments.fine_tune is True else read_model(arguments.fine_tune).method
+    if arguments.preset:
+        return RECIPES[arguments.preset].method
+    return read_model(arguments.fine_tune).method if isinstance(arguments.fine_tune, Path) else None
 
 
 def _also_drawing(progress: Progress, folder: Path) -> Progress:

@@ -29,6 +29,7 @@ class BenchSection(Section):
             grid.addWidget(box, *divmod(index, _COLUMNS))
         self.mirror(ui.ownCheckBox, "checked", "toggled(bool)", *self.setting("compares_own_model"))
         self.mirror_folder(ui.casesEdit)
+        self.mirror_folder(ui.backgroundsEdit, "backgrounds_folder")
         self.mirror(ui.effortSlider, "value", "valueChanged(double)", *self.setting("effort"))
         self.mirror_choice(
             ui.referenceComboBox,
@@ -39,6 +40,7 @@ class BenchSection(Section):
         self.on_click(ui.compareButton, bench.compare_on_volume)
         self.on_click(ui.compareFolderButton, bench.compare_on_folder)
         self.on_click(ui.tuneButton, bench.fine_tune)
+        self.on_click(ui.learnBackgroundsButton, bench.learn_backgrounds)
         self.on_click(ui.stopBenchButton, bench.runner.cancel)
         self.on_click(ui.clearBenchButton, bench.clear)
         self.on_click(ui.useModelButton, lambda: self.session.choose_model(bench.model or ""))
@@ -53,6 +55,8 @@ class BenchSection(Section):
         ui.compareButton.enabled = is_idle and settings.volume is not None
         ui.compareFolderButton.enabled = is_idle and bool(settings.review_folder)
         ui.tuneButton.enabled = ui.compareFolderButton.enabled and not self.session.lacks_torch
+        can_train = is_idle and not self.session.lacks_torch
+        ui.learnBackgroundsButton.enabled = can_train and bool(settings.backgrounds_folder)
         ui.tuneButton.text = _("Fine-tune {method}").format(method=settings.method)
         ui.benchProgressFrame.visible = not is_idle
         ui.referenceFrame.visible = bench.comparison is not None
@@ -92,10 +96,11 @@ class BenchSection(Section):
 
     def _note(self) -> str:
         bench = self.session.bench
-        if bench.model and bench.model == self.settings.model_path:
-            return _("On held-out cases. The new model is in use.")
         if bench.model:
-            return _("On held-out cases. The new model is not in use yet.")
+            basis = _("On held-out cases.") if bench.table else _("Compare it on labelled cases.")
+            if bench.model == self.settings.model_path:
+                return f"{basis} {_('The new model is in use.')}"
+            return f"{basis} {_('The new model is not in use yet.')}"
         if bench.output:
             return _("Means over the cases. The folder's review/comparison has each case.")
         if bench.comparison and bench.reference == THE_RESULT and not self.session.draft:

@@ -120,10 +120,10 @@ class Section:
         mirror = Mirror(selector.currentNode, show, store)
         self._add(selector, "currentNodeChanged(vtkMRMLNode*)", mirror)
 
-    def mirror_folder(self, edit: Widget) -> None:
-        """Tie a path field to the folder of cases."""
+    def mirror_folder(self, edit: Widget, name: str = "review_folder") -> None:
+        """Tie a path field to a setting that names a folder."""
         edit.filters = ctk.ctkPathLineEdit.Dirs
-        folder = self.setting("review_folder")
+        folder = self.setting(name)
         self.mirror(edit, "currentPath", "currentPathChanged(QString)", *folder)
 
     def mirror_choice(

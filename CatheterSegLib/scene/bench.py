@@ -55,6 +55,14 @@ class Bench:
         """The chosen method, from the user's own model if there is one."""
         self._start(self._fine_tuning())
 
+    def learn_backgrounds(self) -> None:
+        """Fine-tune the chosen network on a folder of volumes that show no instrument.
+
+        Raises:
+            InputError: If there is no such folder.
+        """
+        self._start(self._learning_backgrounds())
+
     def clear(self) -> None:
         """Forget the last run, and take its nodes out of the scene."""
         if self.comparison:
@@ -120,6 +128,15 @@ class Bench:
         entry, runs = (settings.method, settings.model_path), folder / REVIEW_FOLDER / "fine-tuned"
         task = partial(bench_tasks.fine_tune, folder, entry, settings.effort, settings.device, runs)
         self.model, self.table = yield Part(task)
+
+    def _learning_backgrounds(self) -> Routine:
+        settings = self._settings
+        if not settings.backgrounds_folder:
+            raise InputError("Choose a folder of volumes that show no instrument.")
+        folder = Path(settings.backgrounds_folder).resolve()
+        entry, runs = (settings.method, settings.model_path), folder / REVIEW_FOLDER / "fine-tuned"
+        options = settings.effort, settings.device, runs
+        self.model = yield Part(partial(bench_tasks.learn_backgrounds, folder, entry, *options))
 
     def _entries(self) -> list[Entry]:
         entries: list[Entry] = [(name, None) for name in self._settings.compared_methods]

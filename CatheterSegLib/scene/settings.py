@@ -56,6 +56,7 @@ class Settings:
     sensitivity = _Value(0.5)
     follow_tip = _Value(False)
     review_folder = _Value("")
+    backgrounds_folder = _Value("")
     compared_methods = _Value([])
     compares_own_model = _Value(False)
     effort = _Value(1.0)

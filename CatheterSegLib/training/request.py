@@ -14,7 +14,7 @@ from ..utils.progress import Progress, silent
 from .classic import tuning
 from .classic.recipe import ClassicRecipe
 from .common import ranks
-from .common.backgrounds import NO_BACKGROUNDS, read_backgrounds
+from .common.backgrounds import NO_BACKGROUNDS, Backgrounds
 from .common.training_set import TrainingSet
 from .deep.recipes import RECIPES, Recipe
 
@@ -50,8 +50,7 @@ class Request(TrainingOptions):
     _: KW_ONLY
     classifier: str | None = None
     scales: Scales | None = None
-    backgrounds: Path | None = None
-    """A folder of recordings that show no instrument."""
+    backgrounds: Backgrounds = NO_BACKGROUNDS
 
     def start_model(self) -> Model | None:
         """Read `start`, if there is one. Raises `ModelError` if it is another method's."""
@@ -76,16 +75,13 @@ def _train_network(request: Request, progress: Progress) -> Path:
     if _given(classifier=request.classifier, scales=request.scales):
         raise InputError(f"'{request.method}' has no classifier, families or scales to choose.")
     start = request.start_model()
-    recipe = network_recipe(request.method, request, start, request.backgrounds is not None)
+    recipe = network_recipe(request.method, request, start, bool(request.backgrounds.paths))
     if not has_torch():
         raise CatheterSegError(f"Training '{request.method}' needs the package 'torch'.")
     from .deep import training
 
-    folder = request.backgrounds
-    backgrounds = read_backgrounds(folder, progress) if folder else NO_BACKGROUNDS
-    return training.train(
-        recipe, request.folder, request.device, progress, request.cases, start, None, backgrounds
-    )
+    folder, device, backgrounds = request.folder, request.device, request.backgrounds
+    return training.train(recipe, folder, device, progress, request.cases, start, None, backgrounds)
 
 
 def network_recipe(
@@ -106,7 +102,7 @@ def network_recipe(
 def _train_classic(request: Request, progress: Progress) -> Path:
     if ranks.process_count() > 1:
         raise InputError(f"'{request.method}' trains in one process. Start it without torchrun.")
-    if request.backgrounds:
+    if request.backgrounds.paths:
         raise InputError(f"'{request.method}' cannot learn from backgrounds. Choose a network.")
     choices = _given(classifier=request.classifier, scales=request.scales)
     if start := request.start_model():

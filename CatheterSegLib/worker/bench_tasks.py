@@ -10,6 +10,9 @@ from ..core.volume import Volume
 from ..dataset import read_dataset
 from ..evaluation.metrics import HEADLINE_METRICS
 from ..evaluation.output import check_replaceable, write_evaluation
+from ..methods.registry import find_method
+from ..training.common.backgrounds import read_backgrounds
+from ..training.request import Request, train
 from ..utils.progress import Progress
 
 Entry = tuple[str | None, Path | None]
@@ -40,16 +43,35 @@ def compare_on_folder(
 def fine_tune(
     folder: Path, entry: Entry, effort: float, device: str, runs: Path, progress: Progress
 ) -> tuple[Path, Table]:
-    """The run is named after all that decides it, so the same request resumes it."""
+    """Fine-tune on the labelled cases. Returns the model, and its scores before and after."""
     (method, start), cases = entry, read_dataset(folder, skip_unlabelled=True, progress=progress)
-    digest = sha256(repr((method, effort, [(c.fingerprint, c.group) for c in cases])).encode())
-    for path in filter(None, [start, *(c.mask for c in cases), *(c.curves for c in cases)]):
-        digest.update(path.read_bytes())
-    run = runs / f"{method}-{digest.hexdigest()[:8]}"
+    facts = method, effort, [(c.fingerprint, c.group) for c in cases]
+    run = runs / _name_run(facts, [start, *(c.mask for c in cases), *(c.curves for c in cases)])
     tuned = workbench.fine_tune(
         cases, run, method, start=start, effort=effort, device=device, progress=progress
     )
     return tuned.model, tuned.evaluation.table(HEADLINE_METRICS)
+
+
+def learn_backgrounds(
+    folder: Path, entry: Entry, effort: float, device: str, runs: Path, progress: Progress
+) -> Path:
+    """Fine-tune on volumes that show no instrument, and return the model."""
+    method = find_method(entry[0])
+    start, backgrounds = entry[1] or method.shipped_model, read_backgrounds(folder, progress)
+    run = runs / _name_run((method.name, effort, backgrounds.fingerprints), [start])
+    request = Request(
+        method.model_name, run, (), start, effort=effort, device=device, backgrounds=backgrounds
+    )
+    return train(request, progress)
+
+
+def _name_run(facts: tuple, files: Sequence[Path | None]) -> str:
+    """After its method and all else that decides it, so that the same request resumes it."""
+    digest = sha256(repr(facts).encode())
+    for path in filter(None, files):
+        digest.update(path.read_bytes())
+    return f"{facts[0]}-{digest.hexdigest()[:8]}"
 
 
 def _runners(entries: Sequence[Entry], device: str) -> list[workbench.Runner]:

@@ -140,4 +140,3 @@ RECIPES = {
         ),
     ),
 }
-DEFAULT_PRESET = "compact"

@@ -22,6 +22,7 @@ from .recipes import Recipe, Stage
 from .sampling import PatchLocation, PatchSampler
 from .scout_targets import Windows, heatmaps
 from .training_module import TrainingModule
+from .verifier import MIN_EXAMPLES, train_verifier
 
 AXIS_SIGMA_MM = 0.9
 TIP_SIGMA_MM = 1.2
@@ -106,6 +107,13 @@ class ScoutTrainingModule(TrainingModule):
         model = self._uncalibrated()
         predictor = ScoutPredictor(model, str(self.device))
         return calibrate_confidence(model, predictor.score, held_out)
+
+    def add_verifier(self, model: Model, examples: Sequence[Example], progress: Progress) -> Model:
+        """With too few candidates to learn from, it keeps the verifier that it has."""
+        if len(examples) < MIN_EXAMPLES:
+            return model
+        predictor = ScoutPredictor(model, str(self.device))
+        return train_verifier(model, predictor.score, examples, progress)
 
     def _uncalibrated(self) -> Model:
         arrays = {name: a.astype(np.float16) for name, a in to_arrays(self.network).items()}

@@ -68,9 +68,12 @@ def train(
         for index in range(len(recipe.stages)):
             trainer.run_stage(index)
     if not ranks.rank():
-        model = module.model(list(training_set.examples(held_out)), progress)
+        unseen = list(training_set.examples(held_out))
+        model = replace(module.model(unseen, progress), verifier=start.verifier if start else {})
         if start and recipe.is_tuning and len(held_out) < MIN_TO_REFIT_CONFIDENCE:
             model = replace(model, confidence=start.confidence)
+        training.advance(1.0, progress)
+        model = module.add_verifier(model, [*training.examples, *unseen], progress)
         finish_run(folder, replace(model, training=model.training | record))
     return folder / MODEL_FILE
 

@@ -48,6 +48,10 @@ class TrainingModule(nn.Module, ABC):
     def finish(self, stage: Stage, sampler: PatchSampler, folder: Path, progress: Progress) -> None:
         """Do what the next stage needs."""
 
+    def add_verifier(self, model: Model, examples: Sequence[Example], progress: Progress) -> Model:
+        """The model with a verifier that has learnt from these examples, if it is to have one."""
+        return model
+
     def muon_kernels(self) -> list[Tensor]:
         """The weights that learn by Muon. All others learn by Adam."""
         return []

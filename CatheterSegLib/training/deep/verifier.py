@@ -1,6 +1,7 @@
 """Trains the verifier on a network's own true and false candidates."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -14,10 +15,15 @@ from ...fitting.extraction import fit_curves
 from ...fitting.instruments import CurveRater
 from ...fitting.ransac import Fitter
 from ...fitting.verifier import RIGHT_TIP_MM, Ensemble, Verifier
+from ...io.models import Model
+from ...methods.registry import find_method
 from ...preprocessing.grid import Grid
+from ...utils.progress import Progress
 from ...utils.tensors import to_array, to_tensor
 from ..common.examples import Example
 
+# With fewer examples, or fewer true or false curves in them, a new verifier would be the worse.
+MIN_EXAMPLES, MIN_CURVES = 300, 100
 MEMBERS, WIDTH, STEPS = 8, 12, 300
 WEIGHT_PENALTY = 1e-3
 # In standard deviations. It keeps a member from leaning on a cue that only simulation gives.
@@ -32,6 +38,26 @@ class LabelledCurve(NamedTuple):
     is_instrument: bool
     tip_end: int
     """0 if its first end would give the right tip, 1 if its last, and 2 if neither."""
+
+
+def train_verifier(
+    model: Model,
+    score: Callable[[Grid], ProbabilityMaps],
+    examples: Sequence[Example],
+    progress: Progress,
+) -> Model:
+    """The model with a new verifier, unless it gives too few true or false candidates for one."""
+    fitter, curves = find_method(model.method).fitter, []
+    for index, example in enumerate(examples):
+        progress(index / len(examples), "Training the verifier")
+        grid = example.grid(model.voxel_mm)
+        curves += label_curves(example, grid, score(grid), fitter)
+    # Only curves on an instrument whose tip is known can show that tips were labelled at all.
+    true, false = sum(c.tip_end < 2 for c in curves), sum(not c.is_instrument for c in curves)
+    if min(true, false) < MIN_CURVES:
+        return model
+    crowding = np.mean([len(example.centrelines_mm(model.voxel_mm)) for example in examples])
+    return replace(model, verifier=fit_verifier(curves, float(crowding)).to_arrays())
 
 
 def label_curves(

@@ -57,7 +57,7 @@ class GridPlan:
         thumbnail = np.ascontiguousarray(volume.reorder(*self._order).thumbnail().voxels)
         self._black = black_level(thumbnail)
         self._white = white_level(thumbnail, self._black)
-        check_grey(thumbnail, self._black, self._white)
+        check_grey(volume.voxels, thumbnail, self._black, self._white)
         self._inks = find_inks(volume.voxels, self._black, self._white)
         if len(self._inks):
             volume = volume.with_voxels(erase_marks(volume.voxels, self._inks, self._black))

@@ -37,9 +37,9 @@ def check_scale(volume: Volume) -> None:
         )
 
 
-def check_grey(thumbnail: np.ndarray, black: float, white: float) -> None:
+def check_grey(voxels: np.ndarray, thumbnail: np.ndarray, black: float, white: float) -> None:
     """Refuse grey levels that are not log-compressed echo, bright on black."""
-    if _is_label_map(thumbnail):
+    if _is_label_map(voxels, thumbnail):
         raise InputError(
             "It does not look like echo: it has only a few grey levels, as a label map has. "
             "Give the echo volume."
@@ -61,9 +61,10 @@ def check_grey(thumbnail: np.ndarray, black: float, white: float) -> None:
         )
 
 
-def _is_label_map(thumbnail: np.ndarray) -> bool:
-    steps = thumbnail[1:] != thumbnail[:-1]
-    return 0 < steps.mean() < 0.5 and len(np.unique(thumbnail[1:][steps])) <= _MAX_LABELS
+def _is_label_map(voxels: np.ndarray, thumbnail: np.ndarray) -> bool:
+    """The smaller samples spare an ordinary volume the count of all its levels."""
+    samples = thumbnail[::3, ::3, ::3], thumbnail, voxels
+    return all(len(np.unique(each)) <= _MAX_LABELS for each in samples) and np.ptp(voxels) > 0
 
 
 def _is_ct(thumbnail: np.ndarray) -> bool:

@@ -65,7 +65,7 @@ def _odds_of_kinds(probe: Probe) -> list[float]:
 def _as_soft_tissue(rng: np.random.Generator, probe: Probe, body: Anatomy) -> Anatomy:
     """Layers of muscle and fascia under the probe, around a vessel or two."""
     vessels = []
-    for centre_mm in probe.draw_points(rng, rng.integers(1, 3), spread=0.7):
+    for centre_mm in probe.draw_points(rng, int(rng.integers(1, 3)), spread=0.7):
         axes = frame_around(draw_direction(rng) * [0.25, 1, 1], np.array([1.0, 0, 0])).T
         radii_mm = np.array([200, *rng.uniform(2, 7) * rng.uniform([0.7, 1], [1, 2.5])])
         vessels.append(Ellipsoid(centre_mm, radii_mm, axes))

@@ -148,7 +148,7 @@ def _as_glint(rng: np.random.Generator, device: Device, darkest: int) -> Device:
 
 def _draw_decoys(rng: np.random.Generator, block: Block) -> list[Strand]:
     """Chordae, scraps and bubbles, and now and then the ring-down of gas or calcium."""
-    source_mm, *starts_mm = _draw_dark_points(rng, block, 1 + rng.integers(0, 7))
+    source_mm, *starts_mm = _draw_dark_points(rng, block, int(rng.integers(1, 8)))
     decoys = [draw_ring_down(rng, source_mm, rng.uniform(-4, 12))] if rng.random() < 0.15 else []
     for start_mm in starts_mm:
         length_mm = rng.uniform(15, 45) if rng.random() < 0.3 else 0.5 + rng.exponential(3)

@@ -23,6 +23,7 @@ from .tissue import tissue_power
 
 MAX_INSTRUMENTS = 6
 _DIMMEST_IMAGE = 16
+_MAX_WHITE_FRACTION = 0.15
 _COUNT_PROBABILITIES = (0.2, 0.32, 0.22, 0.13, 0.06, 0.04, 0.03)
 
 
@@ -84,7 +85,8 @@ def find_scene(
         scene = draw_scene(rng, instruments=instruments, view=view, voxel_mm=voxel_mm)
         if instruments in (None, len(scene.devices)):
             case = render(scene, choose_device(device))
-            is_blank = case.volume.voxels.max() < _DIMMEST_IMAGE
+            voxels = case.volume.voxels
+            is_blank = voxels.max() < _DIMMEST_IMAGE or (voxels == 255).mean() > _MAX_WHITE_FRACTION
             if instruments in (None, len(case.centrelines_ras or ())) and not is_blank:
                 return scene, case
     raise InputError(f"{instruments} instruments did not fit in view. Ask for fewer.")

@@ -65,18 +65,11 @@ def start_at_marked_tip(curve_mm: np.ndarray, tip_scores: Volume) -> np.ndarray:
 def extend_to_leading_edge(curve_mm: np.ndarray, image: Volume, sector: Sector) -> np.ndarray:
     """Along the beam an echo starts sharply, but its brightest spot can be ring-down."""
     ahead = heading(curve_mm)
+    if abs(ahead @ sector.frame_at(curve_mm[0])[0]) < 0.6:
+        return curve_mm
     ahead_mm = np.arange(0, TIP_REACH_MM, 0.1)
     grey = grey_at(image, curve_mm[0] + ahead_mm[:, None] * ahead)
-    start_mm, half_mm, stop_mm = (
-        ahead_mm[np.argmax(grey < f * grey[0])] for f in (0.75, 0.5, 1 / 3)
-    )
-    if sector.apex_mm is None:  # then only the edge's sharpness tells
-        is_along_beam = stop_mm - start_mm < HALF_PULSE_MM
-    else:
-        is_along_beam = abs(ahead @ sector.frame_at(curve_mm[0])[0]) >= 0.6
-    if not is_along_beam:
-        return curve_mm
-    beyond_mm = half_mm - HALF_PULSE_MM
+    beyond_mm = ahead_mm[np.argmax(grey < grey[0] / 2)] - HALF_PULSE_MM
     if beyond_mm <= 0 or grey[-1] > grey[0] / 3:  # no echo is left out, or it is a wall's
         return curve_mm
     longer_mm = np.concatenate([[curve_mm[0] + beyond_mm * ahead], curve_mm])

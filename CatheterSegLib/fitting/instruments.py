@@ -9,6 +9,7 @@ import numpy as np
 from ..core.probability_maps import ProbabilityMaps
 from ..core.result import Instrument
 from ..preprocessing.grid import Grid
+from ..preprocessing.intensity import grey_at
 from .confidence import confidence
 from .curve_features import CurveDescriber
 from .ends import (
@@ -22,7 +23,7 @@ from .extraction import fit_curves
 from .joining import join_in_line
 from .ransac import Fitter
 from .refinement import AXIS_REACH, ECHO_REACH, Fit, find_inliers
-from .sparse import dense_cloud
+from .sparse import FAINT_SCORE, dense_cloud
 from .verifier import Verifier
 
 Rating = Verifier | Sequence[float] | None
@@ -73,6 +74,13 @@ class CurveRater:
         """Of the echo around a curve."""
         return find_inliers(curve_mm, self._echo).radius_mm(self._grid.voxel_mm)
 
+    def has_gap(self, curve_mm: np.ndarray) -> bool:
+        """Whether its scores break off somewhere. Pieces with no gap were parted at a tip."""
+        scores = self._maps.echo if self._maps.axis is None else self._maps.axis
+        return bool(
+            grey_at(self._image.with_voxels(scores), curve_mm[3:-3]).min(initial=1) < FAINT_SCORE
+        )
+
     def rate(self, curve_mm: np.ndarray, fit: Fit | None = None) -> RatedCurve:
         """`fit` has the voxels that the curve was fitted to, if they are at hand."""
         radius_mm, rating, voxel_mm = self.radius_mm(curve_mm), self._rating, self._grid.voxel_mm
@@ -114,7 +122,8 @@ def _join_pieces(curves: list[RatedCurve], rater: CurveRater) -> list[RatedCurve
     for first, second in combinations(curves, 2):
         if second.confidence < MIN_PIECE_CONFIDENCE:
             continue
-        if (curve_mm := join_in_line(first.curve_mm, second.curve_mm)) is not None:
+        curve_mm = join_in_line(first.curve_mm, second.curve_mm)
+        if curve_mm is not None and rater.has_gap(curve_mm):
             whole = rater.rate(curve_mm)
             whole = whole._replace(confidence=max(whole.confidence, first.confidence))
             others = [each for each in curves if each is not first and each is not second]

@@ -53,7 +53,8 @@ def find_streaks(curves_mm: Sequence[np.ndarray], sector: Sector) -> Iterator[St
         elif along @ shaft > 0:  # in line, it could be the same shaft beyond a gap
             axis = sector.beam_direction * np.sign(sector.beam_direction @ along)
             if _degrees(along, axis) < min(MAX_ANGLE_TO_AXIS_DEG, _degrees(shaft, axis)):
-                yield Streak(head_mm, along)
+                # If the shaft took the fork, the streak starts further up than its curve.
+                yield Streak(head_mm + min((tip_mm - head_mm) @ along, 0) * along, along)
 
 
 def _degrees(first: np.ndarray, second: np.ndarray) -> float:

@@ -62,9 +62,12 @@ def check_grey(voxels: np.ndarray, thumbnail: np.ndarray, black: float, white: f
 
 
 def _is_label_map(voxels: np.ndarray, thumbnail: np.ndarray) -> bool:
-    """The smaller samples spare an ordinary volume the count of all its levels."""
-    samples = thumbnail[::3, ::3, ::3], thumbnail, voxels
-    return all(len(np.unique(each)) <= _MAX_LABELS for each in samples) and np.ptp(voxels) > 0
+    """A few labels, which count up from 0 or are spread up to 255."""
+    for sample in (thumbnail[::3, ::3, ::3], thumbnail, voxels):  # echo is cleared by the first
+        if len(levels := np.unique(sample)) > _MAX_LABELS:
+            return False
+    is_numbered = np.isin(levels, range(4 * _MAX_LABELS)).all()
+    return len(levels) > 1 and bool(is_numbered or levels[-1] == 255)
 
 
 def _is_ct(thumbnail: np.ndarray) -> bool:

@@ -24,13 +24,13 @@ class Sector:
         hull = _hull_of_echo(volume.thumbnail(), black)
         self.corners_mm, self._planes = hull.points[hull.vertices], hull.equations
         self._axes = unit(volume.steps_ras)
-        self.apex_mm, side_fraction = _apex(hull, volume)
+        self.apex_mm, explained = _apex(hull, volume)
         self.beam_direction = np.zeros(3)
         """From the probe into the image. Without an apex, it may point the opposite way."""
         if self.apex_mm is not None:
             self.beam_direction = unit(unit(hull.points - self.apex_mm).mean(axis=0))
         # In a crop, a corner of the far end can pass for the apex. It points across the beams.
-        if side_fraction < 0.5:
+        if explained < 0.5:
             sharpest = _sharpest_axis(volume, black)
             if abs(self.beam_direction @ sharpest) < 0.6:
                 self.apex_mm, self.beam_direction = None, sharpest
@@ -79,12 +79,12 @@ def _hull_of_echo(volume: Volume, black: float) -> ConvexHull:
 
 
 def _apex(hull: ConvexHull, volume: Volume) -> tuple[np.ndarray | None, float]:
-    """The sides of a sector meet at the probe: that point, and the sides' fraction of the area."""
+    """The sides of a sector meet at the probe: that point, and how much area it explains."""
     corners = hull.points[hull.simplices]
     edges = corners[:, 1:] - corners[:, :1]
-    fractions = np.linalg.norm(np.cross(edges[:, 0], edges[:, 1]), axis=1) / 2 / hull.area
-    largest = np.argsort(-fractions.round(9), kind="stable")[:400]
-    fractions = fractions[largest]
+    all_fractions = np.linalg.norm(np.cross(edges[:, 0], edges[:, 1]), axis=1) / 2 / hull.area
+    largest = np.argsort(-all_fractions.round(9), kind="stable")[:400]
+    fractions = all_fractions[largest]
     normals, offsets = hull.equations[largest, :3], hull.equations[largest, 3]
 
     # A crop box has corners too. Its faces are the array's own, or have a parallel opposite.
@@ -111,7 +111,11 @@ def _apex(hull: ConvexHull, volume: Volume) -> tuple[np.ndarray | None, float]:
         return None, 0.0
     best = np.sqrt(sides[support.argmax()])
     apex_mm = np.linalg.lstsq(best[:, None] * normals, -best * offsets, rcond=None)[0]
-    return apex_mm, float(support.max())
+    # The far end of a whole sector is a sphere around the probe.
+    ranges_mm = np.linalg.norm(corners.mean(axis=1) - apex_mm, axis=1)
+    is_far_end = ranges_mm > ranges_mm.max() - 2 * _PLANE_TOLERANCE_MM
+    far_end = all_fractions[is_far_end].sum()
+    return apex_mm, float(support.max() + far_end * (far_end > 0.2))
 
 
 def _sharpest_axis(volume: Volume, black: float) -> np.ndarray:

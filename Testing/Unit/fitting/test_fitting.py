@@ -3,10 +3,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from scipy.interpolate import CubicSpline
+from scipy.ndimage import gaussian_filter, label
 from scipy.spatial import KDTree
 from scipy.special import expit
 
-from CatheterSegLib import Volume
+from CatheterSegLib import Instrument, Volume
 from CatheterSegLib.core.curves import arc_lengths_mm, distances_mm, resample
 from CatheterSegLib.core.probability_maps import ProbabilityMaps
 from CatheterSegLib.evaluation.metrics import dice
@@ -204,3 +205,45 @@ def test_confidence_is_fitted_to_how_often_curves_are_true():
         fit_weights(rows, rng.random(20_000) < expit(rows @ weights)), weights, atol=0.4
     )
     assert np.allclose(fit_weights(rows[:0], np.zeros(0, bool)), DEFAULT_WEIGHTS, atol=1e-3)
+
+
+LINE = curve((6, 30, 30), (58, 34, 30))
+
+
+@pytest.mark.parametrize(("gap_mm", "aside_mm"), [(9, 0), (15, 0), (1, 4.5)])
+def test_pieces_in_line_are_one_instrument(gap_mm, aside_mm):
+    head, tail = LINE[LINE[:, 0] < 22], LINE[LINE[:, 0] > 22 + gap_mm] + [0, 0, aside_mm]
+    # A method takes the end of a piece for a tip, too.
+    (found,) = fit_marked(head, tail, tips=np.array([head[0], head[-1]]))
+    ends = found.centreline_ras[[0, -1]]
+    assert np.allclose(ends[ends[:, 0].argsort()], [head[0], tail[-1]], atol=1.5)
+
+
+@pytest.mark.parametrize(
+    "other",
+    [LINE[LINE[:, 0] > 45], LINE[LINE[:, 0] > 26] + [0, 9, 0], curve((32, 32, 30), (44, 55, 30))],
+    ids=["far ahead", "to one side", "at an angle"],
+)
+def test_pieces_out_of_line_stay_apart(other):
+    head = LINE[LINE[:, 0] < 22]
+    assert len(fit_marked(head, other, tips=np.array([head[0], other[-1]]))) == 2
+
+
+@pytest.mark.parametrize("way", [1, -1])
+def test_in_a_crop_ring_down_is_no_second_instrument(way):
+    tip = np.array([32 - 22 * way, 30, 30])
+    streak, shaft = (
+        curve(tip, tip + np.array(end)) for end in ([40 * way, 3, 0], [35 * way, 0, 20])
+    )
+    speckle = gaussian_filter(np.random.default_rng(0).random(GRID.voxels.shape), (0.5, 2, 2))
+    image = speckle.astype(np.float32) / 2 + 0.5 * glow(streak, shaft, sigma_mm=1.5)
+    (found,) = fit_marked(streak, shaft, tips=tip[None], image=image)
+    assert_matches(found, shaft, within_mm=2.5)
+
+
+def test_a_mask_keeps_a_real_gap_and_loses_its_crumbs():
+    pieces = tubes(LINE[LINE[:, 0] < 23], LINE[LINE[:, 0] > 34], radius_mm=2)
+    crumbs = tubes(curve((28, 31.7, 30), (29, 31.7, 30)), LINE[30:60] + [0, 0, 5], radius_mm=0.9)
+    scores = GRID.with_voxels(np.maximum(pieces, crumbs))
+    assert label(scores.voxels, np.ones((3, 3, 3)))[1] == 4
+    assert np.array_equal(label_instruments([Instrument(LINE, 2, 1)], scores, GRID), pieces)

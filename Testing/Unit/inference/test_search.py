@@ -30,9 +30,18 @@ def test_which_candidates_are_accepted(search, accepted, rejected):
 
 def test_a_hint_raises_the_scores_near_it_only():
     scores = Volume.from_steps(np.full((60, 4, 4), 0.1), np.eye(3), [0, 0, 0])
-    weighed = SearchOptions(hint_ras=np.zeros(3)).reweight(scores)
+    weighed = SearchOptions(hint_ras=np.zeros(3)).raise_near_hint(scores)
     assert weighed[0, 0, 0] > 0.4
     assert weighed[-1, 0, 0] == pytest.approx(0.1, abs=0.001)
+
+
+def test_a_hint_chooses_a_candidate_and_never_makes_it_likelier(a_case, a_result):
+    for candidate in (*a_result.instruments, *a_result.rejected):
+        hint_ras = candidate.centreline_ras[len(candidate.centreline_ras) // 2]
+        # With no sensitivity nothing is sure, so the curve is fitted to raised scores.
+        (chosen,) = segment(a_case.volume, hint_ras=hint_ras, sensitivity=0).instruments
+        assert SearchOptions(hint_ras=hint_ras).is_hinted(chosen)
+        assert chosen.confidence <= candidate.confidence
 
 
 def test_only_the_region_is_searched(a_case, a_result):

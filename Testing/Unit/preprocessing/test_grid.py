@@ -94,7 +94,7 @@ def test_float32_spacing_gives_the_same_grid(an_oblique_volume):
 
 
 def test_what_is_not_a_number_is_as_black_in_a_box_as_in_the_whole():
-    decibels = np.full((60, 60, 60), -20, np.float32)
+    decibels = np.random.default_rng(0).uniform(-60, -20, (60, 60, 60)).astype(np.float32)
     decibels[:5], decibels[5:10], decibels[45:] = -60, 0, np.nan
     volume = Volume(decibels, np.diag([0.8, 0.8, 0.8, 1]))
     edge_ras, beyond_ras = volume.to_ras([[45, 30, 30], [48, 30, 30]])

@@ -1,0 +1,144 @@
+"""Training on real volumes that show no instrument, and what is learnt from its own mistakes."""
+
+from dataclasses import replace
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+import tubes
+from scipy.ndimage import gaussian_filter
+from scipy.special import expit
+
+from CatheterSegLib import InputError, ModelError, Volume, segment
+from CatheterSegLib.cli import main
+from CatheterSegLib.core.curves import distances_mm
+from CatheterSegLib.fitting.curve_features import CURVE_FEATURES, END_FEATURES
+from CatheterSegLib.io.markups import write_curves
+from CatheterSegLib.io.models import read_model, write_model
+from CatheterSegLib.io.volumes import write_volume
+from CatheterSegLib.methods.nn.weights import load_arrays
+from CatheterSegLib.methods.registry import find_method
+from CatheterSegLib.methods.scout.inference import ScoutPredictor
+from CatheterSegLib.simulation.backgrounds import Background
+from CatheterSegLib.simulation.inlay import lay_instruments
+from CatheterSegLib.training.common.backgrounds import read_backgrounds
+from CatheterSegLib.training.common.examples import Example
+from CatheterSegLib.training.deep import verifier
+from CatheterSegLib.training.deep.example_cache import CachedExample
+from CatheterSegLib.training.deep.recipes import RECIPES
+from CatheterSegLib.training.deep.sampling import PatchSampler
+from CatheterSegLib.training.deep.scout import ScoutTrainingModule
+from CatheterSegLib.utils.progress import silent
+
+SHIPPED = read_model(find_method("scout").shipped_model)
+TISSUE = gaussian_filter(np.random.default_rng(0).random((90, 90, 90)), 1.5) * 4 - 1.7
+
+
+@pytest.fixture
+def a_folder(tmp_path):
+    voxels = (255 * TISSUE.clip(0.01, 1)).astype(np.uint8)
+    write_volume(Volume(voxels, np.diag([0.8, 0.8, 0.8, 1])), tmp_path / "plain" / "heart.nrrd")
+    return tmp_path / "plain"
+
+
+def test_laid_instruments_show_where_their_truth_is():
+    grey = TISSUE.clip(0, 1).astype(np.float32)
+    background = Background(grey, 0.8, None, lambda points: 36 - np.abs(points - 36).max(axis=1))
+    cases = [lay_instruments(np.random.default_rng(n), background, background) for n in range(4)]
+    assert sum(len(case.centrelines_ras) for case in cases) >= 3
+    for case in cases:
+        voxels = case.volume.voxels
+        for label, line_ras in enumerate(case.centrelines_ras, start=1):
+            marked_ras = case.volume.to_ras(np.argwhere(case.mask == label))
+            assert np.median(distances_mm(marked_ras, line_ras)) < 3
+            assert voxels[case.mask == label].mean() > 1.2 * np.median(voxels[voxels > 0])
+
+
+def test_the_command_learns_from_backgrounds_and_copies_none(a_folder, tmp_path):
+    run = tmp_path / "run"
+    budget = ["--simulated", "4", "--effort", "0.001", "--device", "cpu"]
+    assert (
+        main(["train", "-o", str(run), "--fine-tune", "--backgrounds", str(a_folder), *budget]) == 0
+    )
+    model = read_model(run / "model.npz")
+    assert model.training["backgrounds"] == 1
+    assert set(read_backgrounds(a_folder, silent).fingerprints) < set(
+        model.training["fingerprints"]
+    )
+    assert not np.array_equal(model.arrays["interest.weight"], SHIPPED.arrays["interest.weight"])
+    # Too few examples for a verifier of its own.
+    assert np.array_equal(model.verifier["tip.output_bias"], SHIPPED.verifier["tip.output_bias"])
+    assert sorted(path.stem for path in (run / "examples").iterdir()) == ["00000", "00002"]
+
+
+def test_a_background_with_a_marked_instrument_is_refused(a_folder):
+    write_curves([], a_folder / "heart.mrk.json")
+    assert len(read_backgrounds(a_folder, silent).paths) == 1
+    write_curves([tubes.arc()], a_folder / "heart.mrk.json")
+    with pytest.raises(InputError, match=r"heart\.nrrd: An instrument is marked"):
+        read_backgrounds(a_folder, silent)
+
+
+def test_classic_says_that_it_takes_no_backgrounds(a_folder, tmp_path, capsys):
+    arguments = ["train", "-o", tmp_path, "--method", "classic", "--backgrounds", a_folder]
+    assert main(list(map(str, arguments))) == 2
+    assert "cannot learn from backgrounds" in capsys.readouterr().err
+
+
+@pytest.fixture(scope="module")
+def an_example(a_case):
+    return Example.from_case(a_case, 0.8, np.random.default_rng(0))
+
+
+def without_truth(example):
+    nothing = np.empty((0, 3))
+    return replace(example, axes_kji=nothing, tips_kji=nothing, instrument_kji=nothing)
+
+
+def test_mining_draws_patches_to_what_was_wrongly_found(an_example):
+    module = ScoutTrainingModule(RECIPES["scout"])
+    load_arrays(module.network, SHIPPED)
+
+    def fraction_on_catheter(example):
+        sampler = PatchSampler(SimpleNamespace(own=[], simulated=[CachedExample(example, None)]))
+        module.mine(sampler, 1)
+        negatives = sampler.draw_locations(np.random.default_rng(0), 200, 2)[120:]
+        places_kji = np.array([each.corner_kji for each in negatives])
+        return (distances_mm(places_kji, an_example.axes_kji) < 6).mean()
+
+    assert fraction_on_catheter(an_example) < 0.1
+    assert fraction_on_catheter(without_truth(an_example)) > 0.3
+
+
+def test_candidates_are_labelled_by_their_truth(an_example):
+    grid, fitter = an_example.grid(0.8), find_method("scout").fitter
+    maps = ScoutPredictor(SHIPPED, "cpu").score(grid)
+    turned = replace(an_example, tips_kji=an_example.axes_kji[-1:] + 100)
+    true, tipless, false = (
+        verifier.label_curves(example, grid, maps, fitter)[0]
+        for example in (an_example, turned, without_truth(an_example))
+    )
+    assert (true.features.shape, true.end_features.shape) == ((CURVE_FEATURES,), (2, END_FEATURES))
+    assert (true.is_instrument, tipless.is_instrument, false.is_instrument) == (True, True, False)
+    assert (true.tip_end < 2, tipless.tip_end) == (True, 2)
+
+
+def test_the_verifier_learns_probabilities():
+    rng = np.random.default_rng(0)
+    rows, ends = rng.normal(5, 3, (3000, 4)), rng.normal(size=(3000, 2, 3))
+    chances = expit(rows[:, 0] - 5)
+    tip_ends = (np.pad(2 * ends[..., 0], ((0, 0), (0, 1))) + rng.gumbel(size=(3000, 3))).argmax(1)
+    curves = list(map(verifier.LabelledCurve, rows, ends, rng.random(3000) < chances, tip_ends))
+    fitted = verifier.fit_verifier(curves, instruments_per_volume=1)
+    assert np.abs(list(map(fitted.confidence, rows[:300])) - chances[:300]).mean() < 0.06
+    tips = np.array(list(map(fitted.tip_confidences, ends)))
+    is_sure = tips.max(axis=1) >= 0.8
+    assert is_sure.mean() > 0.1
+    assert (tips.argmax(axis=1) == tip_ends)[is_sure].mean() > 0.8
+
+
+def test_a_damaged_verifier_is_named(a_case, tmp_path):
+    arrays = SHIPPED.verifier | {"curve.hidden_weights": np.zeros((3, 3))}
+    write_model(replace(SHIPPED, verifier=arrays), tmp_path / "model.npz")
+    with pytest.raises(ModelError, match="verifier is damaged"):
+        segment(a_case.volume, model=tmp_path / "model.npz")

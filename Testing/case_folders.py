@@ -5,17 +5,19 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
+import SimpleITK as sitk
 from tubes import arc, echo
 
 from CatheterSegLib.core.case import Case
 from CatheterSegLib.io.cases import write_case
+from CatheterSegLib.io.coordinates import image_from_volume
 
 
 @cache
 def tube_case(number):
     """Every number gives another image."""
     line = arc(shift_mm=number)
-    volume = echo(bright=line, faint=None)
+    volume = echo(bright=line, faint=None, seed=number)
     return Case(volume, (volume.voxels == 220).astype(np.uint8), (line,))
 
 
@@ -26,6 +28,11 @@ def write_cases(folder, names, groups=None):
         lines = ["case,group", *map(",".join, zip(names, groups, strict=True))]
         (folder / "groups.csv").write_text("\n".join(lines))
     return folder
+
+
+def write_loop(volumes, path):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    sitk.WriteImage(sitk.JoinSeries(list(map(image_from_volume, volumes)), 0, 0.04), str(path))
 
 
 def read_table(path):

@@ -1,12 +1,29 @@
 import numpy as np
 import pytest
+import tubes
 from hypothesis import settings
 from scipy.spatial.transform import Rotation
 
 from CatheterSegLib import Volume, segment
+from CatheterSegLib.core.case import Case
 
 settings.register_profile("quick", derandomize=True, max_examples=25, deadline=None, database=None)
 settings.load_profile("quick")
+
+
+@pytest.fixture
+def simulated_instruments(monkeypatch):
+    """Puts small tubes in the simulator's place, and lists how many were asked for each time."""
+    asked = []
+
+    def simulate(seed, *, instruments=None, **_options):
+        asked.append(instruments)
+        lines = () if instruments == 0 else (tubes.arc(),)
+        volume = tubes.echo(*lines, faint=None, seed=seed)
+        return Case(volume, (volume.voxels == 220).astype(np.uint8), lines)
+
+    monkeypatch.setattr("CatheterSegLib.simulation.simulate", simulate)
+    return asked
 
 
 @pytest.fixture(scope="session")

@@ -31,8 +31,8 @@ def arc(shift_mm=0):
 FAINT_LINE = np.linspace(at(16, 29, 38), at(16, 29, 12), 27)
 
 
-def echo(bright=None, faint=FAINT_LINE):
-    voxels = np.random.default_rng(0).integers(10, 50, GRID.voxels.shape, np.uint8)
+def echo(bright=None, faint=FAINT_LINE, seed=0):
+    voxels = np.random.default_rng(seed).integers(10, 50, GRID.voxels.shape, np.uint8)
     points_ras = GRID.to_ras(np.indices(voxels.shape).reshape(3, -1).T)
     for line, grey in ((faint, 120), (bright, 220)):
         if line is not None:

@@ -56,7 +56,7 @@ def trace_of(entry: Record) -> Trace:
         entry["confidence"],
         entry["label"],
         entry["is_bridged"],
-        entry.get("tip_confidence"),
+        tip_confidence=entry.get("tip_confidence"),
     )
     return Trace(instrument, points_ras, NO_VOXELS)
 

@@ -51,7 +51,7 @@ def add_budget_options(parser: ArgumentParser) -> None:
         "--simulated",
         metavar="N",
         type=int,
-        help="volumes to learn from too (default: the method's, or 0 when fine-tuning)",
+        help="volumes to learn from too (default: the method's; in fine-tuning, up to 24)",
     )
     options.add_argument(
         "--effort", metavar="X", type=float, help="multiplies the steps (default: 1)"

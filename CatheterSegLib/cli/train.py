@@ -13,6 +13,8 @@ from ..training.deep.recipes import DEFAULT_PRESET, RECIPES
 from ..training.request import Request, train
 from ..utils.errors import InputError
 from ..utils.progress import Progress, silent
+from ..workbench import Runner, compare
+from ..workbench.alarms import judge_alarms, simulate_empty_cases
 from .cases import read_cases
 from .console import progress_bar
 
@@ -32,14 +34,25 @@ def run(arguments: Namespace) -> int:
             **{name: getattr(arguments, name) for name in choices},
         )
         path = train(request, progress)
+        is_tuned = request.start and request.cases and not ranks.rank()
+        alarms = _count_alarms(request, path, progress) if is_tuned else ""
         progress(1.0, "Done")
     if not ranks.rank():
         for kept in (point for point in read_history(arguments.output) if point.is_kept):
             print(
                 f"{kept.stage}: kept step {kept.step}, validation loss {kept.validation_loss:.3f}"
             )
-        print(f"Wrote {path}")
+        print(f"{alarms}Wrote {path}")
     return 0
+
+
+def _count_alarms(request: Request, model: Path, progress: Progress) -> str:
+    cases = simulate_empty_cases(request.folder, request.effort or 1, progress)
+    runners = [
+        Runner.of(request.method, path, name=name, device=request.device)
+        for name, path in (("before", request.start), ("after", model))
+    ]
+    return f"In simulated empty volumes: {judge_alarms(compare(cases, runners, progress))}\n"
 
 
 def _method_name(arguments: Namespace) -> str | None:

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from . import curves
+from .stretches import Stretches
 
 CONTROL_POINT_STEP_MM = 4.0
 SURE_TIP_CONFIDENCE = 0.8
@@ -27,6 +28,10 @@ class Instrument:
     """Its value in the mask. A tracker keeps it from frame to frame."""
     is_bridged: bool = False
     """It was not seen in this frame, and a tracker kept it where it last was."""
+    unseen_mm: Stretches = ()
+    """Where the curve runs without an echo, in mm from the tip. All of it, if it is bridged."""
+    tip_is_out_of_view: bool = False
+    """A user has said that its first point is only where it comes into view."""
     tip_confidence: float | None = None
     """From 0 to 1: the chance that the tip is within 5 mm. `None` if the model cannot tell."""
 

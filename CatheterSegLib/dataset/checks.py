@@ -9,14 +9,17 @@ import numpy as np
 
 from ..core.case import Case
 from ..core.curves import nearest_curve, resample
-from ..io.cases import CaseFiles
+from ..io.cases import CaseFiles, case_name
 from ..io.labels import LabelFile, fraction_inside
-from ..io.volumes import read_volume
+from ..io.markups import MarkupsFile
+from ..io.results import is_unreviewed
+from ..io.verdicts import is_half_written
 from ..preprocessing.grid import GridPlan
 from ..utils.errors import InputError, about
 from ..utils.progress import Progress, silent
 from .groups import GROUPS_FILE, assign_groups
 from .layouts import list_cases, root_of
+from .likeness import Look, group_like_frames
 from .problems import Problems
 
 Dataset = tuple[CaseFiles, ...]
@@ -50,25 +53,27 @@ def read_dataset(
     """
     folder, problems = Path(folder), Problems()
     cases = list_cases(folder, tuple(segments), problems)
+    cases = _without_unreviewed(cases, skip_unlabelled, problems)
     if skip_unlabelled and not (cases := [case for case in cases if case.mask or case.curves]):
         raise InputError(f"No volume in {folder} has a mask or curves.")
     if (groups_path := root_of(folder) / GROUPS_FILE).exists():
         with problems.collect():
             cases = assign_groups(cases, groups_path, problems)
-    checked = []
+    checked, looks = [], []
     for index, files in enumerate(cases):
         progress(index / len(cases), "Checking the cases")
         if not (files.mask or files.curves):
             problems.append(f"{files.volume} has no mask and no curves. Label it, or move it away.")
         with problems.collect():
-            volume = read_volume(files.volume)
+            volume = files.read_volume()
             with problems.collect(), about(files.volume):
                 GridPlan(volume, voxel_mm=1.0)  # refuses what `segment` would
             problems += _faults_of_truth(files, case := files.on(volume))
             checked.append(_describe(files, case))
+            looks.append(Look.of(volume))
     problems += _mistaken_segments(checked)
     problems.refuse(folder)
-    return tuple(checked)
+    return tuple(checked if groups_path.exists() else group_like_frames(checked, looks))
 
 
 def fingerprint(voxels: np.ndarray) -> str:
@@ -83,7 +88,8 @@ def fingerprint(voxels: np.ndarray) -> str:
 
 def find_faults_of_curves(path: Path, case: Case) -> Iterator[str]:
     """Say what is wrong with the curves of a case, which were read from `path`."""
-    if not case.centrelines_ras and b'"position"' in path.read_bytes():
+    has_points = not case.centrelines_ras and b'"position"' in path.read_bytes()
+    if has_points and not MarkupsFile(path).says_none:
         yield f"{path} holds points or lines but no curve. Trace the instrument as an open curve."
     for number, line_ras in enumerate(case.centrelines_ras or (), start=1):
         if len(np.unique(line_ras, axis=0)) < 2:
@@ -92,9 +98,32 @@ def find_faults_of_curves(path: Path, case: Case) -> Iterator[str]:
             yield f"{path}: curve {number} lies mostly outside its image. Is LPS taken for RAS?"
 
 
+def _without_unreviewed(
+    cases: list[CaseFiles], skip_unlabelled: bool, problems: Problems
+) -> list[CaseFiles]:
+    """A result has the names of truth, but a method that is judged by one only meets itself."""
+    for path in dict.fromkeys(case.volume for case in cases):
+        if is_half_written(path.parent, case_name(path)):
+            problems.append(
+                f"A verdict on {path} was cut short. Start a review, which finishes it."
+            )
+    trusted = [case for case in cases if not is_unreviewed(case.volume.parent, case.name)]
+    if not (skip_unlabelled and any(case.mask or case.curves for case in trusted)):
+        names = {case.name for case in trusted}
+        Problems(
+            f"'{case.name}' has a result that nobody has reviewed, and that is no truth. "
+            "Accept or correct it in a review, or move it away."
+            for case in cases
+            if case.name not in names
+        ).refuse(cases[0].volume.parent)
+    return trusted
+
+
 def _describe(files: CaseFiles, case: Case) -> CaseFiles:
     marked = np.empty(0) if case.mask is None else np.flatnonzero(case.mask)
     truth = b"".join(part.tobytes() for part in (marked, *(case.centrelines_ras or ())))
+    if case.unseen_mm or case.tips_out_of_view:
+        truth += repr((case.unseen_mm, sorted(case.tips_out_of_view))).encode()
     return replace(
         files,
         fingerprint=fingerprint(case.volume.voxels),

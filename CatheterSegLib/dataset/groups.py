@@ -7,7 +7,7 @@ from dataclasses import replace
 from io import StringIO
 from pathlib import Path
 
-from ..io.cases import CaseFiles
+from ..io.cases import CaseFiles, case_name
 from ..utils.errors import InputError
 from .problems import Problems
 
@@ -23,12 +23,12 @@ def assign_groups(cases: Sequence[CaseFiles], path: Path, problems: Problems) ->
         groups_of.setdefault(name.casefold(), set()).add(group.casefold())
     grouped = []
     for case in cases:
-        names = (case.name.casefold(), case.volume.name.casefold())
+        # The frames of a cine loop go by its name, so that no table can part them.
+        own = case.name if case.frame is None else case_name(case.volume)
+        names = (own.casefold(), case.volume.name.casefold())
         groups = sorted({group for name in names for group in groups_of.get(name, ()) if group})
         if len(groups) != 1:
-            problems.append(
-                f"{path} gives '{case.name}' {len(groups) or 'no'} groups. Give it one."
-            )
+            problems.append(f"{path} gives '{own}' {len(groups) or 'no'} groups. Give it one.")
         grouped.append(replace(case, group=groups[0] if groups else case.name))
     return grouped
 

@@ -30,7 +30,8 @@ def list_cases(folder: Path, wanted: tuple[str, ...], problems: Problems) -> lis
     if images.is_dir():
         cases, truths = _nnunet_cases(images, wanted, problems)
     else:
-        cases = [replace(CaseFiles.beside(p), legend=Legend(wanted)) for p in volumes_in(folder)]
+        found = (case for path in volumes_in(folder) for case in CaseFiles.all_in(path))
+        cases = [replace(case, legend=Legend(wanted)) for case in found]
         truths = [p for end in (MASK_SUFFIX, CURVES_SUFFIX) for p in folder.glob(f"[!.]*{end}")]
     if not cases:
         raise InputError(f"{folder} is not a folder of NRRD, NIfTI or MetaImage volumes.")

@@ -12,12 +12,12 @@ def end_errors_mm(curve: np.ndarray, true_curve: np.ndarray) -> np.ndarray:
     return np.linalg.norm(curve[[0, -1]] - true_curve[[0, -1]], axis=1)
 
 
-def skeleton_error_mm(curve: np.ndarray, true_curve: np.ndarray) -> float:
-    """The mean over five even points between the detected ends (Yang et al. 2019, section 3.3)."""
+def skeleton_points(curve: np.ndarray) -> np.ndarray:
+    """Five even points between the detected ends (Yang et al. 2019, section 3.3)."""
     curve = resample(curve, 0.1)
     along_mm = arc_lengths_mm(curve)
     stations_mm = np.linspace(0, along_mm[-1], SKELETON_POINTS + 2)[1:-1]
-    return float(distances_mm(curve[np.searchsorted(along_mm, stations_mm)], true_curve).mean())
+    return curve[np.searchsorted(along_mm, stations_mm)]
 
 
 def axis_end_point_error_mm(curve: np.ndarray, true_curve: np.ndarray) -> float:

@@ -7,10 +7,10 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from ..core.case import Case
-from ..core.curves import distances_mm, follows, half_is_near
+from ..core.curves import distances_mm, half_is_near, resample
 from ..core.result import Result
 from ..core.volume import Volume
-from .curve_errors import axis_end_point_error_mm, end_errors_mm, skeleton_error_mm
+from .curve_errors import axis_end_point_error_mm, end_errors_mm, skeleton_points
 from .overlap import Confusion, hausdorff_mm, precision_at_fixed_recall
 
 
@@ -66,23 +66,29 @@ def score_case(
     """Judge the whole mask, and the best instrument against the true one that it is nearest to.
 
     A method that gives no masks, or no curves, is not judged by them. `voxel_scores` are its
-    scores from before any curve is fitted.
+    scores from before any curve is fitted. Nothing counts, for it or against it, by a stretch that
+    the truth marks as unseen.
     """
     true_mask = case.mask if case.mask is not None and case.mask.any() else None
     if true_mask is None and not case.centrelines_ras:
         is_annotated = case.mask is not None or case.centrelines_ras is not None
         return Scores(false_alarm=has_answer(result) if is_annotated and has_curves else None)
 
+    if case.centrelines_ras and not _visible(case):
+        return Scores()
+    if true_mask is not None and not (true_mask := case.without_unseen(true_mask)).any():
+        true_mask = None
+
     figures: dict[str, Any] = {"found": False} if has_curves else {}
     if case.centrelines_ras and has_curves:
-        figures |= _by_curves(result, case, case.centrelines_ras)
+        figures |= _by_curves(result, case)
     elif result.instruments and has_curves:
         labelled_ras = case.volume.to_ras(np.argwhere(np.asarray(true_mask)))
         figures["found"] = half_is_near(labelled_ras, result.instruments[0].centreline_ras)
     if true_mask is not None and has_mask:
-        figures |= _by_masks(result.mask, true_mask, case.volume)
+        figures |= _by_masks(case.without_unseen(result.mask), true_mask, case.volume)
     if true_mask is not None and voxel_scores is not None:
-        scores = voxel_scores.resample_like(case.volume).voxels
+        scores = case.without_unseen(voxel_scores.resample_like(case.volume).voxels)
         figures["voxel_f1"] = dice(scores > 0.5, true_mask)
         figures["voxel_precision_75"] = precision_at_fixed_recall(scores, true_mask)
     return Scores(**figures)
@@ -97,7 +103,11 @@ def found_separately(result: Result, case: Case) -> list[bool]:
     """For each true centreline, whether an instrument of its own follows it."""
     true_curves = case.centrelines_ras or ()
     matches = np.reshape(
-        [follows(each.centreline_ras, true) for true in true_curves for each in result.instruments],
+        [
+            _follows(each.centreline_ras, case, index)
+            for index in range(len(true_curves))
+            for each in result.instruments
+        ],
         (len(true_curves), len(result.instruments)),
     )
     rows, columns = linear_sum_assignment(matches, maximize=True)
@@ -122,17 +132,43 @@ def _by_masks(mask: np.ndarray, truth: np.ndarray, grid: Volume) -> dict[str, fl
     }
 
 
-def _by_curves(result: Result, case: Case, true_curves: tuple[np.ndarray, ...]) -> dict[str, float]:
+def _by_curves(result: Result, case: Case) -> dict[str, float | None]:
+    visible = _visible(case)
     if not result.instruments:
-        return {"share_found": 0.0, **dict.fromkeys(_CURVE_ERRORS, np.inf)}
+        errors: dict[str, float | None] = dict.fromkeys(_CURVE_ERRORS, np.inf)
+        has_tip = any(case.shows_ends(index)[0] for index in visible)
+        return {"share_found": 0.0, **errors, "tip_error_mm": np.inf if has_tip else None}
     curve_ras = result.instruments[0].centreline_ras
-    true_ras = min(true_curves, key=lambda true: distances_mm(curve_ras, true).mean())
-    tip_mm, tail_mm = end_errors_mm(curve_ras, true_ras).tolist()
+    index = min(visible, key=lambda n: distances_mm(curve_ras, visible[n]).mean())
+    true_ras, is_shown = visible[index], case.shows_ends(index)
+    ends_mm, skeleton_ras = end_errors_mm(curve_ras, true_ras), skeleton_points(curve_ras)
     return {
-        "found": follows(curve_ras, true_ras),
-        "share_found": float(np.mean(found_separately(result, case))),
-        "tip_error_mm": tip_mm,
-        "end_point_error_mm": (tip_mm + tail_mm) / 2,
-        "skeleton_error_mm": skeleton_error_mm(curve_ras, true_ras),
+        "found": _follows(curve_ras, case, index),
+        "share_found": float(np.mean(np.take(found_separately(result, case), list(visible)))),
+        "tip_error_mm": float(ends_mm[0]) if is_shown[0] else None,
+        "end_point_error_mm": _mean(ends_mm[is_shown]),
+        "skeleton_error_mm": _mean(
+            distances_mm(skeleton_ras, true_ras)[~case.is_unseen(skeleton_ras)]
+        ),
         "axis_end_point_error_mm": axis_end_point_error_mm(curve_ras, true_ras),
     }
+
+
+def _visible(case: Case) -> dict[int, np.ndarray]:
+    """The true centrelines that are seen at least in part, by their indices."""
+    lines_ras = enumerate(case.centrelines_ras or ())
+    return {n: line_ras for n, line_ras in lines_ras if len(case.seen_points_ras(n, 0.5))}
+
+
+def _follows(curve_ras: np.ndarray, case: Case, index: int) -> bool:
+    """Whether half of each curve lies near the other, leaving out what is unseen."""
+    points_ras, true_ras = resample(curve_ras, 0.5), (case.centrelines_ras or ())[index]
+    pairs = (
+        (points_ras[~case.is_unseen(points_ras)], true_ras),
+        (case.seen_points_ras(index, 0.5), curve_ras),
+    )
+    return all(len(points) and half_is_near(points, curve) for points, curve in pairs)
+
+
+def _mean(values: np.ndarray) -> float | None:
+    return float(values.mean()) if len(values) else None

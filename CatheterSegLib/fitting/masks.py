@@ -1,12 +1,14 @@
 """The label map of the instruments that were found, on the input's grid."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from ..core.case import OUTLINE_FRACTION
 from ..core.curves import nearest_curve
 from ..core.result import Instrument
+from ..core.stretches import find_gaps
 from ..core.volume import Volume, nonzero_kji
 from ..utils.extremes import box_extremes
 from .sparse import FAINT_SCORE
@@ -38,6 +40,13 @@ def label_instruments(
         nearest = nearest_curve(image.to_ras(inside_kji), centrelines_ras, REACH_MM)[0]
         mask[tuple(inside_kji[nearest == index].T)] = instrument.label
     return mask
+
+
+def mark_gaps(instrument: Instrument, labels: Volume) -> Instrument:
+    """The instrument, with the stretches as unseen where its curve crosses a gap in its mask."""
+    box = labels.around(instrument.centreline_ras, REACH_MM)
+    voxels_ras = box.to_ras(nonzero_kji(box.voxels == instrument.label))
+    return replace(instrument, unseen_mm=find_gaps(instrument.centreline_ras, voxels_ras))
 
 
 def _inside(scores: np.ndarray, image: Volume, black: float | None) -> np.ndarray:

@@ -93,9 +93,9 @@ class BenchSection(Section):
     def _note(self) -> str:
         bench = self.session.bench
         if bench.model and bench.model == self.settings.model_path:
-            return _("On held-out cases. The new model is in use.")
+            return _("{} The new model is in use.").format(bench.note)
         if bench.model:
-            return _("On held-out cases. The new model is not in use yet.")
+            return _("{} The new model is not in use yet.").format(bench.note)
         if bench.output:
             return _("Means over the cases. The folder's review/comparison has each case.")
         if bench.comparison and bench.reference == THE_RESULT and not self.session.draft:

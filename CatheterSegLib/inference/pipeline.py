@@ -11,7 +11,7 @@ from ..core.region import Region
 from ..core.result import Instrument, Result
 from ..core.volume import Volume
 from ..fitting.instruments import find_candidates
-from ..fitting.masks import label_instruments
+from ..fitting.masks import label_instruments, mark_gaps
 from ..methods.loading import LoadedMethod, load_method
 from ..preprocessing.grid import Grid, GridPlan
 from ..utils.progress import Progress, silent
@@ -115,4 +115,5 @@ class Pipeline:
             "version": __version__,
         }
         mask = label_instruments(instruments, detections.echo, volume, detections.grid.black)
-        return Result(mask, volume.ijk_to_ras, tuple(instruments), provenance, tuple(rejected))
+        marked = tuple(mark_gaps(each, volume.with_voxels(mask)) for each in instruments)
+        return Result(mask, volume.ijk_to_ras, marked, provenance, tuple(rejected))

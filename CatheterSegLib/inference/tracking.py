@@ -121,6 +121,7 @@ class Tracker:
         result = self._pipeline.result(volume, detections, seen, rejected)
         if self._last_mask and len(seen) < len(instruments):
             self._last_mask.carry_over([i.label for i in instruments if i.is_bridged], result.mask)
+        instruments = result.instruments + instruments[len(seen) :]  # the bridged ones come last
         self._last_view = view
         self._last_mask = (
             MaskCopy(volume.with_voxels(result.mask), instruments) if instruments else None

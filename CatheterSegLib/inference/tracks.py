@@ -52,7 +52,8 @@ class Track:
 
     def bridge(self) -> "Track":
         """Stay in place for a frame that does not show the instrument."""
-        instrument = replace(self.instrument, is_bridged=True)
+        whole = ((0.0, round(self.instrument.length_mm, 2)),)
+        instrument = replace(self.instrument, is_bridged=True, unseen_mm=whole)
         return replace(self, instrument=instrument, frames_unseen=self.frames_unseen + 1)
 
 

@@ -1,19 +1,27 @@
-"""The case layout: `NAME.nrrd`, with its truth in `NAME.seg.nrrd`, `NAME.mrk.json` or both."""
+"""The case layout: `NAME.nrrd`, with its truth in `NAME.seg.nrrd`, `NAME.mrk.json` or both.
 
+The truth of a cine loop is in a folder `NAME`, as `frame_0000.seg.nrrd` and so on.
+"""
+
+import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from pathlib import Path
 
 from ..core.case import Case
+from ..core.result import control_points
 from ..core.volume import Volume
 from ..utils.errors import InputError
 from .labels import LabelFile, Legend
-from .markups import read_curves, write_curves
+from .markups import Curve, MarkupsFile, write_markups
 from .segmentations import write_segmentation
-from .volumes import VOLUME_SUFFIXES, read_volume, write_volume
+from .volumes import VOLUME_SUFFIXES, read_recording, write_volume
 
 MASK_SUFFIX = ".seg.nrrd"
 CURVES_SUFFIX = ".mrk.json"
 REVIEW_FOLDER = "review"
+_FRAME_TRUTH = re.compile(r"frame_(\d{4,})\.(seg\.nrrd|mrk\.json)")
 
 
 @dataclass(frozen=True)
@@ -27,10 +35,14 @@ class CaseFiles:
     legend: Legend = field(default_factory=Legend)
     group: str = ""
     """Its subject. Cases of one group are never split up, nor counted as independent."""
+    is_group_guessed: bool = False
+    """It was put with another case because the two look like frames of one recording."""
     fingerprint: str = ""
     """The same for any copy of its image."""
     truth_digest: str = ""
     has_instrument: bool = True
+    frame: int | None = None
+    """Its index, if the volume's file is a cine loop."""
 
     @classmethod
     def beside(cls, volume_path: Path) -> "CaseFiles":
@@ -39,14 +51,56 @@ class CaseFiles:
         mask, curves = (p if p.exists() else None for p in truth_paths(volume_path.parent, name))
         return cls(name, volume_path, mask, curves, group=name)
 
+    @classmethod
+    def all_in(cls, volume_path: Path) -> list["CaseFiles"]:
+        """The frames of a cine loop that have truth, as one group. Or else the volume alone."""
+        folder, name = volume_path.parent, case_name(volume_path)
+        files = (folder / name).iterdir() if (folder / name).is_dir() else ()
+        matches = filter(None, (_FRAME_TRUTH.fullmatch(path.name) for path in files))
+        cases = []
+        for frame in sorted({int(match[1]) for match in matches}):
+            own = f"{name}/{frame_name(frame)}"
+            mask, curves = (p if p.exists() else None for p in truth_paths(folder, own))
+            cases.append(cls(own, volume_path, mask, curves, group=name, frame=frame))
+        return cases or [cls.beside(volume_path)]
+
     def read(self) -> Case:
         """Read the volume and its truth."""
-        return self.on(read_volume(self.volume))
+        return self.on(self.read_volume())
+
+    def read_volume(self) -> Volume:
+        """Read the volume alone."""
+        if self.frame is None:
+            frames = read_recording(self.volume).frames
+            if len(frames) == 1:
+                return frames[0]
+            raise InputError(
+                f"{self.volume} is a cine loop, and none of its frames has truth. "
+                f"Review it, or put {self.name}/{frame_name(0)}{CURVES_SUFFIX} and so on beside it."
+            )
+        frames = _open_loop(self.volume, self.volume.stat().st_mtime_ns)
+        if self.frame >= len(frames):
+            raise InputError(f"'{self.name}' is past the last frame of {self.volume}.")
+        return frames[self.frame]
 
     def on(self, volume: Volume) -> Case:
         """The mask and the curves, for a volume that is already read."""
         mask = LabelFile(self.mask, self.legend).mask_on(volume) if self.mask else None
-        return Case(volume, mask, read_curves(self.curves) if self.curves else None)
+        if not self.curves:
+            return Case(volume, mask, None)
+        curves = MarkupsFile(self.curves, self.legend.wanted).curves
+        return Case(
+            volume,
+            mask,
+            tuple(curve.points_ras for curve in curves),
+            frozenset(n for n, curve in enumerate(curves) if curve.tip_is_out_of_view),
+            {n: curve.unseen_mm for n, curve in enumerate(curves) if curve.unseen_mm},
+        )
+
+
+def frame_name(index: int) -> str:
+    """What the result or the truth of a frame is named, in its recording's folder."""
+    return f"frame_{index:04}"
 
 
 def case_name(volume_path: Path) -> str:
@@ -86,8 +140,16 @@ def write_case(case: Case, folder: Path, name: str) -> None:
         labels = range(1, int(case.mask.max()) + 1)
         write_segmentation(case.volume.with_voxels(case.mask), labels, mask_path)
     if case.centrelines_ras is not None:
-        write_curves(case.centrelines_ras, curves_path)
+        write_markups(curves_of(case), curves_path)
     write_volume(case.volume, volume_path)
+
+
+def curves_of(case: Case) -> list[Curve]:
+    """The centrelines of a case, with what is known of them, as they are written."""
+    return [
+        Curve(control_points(line), n + 1, case.unseen_mm.get(n, ()), n in case.tips_out_of_view)
+        for n, line in enumerate(case.centrelines_ras or ())
+    ]
 
 
 def truth_paths(folder: Path, name: str) -> tuple[Path, Path]:
@@ -96,5 +158,11 @@ def truth_paths(folder: Path, name: str) -> tuple[Path, Path]:
 
 
 def originals_path(folder: Path, name: str) -> Path:
-    """Where a review keeps the truth that a case had before. It exists once one was accepted."""
+    """Where a review of format 1 kept the truth from before the first verdict on a case."""
     return folder / REVIEW_FOLDER / "originals" / name
+
+
+@lru_cache(maxsize=1)
+def _open_loop(path: Path, _modified_ns: int) -> Sequence[Volume]:
+    """Kept open, so that its frames are unpacked once as they are read in turn."""
+    return read_recording(path).frames

@@ -49,7 +49,7 @@ class Legend:
         elif len(segments) == 1:
             return segments
         else:
-            chosen = [segment for segment in segments if _DEVICE.search(segment.name)]
+            chosen = [segment for segment in segments if mentions_a_device(segment.name)]
             is_clear = bool(chosen) and all(_DEVICE_NAME.fullmatch(each.name) for each in chosen)
         if segments and not is_clear:
             names = ", ".join(f"'{segment.name}'" for segment in segments)
@@ -106,6 +106,11 @@ class LabelFile:
         raise InputError(
             f"{self._path} {fault}. Save it with the image's origin, axes and spacing."
         )
+
+
+def mentions_a_device(name: str) -> bool:
+    """Whether a name has a word such as "catheter" in it."""
+    return bool(_DEVICE.search(name))
 
 
 def fraction_inside(points_ras: np.ndarray, volume: Volume) -> float:

@@ -9,11 +9,12 @@ from ..core.result import Instrument, Result
 from ..core.volume import Volume
 from ..utils.errors import InputError
 from .atomic import replacing_together, write_json
-from .cases import originals_path, truth_paths
+from .cases import truth_paths
 from .coordinates import swap_lps_ras
 from .digests import check_unedited, hash_file
-from .markups import write_curves
+from .markups import Curve, write_markups
 from .segmentations import write_segmentation
+from .verdicts import is_reviewed
 
 FORMAT_VERSION = 1
 
@@ -37,7 +38,7 @@ def write_result(result: Result, folder: str | Path, name: str) -> None:
         mask, curves, record = (drafts / path.name for path in paths)
         labels = [instrument.label for instrument in result.instruments]
         write_segmentation(Volume(result.mask, result.ijk_to_ras), labels, mask)
-        write_curves([each.centreline_ras for each in result.instruments], curves, labels)
+        write_markups(list(map(Curve.of, result.instruments)), curves)
         content = {
             "format_version": FORMAT_VERSION,
             "instruments": [_measurements(each) for each in result.instruments],
@@ -49,9 +50,17 @@ def write_result(result: Result, folder: str | Path, name: str) -> None:
 
 def check_replaceable(folder: Path, name: str) -> None:
     """Refuse to replace ground truth, which shares a result's names, or a corrected result."""
-    if originals_path(folder, name).exists():  # a result that was accepted as it is, too
+    if _is_reviewed(folder, name):  # a result that was accepted as it is, too
         raise InputError(f"'{name}' in {folder} is a reviewed case. Choose another output folder.")
     check_unedited(_recorded_digests(folder, name), "result")
+
+
+def is_unreviewed(folder: Path, name: str) -> bool:
+    """Whether the files of this name are a result that nobody has corrected or accepted."""
+    digests = _recorded_digests(folder, name)
+    present = [path for path in truth_paths(folder, name) if path.exists()]
+    is_unedited = all(digests[path] and hash_file(path) == digests[path] for path in present)
+    return bool(present) and is_unedited and not _is_reviewed(folder, name)
 
 
 def check_same_input(folder: Path, name: str, provenance: Mapping[str, Any]) -> None:
@@ -79,6 +88,13 @@ def read_record(folder: Path, name: str) -> dict[str, Any]:
         return {}
 
 
+def _is_reviewed(folder: Path, name: str) -> bool:
+    """The verdict on a frame is its recording's."""
+    parent = (folder / name).parent
+    is_frame = Path(name).name.startswith("frame_")
+    return is_reviewed(folder, name) or (is_frame and is_reviewed(parent.parent, parent.name))
+
+
 def _recorded_digests(folder: Path, name: str) -> dict[Path, str | None]:
     mask, curves, _ = paths = _paths(folder, name)
     if not (digests := read_record(folder, name).get("sha256")):
@@ -99,4 +115,5 @@ def _measurements(instrument: Instrument) -> dict[str, object]:
         "confidence": round(instrument.confidence, 3),
         "tip_confidence": instrument.tip_confidence and round(instrument.tip_confidence, 3),
         "is_bridged": instrument.is_bridged,
+        "unseen_mm": instrument.unseen_mm,
     }

@@ -31,6 +31,8 @@ class Bench:
         """Where the tables of a folder's comparison are."""
         self.model: Path | None = None
         """What the last fine-tuning made."""
+        self.note = ""
+        """On the scores of that model."""
         self.failure = ""
         """Why the last run ended early. Nobody may have been watching."""
         self._judged: object = None
@@ -119,7 +121,7 @@ class Bench:
         folder, settings = self._folder(), self._settings
         entry, runs = (settings.method, settings.model_path), folder / REVIEW_FOLDER / "fine-tuned"
         task = partial(bench_tasks.fine_tune, folder, entry, settings.effort, settings.device, runs)
-        self.model, self.table = yield Part(task)
+        self.model, self.table, self.note = yield Part(task)
 
     def _entries(self) -> list[Entry]:
         entries: list[Entry] = [(name, None) for name in self._settings.compared_methods]

@@ -14,6 +14,8 @@ from ..utils.progress import Progress, silent
 from .classic import tuning
 from .classic.recipe import ClassicRecipe
 from .common import ranks
+from .common.empty_volumes import count_for_effort, lacks_empty_cases
+from .common.runs import read_settings
 from .common.training_set import TrainingSet
 from .deep.recipes import RECIPES, Recipe
 
@@ -23,7 +25,7 @@ class TrainingOptions:
     """What a single run and a whole study both take. `None` leaves a choice to the method."""
 
     simulated: int | None = None
-    """By default none when fine-tuning, and else as many as the shipped model had."""
+    """By default as many as the shipped model had. In fine-tuning, only if empty cases are few."""
     seed: int = 0
     device: str = "auto"
     preset: str | None = None
@@ -66,7 +68,26 @@ def train(request: Request, progress: Progress = silent) -> Path:
             f"'{method.name}' has no model of its own to train. "
             f"Choose from: {', '.join(each.name for each in METHODS if each.is_trainable)}."
         )
-    return (_train_network if method.needs_torch else _train_classic)(request, progress)
+    run = _train_network if method.needs_torch else _train_classic
+    return run(_with_its_mix_of_cases(request), progress)
+
+
+def _with_its_mix_of_cases(request: Request) -> Request:
+    """Fine-tuning is given empty volumes. A run that has begun keeps its volumes and its split."""
+    begun = read_settings(request.folder)
+    if begun and not begun.get("guessed_groups"):
+        cases = (
+            replace(case, group=case.name, is_group_guessed=False)
+            if case.is_group_guessed
+            else case
+            for case in request.cases
+        )
+        request = replace(request, cases=tuple(cases))
+    needs_empty = request.start and request.simulated is None and lacks_empty_cases(request.cases)
+    if not (needs_empty and has_torch()) or getattr(request, "backgrounds", None):
+        return request
+    # As many with an instrument, or the model would learn to tell simulation from the scanner.
+    return replace(request, simulated=begun.get("cases", 2 * count_for_effort(request.effort or 1)))
 
 
 def _train_network(request: Request, progress: Progress) -> Path:

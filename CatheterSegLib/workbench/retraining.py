@@ -9,11 +9,14 @@ from ..dataset.splits import count_groups, folds, hold_out
 from ..evaluation.evaluation import Evaluation
 from ..training.request import Request, train
 from ..utils.errors import InputError
+from ..utils.lazy import has_torch
 from ..utils.progress import Progress, add_title, silent
+from .alarms import judge_alarms, simulate_empty_cases
 from .compared_methods import ComparedMethod, Runner
 from .comparison import check_methods, check_names, compare, join_folds
 
 TEST_FRACTION = 0.2
+MIN_GROUPS = 3
 
 
 @dataclass(frozen=True)
@@ -32,6 +35,8 @@ class FineTuning:
     model: Path
     evaluation: Evaluation
     """Of "before" and "after", on the held-out cases."""
+    note: str = ""
+    """What the reader of those scores should know."""
 
 
 def cross_validate(
@@ -69,20 +74,23 @@ def fine_tune(
     *,
     start: Path | None = None,
     effort: float = 1.0,
-    simulated: int = 0,
+    simulated: int | None = None,
     device: str = "auto",
     seed: int = 0,
     progress: Progress = silent,
 ) -> FineTuning:
     """Fine-tune a model, and score it before and after on a fifth of the groups, held out.
 
+    If no empty case is held out, the false alarms are counted in simulated empty volumes.
+
     Args:
-        cases: Volumes with their truth, of three groups or more, as from `read_dataset`.
+        cases: Volumes with their truth, as from `read_dataset`. Of fewer than three groups, none
+            is held out.
         folder: For the run's files. A run with the same settings that is there is resumed.
         method: Its name. By default the method of `start`, or else the default one.
         start: The model file to go on from, in place of the shipped one.
         effort: Multiplies the length of training.
-        simulated: How many simulated volumes to mix in.
+        simulated: How many simulated volumes to mix in. By default some, if few cases are empty.
         device: "auto" or a torch device name.
         seed: Decides the split and the training.
         progress: Called with the fraction of a step that is done, and its name.
@@ -96,13 +104,13 @@ def fine_tune(
         ModelError: `start` is missing, damaged or made for another method.
         CatheterSegError: The method needs PyTorch and it is missing, or the device does not work.
     """
-    if (groups := count_groups(cases)) < 3:
+    if (groups := count_groups(cases)) < MIN_GROUPS and not has_torch():
         raise InputError(
-            f"Fine-tuning needs labelled cases of 3 groups or more, not {groups}: "
+            f"Without PyTorch, fine-tuning needs labelled cases of 3 groups or more, not {groups}: "
             "to learn from, to validate on, and to test on."
         )
     before = Runner.of(method, start, name="before", device=device)
-    training, test = hold_out(cases, TEST_FRACTION, seed)
+    training, test = hold_out(cases, TEST_FRACTION, seed) if groups >= MIN_GROUPS else (cases, ())
     check_methods(test, [before])
     found = before.method
     start = start or found.shipped_model
@@ -118,4 +126,10 @@ def fine_tune(
     )
     model = train(request, progress)
     after = Runner.of(found.name, model, name="after", device=device)
-    return FineTuning(model, compare(test, [before, after], progress))
+    too_few = f"No case was held out, since {groups} recording(s) are too few."
+    notes = ["On held-out cases." if test else too_few]
+    if all(case.has_instrument for case in test) and has_torch():
+        test += simulate_empty_cases(folder, effort, progress)
+        notes.append("The false alarms are in simulated empty volumes.")
+    evaluation = compare(test, [before, after], progress)
+    return FineTuning(model, evaluation, " ".join([*notes, judge_alarms(evaluation)]))

@@ -15,7 +15,6 @@ from ..dataset.checks import find_faults_of_curves
 from ..dataset.problems import Problems
 from ..fitting.from_mask import fit_instruments, resample_mask
 from ..io.cases import CaseFiles, case_name, truth_paths, volumes_in
-from ..io.volumes import read_volume
 from ..preprocessing.grid import to_working_grid
 from ..utils.errors import InputError
 from ..utils.progress import Progress
@@ -56,7 +55,7 @@ class StoredResults:
         self._has_masks = any(files.mask for files in stored)
         for files in stored:
             with problems.collect():
-                marked = files.on(read_volume(files.volume))
+                marked = files.on(files.read_volume())
                 problems += find_faults_of_curves(files.curves, marked) if files.curves else []
 
     def answer(self, files: CaseFiles, volume: Volume, _progress: Progress) -> Answer:
@@ -78,7 +77,7 @@ class StoredResults:
 
     def _files_of(self, case: CaseFiles) -> CaseFiles | None:
         # `segment` names its results after the image, which in nnU-Net's layout ends in _0000.
-        for name in (case.name, case_name(case.volume)):
+        for name in (case.name, case_name(case.volume))[: 2 if case.frame is None else 1]:
             mask, curves = (p if p.exists() else None for p in truth_paths(self._folder, name))
             if not (mask or curves):
                 mask = self._label_maps.get(name)

@@ -39,7 +39,7 @@ def compare_on_folder(
 
 def fine_tune(
     folder: Path, entry: Entry, effort: float, device: str, runs: Path, progress: Progress
-) -> tuple[Path, Table]:
+) -> tuple[Path, Table, str]:
     """The run is named after all that decides it, so the same request resumes it."""
     (method, start), cases = entry, read_dataset(folder, skip_unlabelled=True, progress=progress)
     digest = sha256(repr((method, effort, [(c.fingerprint, c.group) for c in cases])).encode())
@@ -49,7 +49,7 @@ def fine_tune(
     tuned = workbench.fine_tune(
         cases, run, method, start=start, effort=effort, device=device, progress=progress
     )
-    return tuned.model, tuned.evaluation.table(HEADLINE_METRICS)
+    return tuned.model, tuned.evaluation.table(HEADLINE_METRICS), tuned.note
 
 
 def _runners(entries: Sequence[Entry], device: str) -> list[workbench.Runner]:

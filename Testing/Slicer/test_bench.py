@@ -18,9 +18,10 @@ from CatheterSegLib.utils.progress import silent
 @pytest.fixture
 def a_labelled_folder(tmp_path):
     for shift_mm in range(4):
-        volume = tubes.echo(tubes.arc(shift_mm))
+        volume = tubes.echo(tubes.arc(shift_mm), seed=shift_mm)
         case = Case(volume, (volume.voxels == 220).astype(np.uint8), (tubes.arc(shift_mm),))
         write_case(case, tmp_path / "cases", f"case_{shift_mm}")
+    write_case(Case(tubes.echo(faint=None, seed=9), None, ()), tmp_path / "cases", "empty")
     return tmp_path / "cases"
 
 
@@ -121,6 +122,7 @@ def test_fine_tuning_gives_before_and_after_and_a_model_to_use(panel, a_labelled
 
     panel.press("tune")
     assert column(panel, "Method") == ["before", "after"]
+    assert "alarms" in panel.ui.benchLabel.text
     assert panel.session.settings.model == ""
     panel.press("useModel")
     assert panel.session.settings.model_path.is_relative_to(a_labelled_folder)

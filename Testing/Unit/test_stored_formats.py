@@ -123,7 +123,7 @@ def test_an_evaluation_of_0_3_is_known_as_ours_and_keeps_its_columns():
 
 
 @pytest.mark.usefixtures("_in_a_copy_of_0_3")
-def test_an_unfinished_run_of_0_3_resumes_from_its_checkpoint(monkeypatch):
+def test_an_unfinished_run_of_0_3_resumes_from_its_checkpoint(monkeypatch, simulated_instruments):
     """It was stopped after 10 of its 12 steps."""
     steps, step = [], TrainStep.step
     monkeypatch.setattr(TrainStep, "step", lambda *given: steps.append(1) or step(*given))

@@ -1,6 +1,6 @@
 """Cases made ready for training: on the working grid, with the places worth sampling."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -55,6 +55,8 @@ class Example:
         else:
             mask = case.volume.with_voxels(case.mask)
             truth = resample_mask(mask, grid, full=255).round().astype(np.uint8)
+        # Where an instrument is only presumed to run, there is no echo to learn.
+        truth = replace(case, volume=grid).without_unseen(truth)
         if not lines_ras and truth.any():
             lines_mm = fit_centrelines_mm(grid, truth / 255)
             lines_ras = [resample(grid.to_ras(line / voxel_mm), AXIS_STEP_MM) for line in lines_mm]

@@ -28,6 +28,14 @@ def claim_folder(folder: Path, settings: dict[str, Any], split_digest: str) -> P
     return model_path if model_path.exists() else None
 
 
+def read_settings(folder: Path) -> dict[str, Any]:
+    """Those of the run that was begun in a folder, or nothing. `claim_folder` reports damage."""
+    try:
+        return dict(json.loads((folder / "recipe.json").read_bytes()))
+    except (OSError, TypeError, ValueError):
+        return {}
+
+
 def finish_run(folder: Path, model: Model) -> Path:
     """Write the model file, which marks the run as finished, and return it."""
     write_model(model, folder / MODEL_FILE)

@@ -29,6 +29,8 @@ class SimulatedExamples:
     voxel_mm: float
     seed: int
     cache: Path | None = None
+    empty: int = 0
+    """The first so many have no instrument."""
 
     def example(self, index: int) -> Example:
         """From the cache, or else newly simulated."""
@@ -39,7 +41,11 @@ class SimulatedExamples:
             return Example.read(path)
         rng = np.random.default_rng([self.seed, index])
         seed = int(rng.integers(FIRST_TRAINING_SEED, 2**62))
-        case = simulate(seed, voxel_mm=rng.uniform(0.75, 1.0) * self.voxel_mm, device="cpu")
+        voxel_mm, instruments = (
+            rng.uniform(0.75, 1.0) * self.voxel_mm,
+            0 if index < self.empty else None,
+        )
+        case = simulate(seed, instruments=instruments, voxel_mm=voxel_mm, device="cpu")
         example = Example.from_case(case, self.voxel_mm, rng)
         if path:
             example.write(path)

@@ -15,6 +15,7 @@ from ...dataset.splits import hold_out
 from ...io.models import Model
 from ...utils.errors import InputError
 from ...utils.progress import Progress
+from .empty_volumes import MAX_SIMULATED_EMPTY, lacks_empty_cases
 from .examples import Example
 from .simulated_examples import SimulatedExamples
 
@@ -58,6 +59,8 @@ class TrainingSet:
         own, own_held_out = ([self.own.index(case) for case in side] for side in sides)
         can_learn, can_judge = (any(case.has_instrument for case in side) for side in sides)
         order = len(self.own) + np.random.default_rng(self.seed).permutation(self.simulated)
+        if not can_judge:  # so that one with an instrument is held out
+            order = order[np.argsort(order < len(self.own) + self._simulator.empty, kind="stable")]
         count = max(round(held_out_fraction * self.simulated), int(not can_judge))
         if not (can_learn or len(order[count:])) or not (can_judge or len(order[:count])):
             raise InputError(
@@ -78,6 +81,8 @@ class TrainingSet:
         seen = {case.fingerprint for case in self.own}
         seen.update(start.training.get("fingerprints", ()) if start else ())
         record = {"cases": self.simulated, "own_cases": len(self.own), "seed": self.seed}
+        if any(case.is_group_guessed for case in self.own):
+            record["guessed_groups"] = True
         return {**record, "start": start and _digest_of(start), "fingerprints": sorted(seen)}
 
     def digest(self, *sides: Sequence[int]) -> str:
@@ -109,7 +114,8 @@ class TrainingSet:
 
     @property
     def _simulator(self) -> SimulatedExamples:
-        return SimulatedExamples(self.voxel_mm, self.seed, self.cache)
+        empty = min(self.simulated // 2, MAX_SIMULATED_EMPTY) if lacks_empty_cases(self.own) else 0
+        return SimulatedExamples(self.voxel_mm, self.seed, self.cache, empty)
 
 
 def _digest_of(model: Model) -> str:

@@ -10,6 +10,7 @@ import torch
 from torch import Tensor
 
 from ...io.atomic import atomically
+from ...utils.errors import reporting_damage
 from ...utils.progress import Progress
 from ..common import ranks
 from ..common.history import Point, mark_kept, write_history
@@ -103,7 +104,13 @@ class Trainer:
         checkpoint.optimisers = train_step.state()
         if is_best or not self._keeps_best:
             checkpoint.kept_step, checkpoint.kept_weights = checkpoint.step, checkpoint.weights
-        with atomically(self._path(index)) as draft:
+        remedy = (
+            f"Cannot write a checkpoint in {self._folder}. Make room, and run it again to resume."
+        )
+        with (
+            reporting_damage((OSError, RuntimeError), remedy),
+            atomically(self._path(index)) as draft,
+        ):
             torch.save(vars(checkpoint), draft)
         self._note(index, checkpoint)
 

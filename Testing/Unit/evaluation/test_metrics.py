@@ -6,9 +6,9 @@ from scipy import ndimage, stats
 
 from CatheterSegLib import Instrument, Result, Volume
 from CatheterSegLib.core.case import Case
-from CatheterSegLib.core.curves import follows
+from CatheterSegLib.core.curves import distances_mm, follows
 from CatheterSegLib.evaluation import statistics
-from CatheterSegLib.evaluation.curve_errors import axis_end_point_error_mm, skeleton_error_mm
+from CatheterSegLib.evaluation.curve_errors import axis_end_point_error_mm, skeleton_points
 from CatheterSegLib.evaluation.evaluation import Evaluation, Row
 from CatheterSegLib.evaluation.metrics import Scores, dice, score_case
 from CatheterSegLib.evaluation.overlap import Confusion, hausdorff_mm, precision_at_fixed_recall
@@ -87,7 +87,7 @@ def test_the_curve_errors_by_hand():
 
 def test_skeleton_and_axis_errors_of_a_slanted_line():
     slanted = np.linspace([0, 0, 0], [8, 6, 0], 11)
-    assert skeleton_error_mm(slanted, LINE) == pytest.approx(np.mean([1, 2, 3, 4, 5]), abs=0.06)
+    assert distances_mm(skeleton_points(slanted), LINE) == pytest.approx([1, 2, 3, 4, 5], abs=0.1)
     assert axis_end_point_error_mm(slanted, LINE) == pytest.approx((0 + 20 * 0.6) / 2)
 
 

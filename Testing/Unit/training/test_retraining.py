@@ -1,8 +1,10 @@
 import json
+import re
 import subprocess
 import sys
 from dataclasses import replace
 from pathlib import Path
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -29,6 +31,7 @@ from CatheterSegLib.training.deep.sampling import PatchSampler
 from CatheterSegLib.training.deep.training import train
 from CatheterSegLib.utils.progress import silent
 from CatheterSegLib.utils.tensors import to_array
+from CatheterSegLib.workbench import fine_tune
 
 STAGE = replace(RECIPES["scout"].stages[0], steps=3, batch=2, size=32)
 TINY = replace(RECIPES["scout"], stages=(STAGE,), cases=0)
@@ -55,6 +58,7 @@ def have_same_weights(first, second):
 
 def test_no_fold_is_tested_on_what_it_learnt_from(a_folder, cases, tmp_path, capsys):
     options = ["--method", "classic", "--folds", "loo", "--fine-tune", "--effort", 0.1]
+    options += ["--simulated", 0]
     assert run("evaluate", a_folder, "-o", tmp_path, *options) == 0
     rows = read_table(tmp_path / "cases.csv")
     assert [row["method"] for row in rows] == ["classic", "classic, fine-tuned"] * 4
@@ -109,6 +113,7 @@ def test_the_best_f1_by_hand():
     assert LabelledMargins(margins, is_instrument, dropped=1).best_f_score() == (4 / 6, 2)
 
 
+@pytest.mark.usefixtures("simulated_instruments")
 def test_a_shipped_network_is_fine_tuned_from_the_command_line(tmp_path, capsys):
     folder, out = write_cases(tmp_path / "cases", ["Doe", "Roe"]), tmp_path / "run"
     command = ["train", "--method", "poi-fusenet", "--fine-tune", "--cases", folder, "-o", out]
@@ -118,11 +123,36 @@ def test_a_shipped_network_is_fine_tuned_from_the_command_line(tmp_path, capsys)
     moves = {name: np.abs(a - shipped.arrays[name]).max() for name, a in tuned.arrays.items()}
     assert 0 < max(moves.values()) < 1e-3
     assert not any(move for name, move in moves.items() if "running" in name)
+    assert "before, " in capsys.readouterr().out
     assert not any("oe" in str(value) for value in tuned.training.values())
 
     write_curves([tube_case(0).centrelines_ras[0][3:]], folder / "Doe.mrk.json")
     assert run(*command, "--effort", 0.005) == 2
     assert "other settings" in capsys.readouterr().err
+
+
+def test_one_recording_is_fine_tuned_with_empty_volumes_and_their_alarms_shown(
+    cases, tmp_path, simulated_instruments
+):
+    tuned = fine_tune(cases[2:], tmp_path, "classic", effort=0.2)
+    assert simulated_instruments.count(0) >= 4, "two to learn from, two to test on"
+    assert read_model(tuned.model).training["own_cases"] == 2
+    assert {row.case for row in tuned.evaluation.rows} == {"simulated_00", "simulated_01"}
+    assert tuned.note.startswith("No case was held out")
+    assert re.search(r"False alarms: \d/2 before, \d/2 after", tuned.note)
+
+
+def test_only_cases_that_lack_empty_ones_are_given_some(cases, simulated_instruments):
+    with_empty = (*cases, replace(cases[0], has_instrument=False))
+    for own in (cases, with_empty):
+        list(TrainingSet(0.8, 2, own).examples([len(own), len(own) + 1]))
+    assert simulated_instruments == [0, None, None, None]
+
+
+def test_a_checkpoint_that_cannot_be_written_names_the_folder(cases, tmp_path, monkeypatch):
+    monkeypatch.setattr(torch, "save", Mock(side_effect=RuntimeError("unexpected pos 704 vs 598")))
+    with pytest.raises(InputError, match=f"checkpoint in .*{tmp_path.name}. Make room"):
+        train(TINY, tmp_path, "cpu", cases=cases)
 
 
 def test_the_best_checkpoint_is_kept_across_a_resume(cases, tmp_path, monkeypatch):

@@ -1,12 +1,14 @@
 """The label map of the instruments that were found, on the input's grid."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from ..core.case import OUTLINE_FRACTION
 from ..core.curves import nearest_curve
 from ..core.result import Instrument
+from ..core.stretches import find_gaps
 from ..core.volume import Volume, nonzero_kji
 from ..utils.extremes import box_extremes
 from .sparse import FAINT_SCORE, label_components
@@ -52,6 +54,13 @@ def _drop_crumbs(index_kji: np.ndarray, away_mm: np.ndarray, image: Volume) -> n
     is_on_curve = np.bincount(piece, away_mm < max(1.0, image.spacing_kji_mm.max())) > 0
     is_crumb = sizes_mm3 < min(MAX_CRUMB_MM3, MAX_CRUMB_FRACTION * sizes_mm3.sum())
     return index_kji[((is_on_curve & ~is_crumb) | (sizes_mm3 == sizes_mm3.max()))[piece]]
+
+
+def mark_gaps(instrument: Instrument, labels: Volume) -> Instrument:
+    """The instrument, with the stretches as unseen where its curve crosses a gap in its mask."""
+    box = labels.around(instrument.centreline_ras, REACH_MM)
+    voxels_ras = box.to_ras(nonzero_kji(box.voxels == instrument.label))
+    return replace(instrument, unseen_mm=find_gaps(instrument.centreline_ras, voxels_ras))
 
 
 def _inside(scores: np.ndarray, image: Volume, black: float | None) -> np.ndarray:

@@ -96,11 +96,10 @@ class BenchSection(Section):
 
     def _note(self) -> str:
         bench = self.session.bench
+        if bench.model and bench.model == self.settings.model_path:
+            return _("{} The new model is in use.").format(bench.note)
         if bench.model:
-            basis = _("On held-out cases.") if bench.table else _("Compare it on labelled cases.")
-            if bench.model == self.settings.model_path:
-                return f"{basis} {_('The new model is in use.')}"
-            return f"{basis} {_('The new model is not in use yet.')}"
+            return _("{} The new model is not in use yet.").format(bench.note)
         if bench.output:
             return _("Means over the cases. The folder's review/comparison has each case.")
         if bench.comparison and bench.reference == THE_RESULT and not self.session.draft:

@@ -31,6 +31,8 @@ class Bench:
         """Where the tables of a folder's comparison are."""
         self.model: Path | None = None
         """What the last fine-tuning made."""
+        self.note = ""
+        """On the scores of that model."""
         self.failure = ""
         """Why the last run ended early. Nobody may have been watching."""
         self._judged: object = None
@@ -127,7 +129,7 @@ class Bench:
         folder, settings = self._folder(), self._settings
         entry, runs = (settings.method, settings.model_path), folder / REVIEW_FOLDER / "fine-tuned"
         task = partial(bench_tasks.fine_tune, folder, entry, settings.effort, settings.device, runs)
-        self.model, self.table = yield Part(task)
+        self.model, self.table, self.note = yield Part(task)
 
     def _learning_backgrounds(self) -> Routine:
         settings = self._settings
@@ -137,6 +139,7 @@ class Bench:
         entry, runs = (settings.method, settings.model_path), folder / REVIEW_FOLDER / "fine-tuned"
         options = settings.effort, settings.device, runs
         self.model = yield Part(partial(bench_tasks.learn_backgrounds, folder, entry, *options))
+        self.note = "To see what it has gained, compare it on labelled cases."
 
     def _entries(self) -> list[Entry]:
         entries: list[Entry] = [(name, None) for name in self._settings.compared_methods]

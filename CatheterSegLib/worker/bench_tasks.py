@@ -42,15 +42,15 @@ def compare_on_folder(
 
 def fine_tune(
     folder: Path, entry: Entry, effort: float, device: str, runs: Path, progress: Progress
-) -> tuple[Path, Table]:
-    """Fine-tune on the labelled cases. Returns the model, and its scores before and after."""
+) -> tuple[Path, Table, str]:
+    """Fine-tune on the labelled cases: the model, its scores before and after, and their basis."""
     (method, start), cases = entry, read_dataset(folder, skip_unlabelled=True, progress=progress)
     facts = method, effort, [(c.fingerprint, c.group) for c in cases]
     run = runs / _name_run(facts, [start, *(c.mask for c in cases), *(c.curves for c in cases)])
     tuned = workbench.fine_tune(
         cases, run, method, start=start, effort=effort, device=device, progress=progress
     )
-    return tuned.model, tuned.evaluation.table(HEADLINE_METRICS)
+    return tuned.model, tuned.evaluation.table(HEADLINE_METRICS), tuned.note
 
 
 def learn_backgrounds(

@@ -12,7 +12,7 @@ from ..core.volume import Volume
 from ..preprocessing.sector import Sector
 from .ends import ring_down, tip_mark
 
-CURVE_FEATURES, END_FEATURES = 110, 110
+CURVE_FEATURES, END_FEATURES = 55, 110
 RING_RADII_MM = np.array([1.5, 3.0, 4.5, 6.5, 9.0])
 _RING_ANGLES_RAD = np.linspace(0, 2 * np.pi, 12, endpoint=False)
 _AHEAD_MM = np.array([-6.0, -3, -1, 1, 2, 3.5, 5, 8, 12])
@@ -38,12 +38,11 @@ class CurveDescriber:
                 self._scores(curve_mm),
                 _brightness(grey),
                 _surroundings(rings, grey),
-                self._place(curve_mm),
             ]
         )
         first, last = (self._end(curve_mm[::way], rings[::way], grey) for way in (1, -1))
-        either_way = np.concatenate([whole, np.minimum(first, last), np.maximum(first, last)])
-        return either_way, np.array([[*first, *last, *whole], [*last, *first, *whole]])
+        both = [*whole, *self._place(curve_mm)]
+        return whole, np.array([[*first, *last, *both], [*last, *first, *both]])
 
     def _at(self, voxels: np.ndarray, points_mm: np.ndarray) -> np.ndarray:
         """Past a crop's edge a wall is taken to go on, or it would look like a free strand."""

@@ -58,7 +58,7 @@ def draw_anatomy(rng: np.random.Generator, probe: Probe) -> Anatomy:
 
 def _odds_of_kinds(probe: Probe) -> list[float]:
     if probe.is_swept:
-        return [0.04, 0.04, 0.56, 0.36]
+        return [0.03, 0.03, 0.6, 0.34]
     return [1.0, 0.0, 0.0, 0.0] if probe.is_transthoracic else [0.74, 0.17, 0.05, 0.04]
 
 
@@ -138,4 +138,7 @@ def _add_valves_and_muscles(rng: np.random.Generator, probe: Probe, heart: Anato
     if rng.random() < 0.3:
         root, cusps = draw_aortic_root(rng, probe.draw_points(rng, 1, spread=0.6)[0])
         heart, leaflets = replace(heart, chambers=(*heart.chambers, root)), (*cusps, *leaflets[:1])
+    if probe.is_transthoracic:  # pleura and diaphragm draw long streaks behind the heart
+        behind_mm = probe.draw_points(rng, int(rng.integers(0, 3))) * 1.2
+        leaflets += tuple(draw_fascia(rng, point_mm) for point_mm in behind_mm)
     return replace(heart, muscles=tuple(muscles), leaflets=leaflets, strands=tuple(strands))

@@ -48,12 +48,12 @@ def draw_devices(
         if path := draw_path(rng, probe, anatomy, paths):
             paths.append(path)
     # The wires of a phantom are all of one kind.
-    are_wires = anatomy.kind == "bath" and rng.random() < 0.65
+    are_wires = anatomy.kind == "bath" and rng.random() < 0.75
     devices = [
         draw_device(rng, path, anatomy.room_mm(path.points_mm), are_wires or rng.random() < 0.2)
         for path in paths
     ]
-    if are_wires and rng.random() < 0.7:
+    if are_wires and rng.random() < 0.85:
         flicker_db = rng.uniform(0.5, 4)
         devices = [_as_taut_wire(rng, device, flicker_db) for device in devices]
     return tuple(devices)
@@ -62,7 +62,7 @@ def draw_devices(
 def _as_taut_wire(rng: np.random.Generator, device: Device, flicker_db: float) -> Device:
     """Nylon shows all along, with no artefact, and a sweep leaves it beaded."""
     wobble = draw_wobble(rng, len(device.centreline_mm), rng.uniform(1, 4))
-    echo = Strand(device.centreline_mm, rng.uniform(-3, 16) + flicker_db * wobble, 0.1)
+    echo = Strand(device.centreline_mm, rng.uniform(-8, 16) + flicker_db * wobble, 0.1)
     return replace(device, echo=echo, artefacts=(), shadow_db=0.1)
 
 

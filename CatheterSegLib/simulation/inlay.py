@@ -112,7 +112,7 @@ def _draw_path(
         is_dark = is_seen & (grey < _BRIGHTEST_BED)
         is_past_tip = np.logical_or.accumulate(is_dark & (inside_mm > 4))
         is_kept = is_past_tip & np.logical_and.accumulate(is_seen | ~is_past_tip)
-        if rng.random() < 0.4:  # it fades into a wall, as most do in a heart
+        if rng.random() < 0.65:  # it fades into a wall, as most do in a heart
             is_kept &= np.logical_and.accumulate(is_dark | ~is_past_tip)
         is_long = (is_kept & is_dark).sum() * STEP_MM >= SHORTEST_IN_BLOOD_MM
         if is_long and taken.query(path_mm[is_kept])[0].min() > CLOSEST_MM:
@@ -124,11 +124,11 @@ def _draw_device(rng: np.random.Generator, path: Path, tissue_db: np.ndarray) ->
     """A device whose brightness is suited to its bed, so that it shows, if often only just."""
     device = draw_device(rng, path, np.ones(len(tissue_db)), is_wire=rng.random() < 0.2)
     contrast_db = np.percentile(device.echo.levels_db - tissue_db, 60)
-    wanted_db = rng.uniform(9, 22)
-    if rng.random() < 0.25:
+    wanted_db = rng.uniform(11, 28)
+    if rng.random() < 0.3:
         device = _as_glint(rng, device, darkest=int(tissue_db[_GLINT_REACH:].argmin()))
-        contrast_db, wanted_db = np.max(device.echo.levels_db - tissue_db), rng.uniform(20, 36)
-    lift_db = np.clip(wanted_db - contrast_db, -5, 14)
+        contrast_db, wanted_db = np.max(device.echo.levels_db - tissue_db), rng.uniform(22, 40)
+    lift_db = np.clip(wanted_db - contrast_db, -5, 18)
     echo, *artefacts = (
         replace(strand, levels_db=strand.levels_db + lift_db)
         for strand in (device.echo, *device.artefacts)

@@ -36,7 +36,7 @@ def draw_path(
     is_bath = anatomy.kind == "bath"
     shows_tip = rng.random() < (0.4 if is_bath else 0.95)
     on_wall = anatomy.kind in ("heart", "phantom") and rng.random() < 0.2
-    is_companion = bool(others) and rng.random() < (0.7 if is_bath else 0.35)
+    is_companion = bool(others) and rng.random() < (0.85 if is_bath else 0.35)
     taken = KDTree(np.concatenate([np.empty((0, 3)), *(other.points_mm for other in others)]))
     for anchor_mm in anatomy.draw_blood_points(rng, probe, 12):
         if is_companion:
@@ -82,17 +82,20 @@ def draw_curve_through(
 def _draw_beside(rng: np.random.Generator, other_mm: np.ndarray, shows_tip: bool) -> np.ndarray:
     """A path that runs alongside another, or crosses it. Often one lies beneath the other."""
     index = rng.integers(len(other_mm) // 2 + 1)
-    towards = draw_direction(rng) + (rng.random() < 0.4) * rng.choice([-9, 9]) * unit(
-        other_mm[index]
-    )
+    up_or_down = rng.choice([0, -9, 9], p=[0.4, 0.3, 0.3]) * unit(other_mm[index])
+    towards = draw_direction(rng) + up_or_down
     away = frame_around(tangents(other_mm)[index], towards)[1]
-    turn = Rotation.from_rotvec(away * rng.choice([0, rng.normal(0, 0.6)]))
+    turn = Rotation.from_rotvec(away * rng.choice([0, rng.normal(0, 0.6)], p=[0.65, 0.35]))
     first, last = tangents(other_mm)[[0, -1]]
     onward_mm = np.arange(STEP_MM, 30, STEP_MM)[:, None]
     longer_mm = np.concatenate(
         [other_mm[0] - onward_mm[::-1] * first, other_mm, other_mm[-1] + onward_mm * last]
     )[rng.integers(70, 130) * shows_tip :]
-    return turn.apply(longer_mm - other_mm[index]) + other_mm[index] + away * rng.uniform(4, 11)
+    return (
+        turn.apply(longer_mm - other_mm[index])
+        + other_mm[index]
+        + away * rng.triangular(3.5, 5, 12)
+    )
 
 
 def _lay_on_wall(path_mm: np.ndarray, anatomy: Anatomy, clearance_mm: float) -> np.ndarray:

@@ -103,7 +103,7 @@ def draw_scene(
     probe = draw_probe(rng)
     anatomy = draw_anatomy(rng, probe)
     if instruments is None:
-        is_crowded = anatomy.kind == "bath" and rng.random() < 0.5
+        is_crowded = anatomy.kind == "bath" and rng.random() < 0.7
         usual = int(rng.choice(MAX_INSTRUMENTS + 1, p=_COUNT_PROBABILITIES))
         instruments = MAX_INSTRUMENTS if is_crowded else usual
     devices = draw_devices(rng, probe, anatomy, instruments)

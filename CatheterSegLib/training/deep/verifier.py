@@ -25,7 +25,7 @@ from ..common.examples import Example
 # With fewer examples, or fewer true or false curves in them, a new verifier would be the worse.
 MIN_EXAMPLES, MIN_CURVES = 300, 100
 MEMBERS, WIDTH, STEPS = 8, 12, 300
-WEIGHT_PENALTY = 1e-3
+WEIGHT_PENALTY = 8.0
 # In standard deviations. It keeps a member from leaning on a cue that only simulation gives.
 FEATURE_NOISE = 0.4
 
@@ -115,7 +115,8 @@ def _fit_ensemble(rows: np.ndarray, loss_of: Callable[[Tensor], Tensor]) -> Ense
     for step in range(STEPS):
         optimiser.param_groups[0]["lr"] = 0.02 * (1 - step / STEPS)
         noise = FEATURE_NOISE * torch.randn(inputs.shape, generator=generator)
-        penalty = WEIGHT_PENALTY * (hidden.square().sum() + output.square().sum()) / MEMBERS
+        squares = (hidden.square().sum() + output.square().sum()) / MEMBERS
+        penalty = WEIGHT_PENALTY * squares / len(rows)
         optimiser.zero_grad()
         (loss_of(member_logits(inputs + noise)) + penalty).backward()
         optimiser.step()

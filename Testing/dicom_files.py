@@ -22,13 +22,12 @@ def save(path, sop_class, pixels, syntax=uid.ExplicitVRLittleEndian, private=(),
         Rows=pixels.shape[-2],
         Columns=pixels.shape[-1],
         SamplesPerPixel=1,
-        PhotometricInterpretation="MONOCHROME2",
         BitsAllocated=bits,
         BitsStored=bits,
         HighBit=bits - 1,
         PixelRepresentation=0,
         PixelData=pixels.tobytes(),
-        **fields,
+        **{"PhotometricInterpretation": "MONOCHROME2", **fields},
     )
     for element in private:
         dataset.add_new(*element)
@@ -44,14 +43,16 @@ def save(path, sop_class, pixels, syntax=uid.ExplicitVRLittleEndian, private=(),
     dcmwrite(path, dataset)
 
 
-def write_philips(path, frames, spacing_mm, frame_ms=40, syntax=uid.ExplicitVRLittleEndian):
+def write_philips(
+    path, frames, spacing_mm, frame_ms=40, syntax=uid.ExplicitVRLittleEndian, **fields
+):
     x_cm, y_cm, z_cm = np.divide(spacing_mm, 10).tolist()
     private = [
         (0x30010010, "LO", "Philips3D"),
         (0x30011001, "UL", frames.shape[1]),
         (0x30011003, "FD", z_cm),
     ]
-    fields = {"NumberOfFrames": len(frames), "FrameTime": frame_ms}
+    fields = {"NumberOfFrames": len(frames), "FrameTime": frame_ms, **fields}
     sop_class = "1.2.840.113543.6.6.1.3.10002"
     save(
         path, sop_class, frames, syntax, private, PhysicalDeltaX=x_cm, PhysicalDeltaY=y_cm, **fields
@@ -78,12 +79,15 @@ def write_series(folder, volume, series="1.2.3", prefix="IM", **fields):
             SeriesInstanceUID=series,
             ImagePositionPatient=origin,
             ImageOrientationPatient=directions,
-            PixelSpacing=spacing_mm,
-            **fields,
+            **{"PixelSpacing": spacing_mm, **fields},
         )
 
 
-def write_enhanced(path, volume, frames, data_types=("TISSUE_INTENSITY",)):
+def time_offset(frame):
+    return {"TemporalPositionSequence": [item(TemporalPositionTimeOffset=0.04 * frame)]}
+
+
+def write_enhanced(path, volume, frames, data_types=("TISSUE_INTENSITY",), timing=time_offset):
     origins, directions, spacing_mm = geometry(volume)
     shared = item(
         PixelMeasuresSequence=[item(PixelSpacing=spacing_mm)],
@@ -92,8 +96,8 @@ def write_enhanced(path, volume, frames, data_types=("TISSUE_INTENSITY",)):
     planes = [
         item(
             PlanePositionVolumeSequence=[item(ImagePositionVolume=origin)],
-            TemporalPositionSequence=[item(TemporalPositionTimeOffset=0.04 * frame)],
             ImageDataTypeSequence=[item(DataType=data_type)],
+            **timing(frame),
         )
         for frame in range(len(frames))
         for origin in origins

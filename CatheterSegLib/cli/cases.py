@@ -13,6 +13,7 @@ def read_cases(arguments: Namespace, progress: Progress) -> Dataset:
     return read_dataset(
         arguments.cases,
         segments=arguments.segment,
+        labels=arguments.label,
         skip_unlabelled=arguments.skip_unlabelled,
         progress=progress,
     )

@@ -62,4 +62,5 @@ def _entries(arguments: Namespace) -> tuple[list[ComparedMethod], list[Retrained
             )
             continue
         compared_methods.append(runner)
-    return [*compared_methods, *map(StoredResults, arguments.results)], retrained_methods
+    stored = [StoredResults(folder, labels=arguments.result_label) for folder in arguments.results]
+    return [*compared_methods, *stored], retrained_methods

@@ -1,6 +1,6 @@
 """The options that subcommands share."""
 
-from argparse import ArgumentParser, ArgumentTypeError
+from argparse import ArgumentParser, ArgumentTypeError, _ArgumentGroup
 from pathlib import Path
 
 LEAVE_ONE_OUT = "loo"
@@ -39,9 +39,16 @@ def add_case_options(parser: ArgumentParser) -> None:
         default=[],
         help="a segment or class that is an instrument, if others are labelled too (repeatable)",
     )
+    add_label_option(options, "--label", "an instrument's value, in masks that name no segments")
     options.add_argument(
         "--skip-unlabelled", action="store_true", help="leave out volumes that have no truth"
     )
+
+
+def add_label_option(group: _ArgumentGroup, name: str, purpose: str) -> None:
+    """Add an option that picks values of a label map."""
+    help_text = f"{purpose} (repeatable)"
+    group.add_argument(name, metavar="N", type=int, action="append", default=[], help=help_text)
 
 
 def add_budget_options(parser: ArgumentParser) -> None:

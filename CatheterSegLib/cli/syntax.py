@@ -12,6 +12,7 @@ from .options import (
     add_case_options,
     add_device_option,
     add_folds_option,
+    add_label_option,
     add_output_option,
     positive_integer,
 )
@@ -126,6 +127,7 @@ def _evaluate(parser: ArgumentParser) -> None:
         entries.add_argument(
             option, metavar=metavar, type=kind, action="append", default=[], help=help_text
         )
+    add_label_option(entries, "--result-label", "an instrument's value in the masks of --results")
     add_folds_option(parser, "retrain each method")
     parser.add_argument(
         "--fine-tune",

@@ -13,3 +13,5 @@ class Recording:
     frames: Sequence[Volume]
     times_s: tuple[float, ...] | None = None
     """Of each frame, if the file says."""
+    raw_sha256: str | None = None
+    """If the frames are reconstructed from a sweep or from beams, a digest of that data."""

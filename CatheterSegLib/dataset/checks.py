@@ -1,5 +1,6 @@
 """Reads a whole folder before any work starts, and lists all that is wrong with it."""
 
+import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from hashlib import sha256
@@ -10,14 +11,15 @@ import numpy as np
 from ..core.case import Case
 from ..core.curves import nearest_curve, resample
 from ..io.cases import CaseFiles, case_name
-from ..io.labels import LabelFile, fraction_inside
+from ..io.labels import LabelFile, Legend, fraction_inside
 from ..io.markups import MarkupsFile
 from ..io.results import is_unreviewed
+from ..io.source import is_default_grid
 from ..io.verdicts import is_half_written
 from ..preprocessing.grid import GridPlan
 from ..utils.errors import InputError, about
 from ..utils.progress import Progress, silent
-from .groups import GROUPS_FILE, assign_groups
+from .groups import assign_groups, find_groups_file
 from .layouts import list_cases, root_of
 from .likeness import Look, group_like_frames
 from .problems import Problems
@@ -29,11 +31,14 @@ Dataset = tuple[CaseFiles, ...]
 LARGEST_INSTRUMENT_ML = 15.0
 FARTHEST_FROM_CURVE_MM = 6.0
 
+logger = logging.getLogger(__name__)
+
 
 def read_dataset(
     folder: str | Path,
     *,
     segments: Sequence[str] = (),
+    labels: Sequence[int] = (),
     skip_unlabelled: bool = False,
     progress: Progress = silent,
 ) -> Dataset:
@@ -42,6 +47,7 @@ def read_dataset(
     Args:
         folder: Volumes with their truth beside them, or a data set in nnU-Net's raw layout.
         segments: The segments that are instruments, if other things are labelled too.
+        labels: The same by value, for label maps that do not name their segments.
         skip_unlabelled: Whether to leave out volumes without truth, instead of refusing them.
         progress: Called as the cases are read.
 
@@ -52,14 +58,14 @@ def read_dataset(
         InputError: Something is wrong with the folder. The message lists every problem.
     """
     folder, problems = Path(folder), Problems()
-    cases = list_cases(folder, tuple(segments), problems)
+    cases = list_cases(folder, Legend(tuple(segments), labels=tuple(labels)), problems)
     cases = _without_unreviewed(cases, skip_unlabelled, problems)
     if skip_unlabelled and not (cases := [case for case in cases if case.mask or case.curves]):
         raise InputError(f"No volume in {folder} has a mask or curves.")
-    if (groups_path := root_of(folder) / GROUPS_FILE).exists():
+    if groups_path := find_groups_file(root_of(folder)):
         with problems.collect():
             cases = assign_groups(cases, groups_path, problems)
-    checked, looks = [], []
+    checked, looks, unscaled = [], [], []
     for index, files in enumerate(cases):
         progress(index / len(cases), "Checking the cases")
         if not (files.mask or files.curves):
@@ -71,9 +77,17 @@ def read_dataset(
             problems += _faults_of_truth(files, case := files.on(volume))
             checked.append(_describe(files, case))
             looks.append(Look.of(volume))
+            unscaled += [files.volume] if is_default_grid(volume.ijk_to_ras) else []
     problems += _mistaken_segments(checked)
     problems.refuse(folder)
-    return tuple(checked if groups_path.exists() else group_like_frames(checked, looks))
+    if unscaled:
+        logger.warning(
+            "%d case(s), such as %s, state voxels of exactly 1 mm. If that is only a default, "
+            "all their distances are wrong: save them with their true spacing.",
+            len(unscaled),
+            unscaled[0],
+        )
+    return tuple(checked if groups_path else group_like_frames(checked, looks))
 
 
 def fingerprint(voxels: np.ndarray) -> str:
@@ -157,12 +171,15 @@ def _agree(marked_ras: np.ndarray, lines_ras: Sequence[np.ndarray]) -> bool:
 
 def _mistaken_segments(cases: Sequence[CaseFiles]) -> Iterator[str]:
     """A file's only segment is taken as the instrument, unless other files show that it is not."""
-    taken, passed_over = {}, set()
+    taken, passed_over, by_value = {}, set(), []
     for case in cases:
-        if case.mask and not case.legend.segments:
+        if case.mask and (case.legend.labels or not case.legend.segments):
             file = LabelFile(case.mask, case.legend)
+            by_value += [] if file.is_named else [file]
             taken[case.mask] = {segment.name for segment in file.instruments}
             passed_over |= {segment.name for segment in file.segments} - taken[case.mask]
+    if any(file.segments for file in by_value) and not any(file.instruments for file in by_value):
+        yield "No mask holds the value that --label gives. For --results, use --result-label."
     for path, names in taken.items():
         for name in names & passed_over:
             yield (

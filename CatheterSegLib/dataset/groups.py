@@ -12,7 +12,19 @@ from ..utils.errors import InputError
 from .problems import Problems
 
 GROUPS_FILE = "groups.csv"
+_NEAR_NAME = re.compile(r"groups?( ?\(\d+\))?\s*(\.(csv|tsv|txt|xlsx?|ods))+", re.IGNORECASE)
 _GROUP_HEADINGS = ("group", "subject", "patient")
+
+
+def find_groups_file(folder: Path) -> Path | None:
+    """`groups.csv`, in any capitals. A table that is nearly named so is not passed over."""
+    tables = sorted(path for path in folder.iterdir() if _NEAR_NAME.fullmatch(path.name))
+    exact = [path for path in tables if path.name.lower() == GROUPS_FILE]
+    if len(exact) > 1:
+        raise InputError(f"{exact[0]} and {exact[1]} both give groups. Keep one.")
+    if tables and not exact:
+        raise InputError(f"{tables[0]} would be ignored. Save it as {GROUPS_FILE}, in 'CSV UTF-8'.")
+    return exact[0] if exact else None
 
 
 def assign_groups(cases: Sequence[CaseFiles], path: Path, problems: Problems) -> list[CaseFiles]:

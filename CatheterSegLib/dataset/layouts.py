@@ -22,21 +22,26 @@ def root_of(folder: Path) -> Path:
     return folder.parent if folder.name in _NNUNET_LABELS else folder
 
 
-def list_cases(folder: Path, wanted: tuple[str, ...], problems: Problems) -> list[CaseFiles]:
-    """`wanted` names the segments that are instruments."""
+def list_cases(folder: Path, legend: Legend, problems: Problems) -> list[CaseFiles]:
+    """The cases in a folder, unchecked. `legend` holds what the user said of the instruments."""
     if not folder.is_dir():
         raise InputError(f"There is no folder {folder}.")
     images = folder if folder.name in _NNUNET_LABELS else folder / "imagesTr"
     if images.is_dir():
-        cases, truths = _nnunet_cases(images, wanted, problems)
+        cases, truths = _nnunet_cases(images, legend, problems)
     else:
         found = (case for path in volumes_in(folder) for case in CaseFiles.all_in(path))
-        cases = [replace(case, legend=Legend(wanted)) for case in found]
-        truths = [p for end in (MASK_SUFFIX, CURVES_SUFFIX) for p in folder.glob(f"[!.]*{end}")]
+        cases = [replace(case, legend=legend) for case in found]
+        ends = (MASK_SUFFIX, CURVES_SUFFIX)
+        truths = [path for path in folder.glob("[!.]*") if path.name.lower().endswith(ends)]
     if not cases:
         raise InputError(f"{folder} is not a folder of NRRD, NIfTI or MetaImage volumes.")
-    paired = {path for case in cases for path in (case.mask, case.curves)}
-    problems += [f"{path} belongs to no volume." for path in sorted(set(truths) - paired)]
+    paired = {str(path).casefold() for case in cases for path in (case.mask, case.curves) if path}
+    problems += [
+        f"{path} belongs to no volume. Check its name, capitals too."
+        for path in sorted(truths)
+        if str(path).casefold() not in paired
+    ]
     for name, copies in Counter(case.name.lower() for case in cases).items():
         if copies > 1:
             problems.append(f"{copies} volumes are named '{name}'. Keep one, or rename them.")
@@ -44,12 +49,12 @@ def list_cases(folder: Path, wanted: tuple[str, ...], problems: Problems) -> lis
 
 
 def _nnunet_cases(
-    images: Path, wanted: tuple[str, ...], problems: Problems
+    images: Path, legend: Legend, problems: Problems
 ) -> tuple[list[CaseFiles], list[Path]]:
     labels = images.parent / _NNUNET_LABELS[images.name]
     truths = volumes_in(labels) if labels.is_dir() else []
     masks = {case_name(path): path for path in truths}
-    legend, cases = _nnunet_legend(images.parent / _NNUNET_INDEX, wanted), []
+    legend, cases = _nnunet_legend(images.parent / _NNUNET_INDEX, legend), []
     for path in volumes_in(images):
         if match := re.fullmatch(r"(.+)_0000", case_name(path)):
             name = match[1]
@@ -59,7 +64,7 @@ def _nnunet_cases(
     return cases, truths
 
 
-def _nnunet_legend(path: Path, wanted: tuple[str, ...]) -> Legend:
+def _nnunet_legend(path: Path, legend: Legend) -> Legend:
     try:
         labels = json.loads(path.read_bytes())["labels"]
         if all(key.isdecimal() for key in labels):  # nnU-Net 1 lists them the other way round
@@ -73,7 +78,7 @@ def _nnunet_legend(path: Path, wanted: tuple[str, ...]) -> Legend:
         )
     except (AttributeError, KeyError, OSError, OverflowError, TypeError, ValueError) as error:
         raise InputError(f"{path} is missing, or does not list nnU-Net's labels.") from error
-    legend = Legend(wanted, segments)
-    with about(path):
-        legend.instruments_among(list(segments))
-    return legend
+    if not legend.labels:
+        with about(path):
+            legend.instruments_among(list(segments))
+    return replace(legend, segments=segments)

@@ -13,7 +13,8 @@ from numpy.lib.format import open_memmap
 from ..core.volume import check_is_3d
 from ..utils.errors import InputError
 from .coordinates import swap_lps_ras
-from .source import Source, as_grey, check_size
+from .signatures import geometry_path
+from .source import NO_SPACING, Source, as_grey, check_is_real, check_size
 
 SUFFIXES = (".mat", ".npy")
 _DAMAGE = (
@@ -23,21 +24,26 @@ _DAMAGE = (
 _DAMAGED = "Cannot read it: it is damaged, or it is not a numeric array."
 
 
-def read_array_file(path: Path) -> Source:
-    """With 1 mm voxels along the LPS axes, as a NRRD file without directions has."""
+def open_array(path: Path) -> np.ndarray:
+    """The array, with its axes in the order of the program that saved it. `.npy` is only mapped."""
     try:
-        is_numpy = path.suffix.lower() == ".npy"
-        voxels = open_memmap(path, mode="r") if is_numpy else _matlab_array(path)
+        array = open_memmap(path, mode="r") if _is_numpy(path) else _matlab_array(path)
     except InputError:
         raise
     except _DAMAGE as error:
         raise InputError(_DAMAGED) from error
+    check_is_real(array.dtype)
+    return array
+
+
+def read_array_file(path: Path) -> Source:
+    """With 1 mm voxels along the LPS axes, as a NRRD file without directions has."""
+    # MATLAB's first index runs fastest, so it is i, and frames come last.
+    voxels = open_array(path) if (is_numpy := _is_numpy(path)) else open_array(path).T
     is_colour = voxels.ndim > 2 and voxels.shape[-1] in (3, 4)
     shape = voxels.shape[:-1] if is_colour else voxels.shape
     count = prod(shape[:-3])
     check_size(shape[-3:] or (1,), count, voxels.itemsize)
-    if voxels.dtype.kind not in "biuf":
-        raise InputError("It does not hold real numbers. For IQ data, save the envelope in dB.")
     check_is_3d(shape[-3:])
     if len(shape) > 4:
         raise InputError(f"It has {len(shape)} axes. Give a volume, or frames of one.")
@@ -54,11 +60,15 @@ def read_array_file(path: Path) -> Source:
         frame = frames().reshape(count, *frame_shape)[index]
         return np.array(as_grey(frame) if is_colour else frame, frame.dtype.newbyteorder("="))
 
-    return Source(count, read, np.diag([*swap_lps_ras(np.ones(3)), 1]), states_spacing=False)
+    fault = f"{NO_SPACING}, and has no {geometry_path(path).name} as a beam-space array would"
+    return Source(count, read, np.diag([*swap_lps_ras(np.ones(3)), 1]), spacing_fault=fault)
+
+
+def _is_numpy(path: Path) -> bool:
+    return path.suffix.lower() == ".npy"
 
 
 def _matlab_array(path: Path) -> np.ndarray:
-    """MATLAB's first index runs fastest, so it is i, and frames come last."""
     from scipy.io.matlab import MatReadError, loadmat, whosmat  # slow to import
 
     try:
@@ -70,7 +80,7 @@ def _matlab_array(path: Path) -> np.ndarray:
             )
         ((name, shape),) = shapes.items()
         check_size(shape[:3], prod(shape[3:]), 8)
-        return loadmat(path, variable_names=[name])[name].T
+        return loadmat(path, variable_names=[name])[name]
     except NotImplementedError:
         raise InputError("It is a MATLAB 7.3 file. Save it again with '-v7'.") from None
     except MatReadError as error:

@@ -10,6 +10,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from ..core.case import Case
+from ..core.recording import Recording
 from ..core.result import control_points
 from ..core.volume import Volume
 from ..utils.errors import InputError
@@ -71,7 +72,7 @@ class CaseFiles:
     def read_volume(self) -> Volume:
         """Read the volume alone."""
         if self.frame is None:
-            frames = read_recording(self.volume).frames
+            frames = open_case_recording(self.volume).frames
             if len(frames) == 1:
                 return frames[0]
             raise InputError(
@@ -124,6 +125,11 @@ def volumes_in(folder: Path) -> list[Path]:
     )
 
 
+def open_case_recording(path: Path) -> Recording:
+    """Truth is placed on the grid that the file states, so even a default of 1 mm stands."""
+    return read_recording(path, trust_1_mm=True)
+
+
 def read_case(volume_path: Path) -> Case:
     """Read a volume and the truth beside it."""
     return CaseFiles.beside(volume_path).read()
@@ -165,4 +171,4 @@ def originals_path(folder: Path, name: str) -> Path:
 @lru_cache(maxsize=1)
 def _open_loop(path: Path, _modified_ns: int) -> Sequence[Volume]:
     """Kept open, so that its frames are unpacked once as they are read in turn."""
-    return read_recording(path).frames
+    return open_case_recording(path).frames

@@ -13,10 +13,13 @@ def swap_lps_ras(points: ArrayLike) -> np.ndarray:
 
 
 def ijk_to_ras_of(image: sitk.Image | sitk.ImageFileReader) -> np.ndarray:
-    """Of an image's first three axes."""
-    axes_lps = np.reshape(image.GetDirection(), (image.GetDimension(), -1)) * image.GetSpacing()
-    ijk_to_ras = np.eye(4)
-    ijk_to_ras[:3] = swap_lps_ras([*axes_lps[:3, :3].T, image.GetOrigin()[:3]]).T
+    """The matrix of an image's first three axes. A 2D image gets a third."""
+    dimension = image.GetDimension()
+    shared, ijk_to_ras = min(dimension, 3), np.eye(4)
+    axes_lps = np.reshape(image.GetDirection(), (dimension, dimension)) * image.GetSpacing()
+    ijk_to_ras[:shared, :shared] = axes_lps[:shared, :shared]
+    ijk_to_ras[:shared, 3] = image.GetOrigin()[:shared]
+    ijk_to_ras[:3] = swap_lps_ras(ijk_to_ras[:3].T).T
     return ijk_to_ras
 
 

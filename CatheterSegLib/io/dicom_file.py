@@ -1,25 +1,27 @@
 """One DICOM file: its header, and its pixels. No message or log repeats a value from a header."""
 
 import struct
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from itertools import chain
 from math import prod
 from pathlib import Path
 from threading import RLock
+from typing import Any
 from warnings import catch_warnings, simplefilter
 
 import numpy as np
-import SimpleITK as sitk
 from pydicom import Dataset, config, dcmread, uid
 from pydicom.errors import BytesLengthException, InvalidDicomError
 from pydicom.filereader import read_file_meta_info
 
 from ..utils.errors import InputError, reporting_damage
-from .images import itk_name
+from .itk import read_information, read_pixels
 from .source import as_grey
 from .stored import StoredVoxels
 
+MM_PER_CM = 10
+_CM_CODE = 3
 _PIXEL_DATA_TAG = struct.pack("<2H", 0x7FE0, 0x0010)
 _PIXEL_DATA_HEADER_BYTES = {uid.ExplicitVRLittleEndian: 12, uid.ImplicitVRLittleEndian: 8}
 # Warnings and logs are switched for the whole process.
@@ -73,17 +75,28 @@ class Pixels:
 
     def _decode(self) -> np.ndarray:
         """SimpleITK knows more kinds of compression than pydicom."""
-        image = sitk.ReadImage(itk_name(self._path), imageIO="GDCMImageIO")
-        pixels = sitk.GetArrayFromImage(image)
+        pixels = read_pixels(read_information(self._path, "GDCMImageIO"))
         return (as_grey(pixels) if pixels.ndim == 4 else pixels).reshape(self.count, *self.shape)
+
+
+def find_pixel_spacing_mm(fields: Dataset | Mapping[str, Any]) -> np.ndarray:
+    """Between rows, then between columns, or NaN. Ultrasound often states it by region, in cm."""
+    if not (spacing_mm := fields.get("PixelSpacing")):
+        regions = fields.get("SequenceOfUltrasoundRegions") or [fields]
+        in_cm = {
+            (region.get("PhysicalDeltaY") or 0, region.get("PhysicalDeltaX") or 0)
+            for region in regions
+            if {region.get(f"PhysicalUnits{way}Direction", _CM_CODE) for way in "XY"} == {_CM_CODE}
+        }
+        spacing_mm = MM_PER_CM * np.abs(in_cm.pop() if len(in_cm) == 1 else [0, 0])
+    spacing_mm = np.array(spacing_mm, float).reshape(2)
+    return np.where(spacing_mm > 0, spacing_mm, np.nan)
 
 
 @contextmanager
 def reading_quietly(path: Path) -> Iterator[None]:
     """pydicom's warnings, log and errors quote header values, which may name the patient."""
-    message = (
-        f"{path.name} is damaged DICOM, or it lacks its voxel size or position. Export it again."
-    )
+    message = f"{path.name} is damaged DICOM. Export it again."
     with _QUIET_LOCK, catch_warnings(), reporting_damage(_DAMAGE, message):
         simplefilter("ignore")
         was_disabled, config.logger.disabled = config.logger.disabled, True

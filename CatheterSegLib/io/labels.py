@@ -1,6 +1,7 @@
 """Label files as people save them: cropped, in layers, on another grid, or with anatomy too."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import count, takewhile
 from pathlib import Path
@@ -8,10 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..core.result import instrument_name
 from ..core.volume import Volume
 from ..utils.errors import InputError, about
+from .coordinates import swap_lps_ras
 from .images import ImageFile
+from .source import is_default_grid
 
 MAX_LABELS = 32
 _OUR_NAME = re.compile(r"Instrument \d+")
@@ -35,6 +37,8 @@ class Legend:
     """The names of the instruments' segments. Without any, names such as "catheter" are taken."""
     segments: tuple[Segment, ...] = ()
     """For files that do not name their own."""
+    labels: tuple[int, ...] = ()
+    """The instruments' values, in such files."""
 
     def instruments_among(self, segments: list[Segment]) -> list[Segment]:
         """Choose the segments that are instruments, or refuse if that is unclear."""
@@ -67,9 +71,13 @@ class LabelFile:
         with about(path):
             if len((file := ImageFile(path)).shape) != 3:
                 raise InputError("It is not a 3D label map.")
-            self._path, self._shape, self._layers = path, file.shape, _layers(file)
-            self.segments = _named_segments(file.fields) or self._segments_by_value(legend)
-            self.instruments = legend.instruments_among(self.segments)
+            self._path, self._layers = path, _layers(file)
+            self.segments = _named_segments(file.header.fields)
+            self.is_named = bool(self.segments)
+            if self.is_named:
+                self.instruments = legend.instruments_among(self.segments)
+            else:
+                self.segments, self.instruments = _choose_by_value(self._find_values(), legend)
             if any(segment.layer >= len(self._layers) for segment in self.instruments):
                 raise InputError("It names a layer that it does not hold. Save it again.")
 
@@ -84,23 +92,34 @@ class LabelFile:
         self._check_pairs_with(volume, grid.to_ras(np.argwhere(labels)))
         return grid.with_voxels(labels).resample_like(volume, nearest=True).voxels.astype(np.uint8)
 
-    def _segments_by_value(self, legend: Legend) -> list[Segment]:
+    def _find_values(self) -> list[int]:
         voxels = self._layers[0].voxels
         values = np.unique(voxels[voxels != 0])
         if len(self._layers) > 1 or len(values) > MAX_LABELS or (values != values.round()).any():
             raise InputError("It holds grey levels, colours or probabilities, not labels.")
-        if not legend.segments:
-            return [Segment(instrument_name(n), int(v)) for n, v in enumerate(values, start=1)]
-        if unnamed := set(values.tolist()) - {segment.value for segment in legend.segments}:
-            raise InputError(f"Its label {min(unnamed):g} is no class of the data set.")
-        return list(legend.segments)
+        return list(map(int, values))
 
     def _check_pairs_with(self, volume: Volume, labelled_ras: np.ndarray) -> None:
-        own_mm, image_mm = (np.sort(each.spacing_kji_mm) for each in (self._layers[0], volume))
-        if self._shape == volume.voxels.shape and not np.allclose(own_mm, image_mm, rtol=0.01):
+        """A label that lost its geometry on the way through an array would be moved silently."""
+        padded = self._layers[0]
+        first_ras, shape = padded.to_ras([1, 1, 1]), np.subtract(padded.voxels.shape, 2)
+        corners_ras = padded.to_ras(1 + np.array(list(np.ndindex(2, 2, 2))) * (shape - 1))
+        # Flipped or reordered axes are fine, as long as the box is the same.
+        apart_mm = np.linalg.norm(corners_ras[:, None] - volume.corners_ras, axis=2).min(axis=1)
+        is_same_size = sorted(shape) == sorted(volume.voxels.shape)
+        own_mm, image_mm = (np.sort(each.spacing_kji_mm) for each in (padded, volume))
+        is_same_spacing = np.allclose(own_mm, image_mm, rtol=0.01)
+        if is_same_size and not is_same_spacing:
             fault = "has the size of its image but another voxel spacing"
+        elif is_default_grid(padded.ijk_to_ras) and not is_same_spacing:
+            fault = "has the 1 mm voxels of a bare array, unlike its image"
         elif fraction_inside(labelled_ras, volume) < 0.5:
             fault = "lies mostly outside its image"
+        elif is_same_size and apart_mm.max() > image_mm[0] / 2:
+            own, image = map(_format_lps, (first_ras, volume.origin_ras))
+            fault = "has the size of its image but " + (
+                "other axes" if own == image else f"another origin: LPS {own}, not {image}"
+            )
         else:
             return
         raise InputError(
@@ -119,15 +138,34 @@ def fraction_inside(points_ras: np.ndarray, volume: Volume) -> float:
     return float(((points_kji >= 0) & (points_kji <= volume.voxels.shape)).all(axis=1).mean())
 
 
+def _format_lps(point_ras: np.ndarray) -> str:
+    return str(tuple((swap_lps_ras(point_ras).round(1) + 0).tolist()))
+
+
+def _choose_by_value(values: list[int], legend: Legend) -> tuple[list[Segment], list[Segment]]:
+    """The segments of a file that names none, and those of them that are instruments."""
+    if legend.segments and not legend.labels:
+        if unnamed := set(values) - {segment.value for segment in legend.segments}:
+            raise InputError(f"Its label {min(unnamed)} is no class of the data set.")
+        return list(legend.segments), legend.instruments_among(list(legend.segments))
+    if len(values) > 1 and not legend.labels:
+        raise InputError(
+            f"It is unclear which of its labels {', '.join(map(str, values))} is the instrument. "
+            "Choose one or several with --label, or for --results with --result-label."
+        )
+    segments = [Segment(f"label {value}", value) for value in values]
+    return segments, [each for each in segments if each.value in (legend.labels or values)]
+
+
 def _layers(file: ImageFile) -> list[Volume]:
     """Padded, because Slicer crops a segmentation to its extent: even to one slice, or voxel."""
-    ijk_to_ras = file.ijk_to_ras
+    ijk_to_ras = file.ijk_to_ras.copy()
     ijk_to_ras[:, 3] = ijk_to_ras @ [-1, -1, -1, 1]
-    layers = np.moveaxis(np.nan_to_num(file.voxels(), copy=False), -1, 0)
+    layers = np.nan_to_num(file.read_layers(), copy=False)
     return [Volume(np.pad(layer, 1), ijk_to_ras) for layer in layers]
 
 
-def _named_segments(fields: dict[str, str]) -> list[Segment]:
+def _named_segments(fields: Mapping[str, str]) -> list[Segment]:
     try:
         # Before Slicer 4.11 each segment had a layer to itself, and the header did not say so.
         return [

@@ -1,4 +1,4 @@
-"""Telling a format by its first bytes, without importing the library that reads it."""
+"""Telling a format by its first bytes or its companion, without importing its reader."""
 
 from pathlib import Path
 
@@ -7,3 +7,14 @@ def is_dicom(path: Path) -> bool:
     """Whether it starts with DICOM's file header."""
     with path.open("rb") as file:
         return file.read(132)[128:] == b"DICM"
+
+
+def is_kretz(path: Path) -> bool:
+    """Whether it is the native format of GE's Voluson scanners."""
+    with path.open("rb") as file:
+        return file.read(9) == b"KRETZFILE"
+
+
+def geometry_path(array_path: Path) -> Path:
+    """The file that makes an array a beam-space volume, if it is there."""
+    return array_path.with_suffix(".beams.json")

@@ -1,27 +1,47 @@
-"""Voxels as they lie in a file, plain or deflated, read one block at a time."""
+"""Voxels as they lie in a file, in any encoding. Damage raises `EOFError` or a decoder's error."""
 
+import bz2
 import zlib
+from collections.abc import Callable, Sequence
+from functools import cache, cached_property
+from io import BytesIO
 from math import prod
 from pathlib import Path
 from threading import Lock
-from typing import BinaryIO
+from typing import BinaryIO, Protocol
 
 import numpy as np
 from numpy.typing import DTypeLike
 
 _GZIP_OR_ZLIB = 32 + zlib.MAX_WBITS
-_BEST_DEFLATE_RATIO = 1032
 _PIECE_BYTES = 2**16
+_ONE_NUMBER_A_LINE = bytes.maketrans(b" \t\r\v\f,", b"\n" * 6)
+
+
+class Voxels(Protocol):
+    """A run of values that can be read in parts."""
+
+    def block(self, shape: tuple[int, ...], index: int = 0) -> np.ndarray:
+        """The nth of the arrays of this shape that follow each other."""
 
 
 class StoredVoxels:
-    """`count` values from the byte `start` on. Damage raises `EOFError` or `zlib.error`."""
+    """`count` plain values from the byte `start` on, read one block at a time.
 
-    def __init__(self, path: Path, start: int, dtype: DTypeLike, count: int) -> None:
+    `skip` bytes come before them, and are encoded with them. With -1, they end the file.
+    """
+
+    _BEST_RATIO: float = 1
+    """No file holds more bytes of voxels than this for each of its own."""
+
+    def __init__(self, path: Path, start: int, dtype: DTypeLike, count: int, skip: int = 0) -> None:
         self._path, self._start, self._dtype = path, start, np.dtype(dtype)
-        self._byte_count = count * self._dtype.itemsize
-        if self._byte_count > self._max_bytes():
+        self._skip, self._byte_count = max(skip, 0), count * self._dtype.itemsize
+        spare_bytes = (path.stat().st_size - start) * self._BEST_RATIO - self._byte_count
+        if spare_bytes < self._skip:
             raise EOFError
+        if skip < 0 and self._BEST_RATIO == 1:
+            self._skip = int(spare_bytes)
 
     def block(self, shape: tuple[int, ...], index: int = 0) -> np.ndarray:
         """The nth of the arrays of this shape that follow each other."""
@@ -30,11 +50,8 @@ class StoredVoxels:
             self._fill(values.view(np.uint8).data, index * values.nbytes, file)
         return values.astype(self._dtype.newbyteorder("="), copy=False).reshape(shape)
 
-    def _max_bytes(self) -> int:
-        return self._path.stat().st_size - self._start
-
     def _fill(self, target: memoryview, offset: int, file: BinaryIO) -> None:
-        file.seek(self._start + offset)
+        file.seek(self._start + self._skip + offset)
         if file.readinto(target) < len(target):  # type: ignore[attr-defined]
             raise EOFError
 
@@ -42,16 +59,12 @@ class StoredVoxels:
 class DeflatedVoxels(StoredVoxels):
     """Blocks that are read in order are unpacked once. A step back unpacks from the start."""
 
-    def __init__(
-        self, path: Path, start: int, dtype: DTypeLike, count: int, header_bytes: int = 0
-    ) -> None:
-        """`header_bytes` come before the voxels, and are deflated with them."""
-        super().__init__(path, start, dtype, count)
-        self._header_bytes, self._lock = header_bytes, Lock()
-        self._rewind()
+    _BEST_RATIO = 1032
 
-    def _max_bytes(self) -> int:
-        return super()._max_bytes() * _BEST_DEFLATE_RATIO
+    def __init__(self, path: Path, start: int, dtype: DTypeLike, count: int, skip: int = 0) -> None:
+        super().__init__(path, start, dtype, count, skip)
+        self._lock = Lock()
+        self._rewind()
 
     def _fill(self, target: memoryview, offset: int, file: BinaryIO) -> None:
         with self._lock:
@@ -69,7 +82,7 @@ class DeflatedVoxels(StoredVoxels):
 
     def _rewind(self) -> None:
         self._stream = zlib.decompressobj(_GZIP_OR_ZLIB)
-        self._packed_offset, self._offset = self._start, -self._header_bytes
+        self._packed_offset, self._offset = self._start, -self._skip
 
     def _unpack(self, file: BinaryIO, max_bytes: int) -> bytes:
         if self._stream.eof:  # parallel compressors write several streams in a row
@@ -82,3 +95,79 @@ class DeflatedVoxels(StoredVoxels):
         self._packed_offset += len(packed) - len(left)
         self._offset += len(piece)
         return piece
+
+
+class _DecodedVoxels(StoredVoxels):
+    """Decoded all at once. Memory is taken as values arrive, not as the header claims."""
+
+    _BEST_RATIO = float("inf")
+
+    def block(self, shape: tuple[int, ...], index: int = 0) -> np.ndarray:
+        return _cut_block(self._values, shape, index)
+
+    @cached_property
+    def _values(self) -> np.ndarray:
+        with self._path.open("rb") as file:
+            file.seek(self._start)
+            values = self._decode(file)
+        if values.nbytes < self._byte_count:
+            raise EOFError
+        return values
+
+    def _decode(self, file: BinaryIO) -> np.ndarray:
+        raise NotImplementedError
+
+
+class BzippedVoxels(_DecodedVoxels):
+    """Packed with bzip2."""
+
+    def _decode(self, file: BinaryIO) -> np.ndarray:
+        content, stream = bytearray(), bz2.BZ2File(file)
+        try:
+            while len(content) <= self._skip + self._byte_count and (
+                piece := stream.read(_PIECE_BYTES)
+            ):
+                content += piece
+        except OSError as error:  # which is how bz2 reports damage
+            raise EOFError from error
+        return np.frombuffer(content, self._dtype, offset=self._skip)
+
+
+class TextVoxels(_DecodedVoxels):
+    """Written out as numbers."""
+
+    def _decode(self, file: BinaryIO) -> np.ndarray:
+        if not (text := file.read()[self._skip :].translate(_ONE_NUMBER_A_LINE).strip()):
+            raise EOFError
+        return np.loadtxt(BytesIO(text), self._dtype, ndmin=1)
+
+
+class HexVoxels(_DecodedVoxels):
+    """Written out as two hexadecimal digits for each byte."""
+
+    def _decode(self, file: BinaryIO) -> np.ndarray:
+        digits = b"".join(file.read()[self._skip :].split())
+        return np.frombuffer(bytes.fromhex(digits.decode()), self._dtype)
+
+
+class LoadedVoxels:
+    """Those that `load` gives all at once, when the first are asked for."""
+
+    def __init__(self, load: Callable[[], np.ndarray]) -> None:
+        self._load = cache(load)
+
+    def block(self, shape: tuple[int, ...], index: int = 0) -> np.ndarray:
+        """The nth of the arrays of this shape that follow each other."""
+        return _cut_block(self._load().ravel(), shape, index)
+
+
+class JoinedVoxels(LoadedVoxels):
+    """Those of several files, which hold `count` each."""
+
+    def __init__(self, parts: Sequence[Voxels], count: int) -> None:
+        super().__init__(lambda: np.concatenate([part.block((count,)) for part in parts]))
+
+
+def _cut_block(values: np.ndarray, shape: tuple[int, ...], index: int) -> np.ndarray:
+    block = values[index * prod(shape) :][: prod(shape)]
+    return block.astype(block.dtype.newbyteorder("=")).reshape(shape)

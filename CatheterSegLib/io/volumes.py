@@ -12,18 +12,38 @@ from ..core.volume import Volume
 from ..utils.errors import InputError, NoSpacingError, about
 from . import arrays, images
 from .atomic import atomically
-from .coordinates import image_from_volume
-from .signatures import is_dicom
-from .source import FramesOnDemand, Source
+from .coordinates import ijk_to_ras_of, image_from_volume
+from .itk import itk_name
+from .signatures import geometry_path, is_dicom, is_kretz
+from .source import FramesOnDemand, Source, is_default_grid
 
 VOLUME_SUFFIXES = tuple(images.FORMATS)
 """The formats that carry their own geometry and are known by their names."""
 _GE_SUFFIXES = (".vol", ".v00", ".4dv", ".mvl")
 
 
-def read_volume(path: str | Path, spacing_mm: Sequence[float] | None = None) -> Volume:
-    """Read one 3D frame. `spacing_mm`, as (i, j, k), replaces the spacing in the file."""
-    frames = read_recording(path, spacing_mm).frames
+def read_volume(
+    path: str | Path,
+    spacing_mm: Sequence[float] | None = None,
+    *,
+    calibration: str | Path | None = None,
+    trust_1_mm: bool = False,
+) -> Volume:
+    """Read a file that holds one 3D frame.
+
+    Args:
+        path: A file, or a folder that holds one DICOM series.
+        spacing_mm: The voxel size along i, j and k, to replace the file's.
+        calibration: For a tracked sweep: PLUS's XML, or a file with the image-to-probe matrix.
+        trust_1_mm: Whether to believe a grid of 1 mm that looks like a writer's default.
+
+    Returns:
+        The volume, placed in RAS.
+
+    Raises:
+        InputError: The file cannot be used as it is, or it has several frames.
+    """
+    frames = read_recording(path, spacing_mm, calibration=calibration, trust_1_mm=trust_1_mm).frames
     if len(frames) > 1:
         raise InputError(
             f"{path} has several frames ({len(frames)}), and one is needed here. "
@@ -32,8 +52,24 @@ def read_volume(path: str | Path, spacing_mm: Sequence[float] | None = None) -> 
     return frames[0]
 
 
-def read_recording(path: str | Path, spacing_mm: Sequence[float] | None = None) -> Recording:
-    """Open a file, or a folder that holds one DICOM series. Frames are read as they are used."""
+def read_recording(
+    path: str | Path,
+    spacing_mm: Sequence[float] | None = None,
+    *,
+    calibration: str | Path | None = None,
+    trust_1_mm: bool = False,
+) -> Recording:
+    """Open a file of any number of frames.
+
+    Args:
+        path, spacing_mm, calibration, trust_1_mm: As for `read_volume`.
+
+    Returns:
+        The frames, which are read as they are used, and their times if the file gives them.
+
+    Raises:
+        InputError: The file cannot be used as it is. The message says what to do.
+    """
     if spacing_mm is not None and not (
         len(spacing_mm) == 3 and all(0 < s < np.inf for s in spacing_mm)
     ):
@@ -43,24 +79,29 @@ def read_recording(path: str | Path, spacing_mm: Sequence[float] | None = None) 
         raise InputError(f"There is no file {path}.")
     with about(path):
         file = (_only_recording_in(path) if path.is_dir() else path).absolute()
-        stamp, source = _stamp(file), _source(file)
+        stamp, source = _stamp(file), _source(file, Path(calibration) if calibration else None)
+        if spacing_mm is not None and source.raw_sha256:
+            raise InputError("Its poses or its beams give its size. Leave out --spacing.")
 
     @lru_cache(maxsize=1)
     def frame(index: int) -> Volume:
         with about(path):
             if _stamp(file) != stamp:
                 raise InputError("It has changed since it was opened. Read it again.")
-            if np.iscomplexobj(voxels := source.read(index)):
-                raise InputError("It holds complex numbers. For IQ data, save the envelope in dB.")
-            return _with_spacing(Volume(voxels, source.ijk_to_ras), spacing_mm)
+            return _with_spacing(Volume(source.read(index), source.ijk_to_ras), spacing_mm)
 
     # Reading the last frame finds a file that is cut short, or whose checksum is wrong.
     last = frame(source.frame_count - 1)
-    if spacing_mm is None and not source.states_spacing:
-        raise NoSpacingError(f"{path} does not state its voxel size. Give it in mm with --spacing.")
+    if spacing_mm is None and source.spacing_fault:
+        raise NoSpacingError(f"{path} {source.spacing_fault}. Give it in mm with --spacing.")
+    if spacing_mm is None and source.has_default_spacing and not trust_1_mm:
+        raise NoSpacingError(
+            f"{path} states voxels of exactly 1 mm, as a file does that was saved without their "
+            "size. Give it in mm with --spacing, even if that is 1 1 1."
+        )
     frames = FramesOnDemand(frame, range(source.frame_count))
     times_s = None if source.times_s is None else tuple(map(float, source.times_s))
-    return Recording(frames if len(frames) > 1 else (last,), times_s)
+    return Recording(frames if len(frames) > 1 else (last,), times_s, source.raw_sha256)
 
 
 def recordings_among(paths: Sequence[Path]) -> list[Path]:
@@ -81,12 +122,14 @@ def has_known_suffix(path: Path) -> bool:
 
 def write_image(image: sitk.Image, path: Path) -> None:
     """Write a compressed image, whole or not at all."""
+    if is_default_grid(ijk_to_ras_of(image)):
+        image.SetMetaData("ITK_FileNotes", images.SPACING_NOTE)
     with atomically(path) as draft:
         with about(path.parent):
-            name = images.itk_name(draft)
+            name = itk_name(draft)
         try:
             sitk.WriteImage(image, name, useCompression=True, compressionLevel=1)
-            images.ImageFile(draft).voxels()  # SimpleITK misses a disk that fills near the end
+            images.ImageFile(draft).read_layers()  # SimpleITK misses a disk that fills near the end
         except (InputError, RuntimeError) as error:
             raise InputError(f"Cannot write {path.name}. Check that its disk has room.") from error
 
@@ -108,16 +151,28 @@ def _stamp(path: Path) -> tuple[int, int]:
     return status.st_size, status.st_mtime_ns
 
 
-def _source(path: Path) -> Source:
+def _source(path: Path, calibration: Path | None) -> Source:
+    """The rarer readers are imported here, because pydicom and scipy are slow to import."""
     if path.suffix.lower() in arrays.SUFFIXES:
-        return arrays.read_array_file(path)
-    if path.suffix.lower() in _GE_SUFFIXES:
-        raise InputError("It is a native GE file. Load it in 3D Slicer with SlicerHeart.")
+        if not geometry_path(path).exists():
+            return arrays.read_array_file(path)
+        from .beams import read_beams
+
+        return read_beams(path)
+    if not has_known_suffix(path) and (path.suffix.lower() in _GE_SUFFIXES or is_kretz(path)):
+        raise InputError(
+            "It is a native GE (Kretz) file. Load it in 3D Slicer with the SlicerHeart extension, "
+            "and segment it there or save it as NRRD."
+        )
     if not has_known_suffix(path) and is_dicom(path):
-        from .dicom import read_dicom  # here, because pydicom is slow to import
+        from .dicom import read_dicom
 
         return read_dicom(path)
-    return images.read_image_file(path)
+    if (file := images.ImageFile(path)).is_tracked_sweep:
+        from .sweeps import read_sweep
+
+        return read_sweep(file, path, calibration)
+    return images.read_image_file(file)
 
 
 def _only_recording_in(folder: Path) -> Path:

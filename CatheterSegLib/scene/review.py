@@ -45,7 +45,7 @@ class Review:
         self.folder.go_to(name)
         self.failures.pop(name, None)
         try:
-            volume = read_volume(path := self.folder.volume_paths[name])
+            volume = read_volume(path := self.folder.volume_paths[name], trust_1_mm=True)
             draft = self.folder.latest(name, volume)
         except NoSpacingError:  # without the command line's remedy
             self.failures[name] = f"{path} does not state its voxel size."

@@ -17,6 +17,10 @@ class NoSpacingError(InputError):
     """A file that could be read, if it stated its voxel size."""
 
 
+class NoCalibrationError(InputError):
+    """A tracked sweep that could be read, given its probe's calibration."""
+
+
 class ModelError(CatheterSegError, ValueError):
     """A model file that is missing, damaged or made for something else."""
 
@@ -27,7 +31,7 @@ def about(path: Path) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        raise InputError(f"{path}: {error}") from error.__cause__
+        raise type(error)(f"{path}: {error}") from error.__cause__
     except MemoryError:
         raise InputError(f"{path} needs more memory than is free. Crop it, or split it.") from None
 

@@ -31,21 +31,25 @@ class StoredResults:
         folder: For each case, `NAME.seg.nrrd`, `NAME.mrk.json`, both, or a label map such as
             `NAME.nii.gz`. Curves are fitted to a mask that has none.
         name: What tables call it. By default the folder's name.
+        labels: The instruments' values, in label maps that hold other classes too.
 
     Raises:
         InputError: There is no such folder.
     """
 
-    def __init__(self, folder: Path, name: str | None = None) -> None:
+    def __init__(
+        self, folder: Path, name: str | None = None, *, labels: Sequence[int] = ()
+    ) -> None:
         if not folder.is_dir():
             raise InputError(f"There is no folder {folder}.")
         self.name, self._folder = name or folder.resolve().name, folder
         self._label_maps = {case_name(path): path for path in volumes_in(folder)}
-        self._has_masks = True
+        self._labels, self._has_masks = tuple(labels), True
 
     def provenance(self) -> dict[str, Any]:
         """The folder's name, without its path."""
-        return {"files from": self._folder.resolve().name}
+        labels = {"labels": list(self._labels)} if self._labels else {}
+        return {"files from": self._folder.resolve().name, **labels}
 
     def check(self, cases: Sequence[CaseFiles], problems: Problems) -> None:
         """Note the files that cannot be used, and find out whether any of them is a mask."""
@@ -82,5 +86,6 @@ class StoredResults:
             if not (mask or curves):
                 mask = self._label_maps.get(name)
             if mask or curves:
-                return replace(case, mask=mask, curves=curves)
+                legend = replace(case.legend, labels=self._labels or case.legend.labels)
+                return replace(case, mask=mask, curves=curves, legend=legend)
         return None

@@ -33,7 +33,7 @@ def find(volume: Volume, options: Options, progress: Progress) -> Draft:
 
 def find_in_file(path: Path, options: Options, progress: Progress) -> Draft:
     """Segment the volume in a file."""
-    return find(read_volume(path), options, progress)
+    return find(read_volume(path, trust_1_mm=True), options, progress)
 
 
 def warm_up(options: Options, progress: Progress) -> None:

@@ -68,6 +68,16 @@ def test_another_tools_label_maps_get_curves_and_a_missing_file_is_a_miss(capsys
     assert (dice["mean"], dice["cases"], dice["unanswered"]) == ("0.5", "2", "1")
 
 
+def test_a_prediction_of_several_classes_asks_for_the_instruments(capsys):
+    write_cases(Path("cases"), ["a"])
+    case = tube_case(0)
+    classes = np.where(case.mask, 2, case.volume.voxels > 45).astype(np.uint8)
+    write_volume(case.volume.with_voxels(classes), Path("theirs/a.nii.gz"))
+    assert main(["evaluate", "cases", "-o", "out", "--results", "theirs"]) == 2
+    assert "--result-label" in capsys.readouterr().err
+    assert evaluated("--results", "theirs", "--result-label", "2")["theirs", "a"]["dice"] == "1"
+
+
 def test_a_tool_that_gives_only_curves_has_no_dice():
     write_cases(Path("cases"), ["a"])
     write_curves(tube_case(0).centrelines_ras, Path("theirs/a.mrk.json"))

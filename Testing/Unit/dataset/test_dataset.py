@@ -78,6 +78,47 @@ def test_unclear_names_are_listed(a_mask_path, names):
         read_dataset(a_mask_path.parent)
 
 
+@pytest.mark.parametrize(
+    ("saved", "message"),
+    [
+        (
+            Volume.from_steps(CASE.mask, MASK.steps_ras, MASK.origin_ras + 2),
+            r"origin: LPS \(-14.0, 28",
+        ),
+        (MASK.with_voxels(CASE.mask.swapaxes(1, 2)), "size of its image but other axes"),
+        (Volume(CASE.mask[1:], np.eye(4)), "1 mm voxels of a bare array"),
+    ],
+)
+def test_a_mask_whose_header_disagrees_with_its_image_is_not_moved(a_mask_path, saved, message):
+    write_volume(saved, a_mask_path)
+    with pytest.raises(InputError, match=message):
+        read_dataset(a_mask_path.parent)
+
+
+def test_among_unnamed_labels_the_instrument_is_chosen_by_value(a_mask_path):
+    write_volume(MASK.with_voxels(np.maximum(WALL, 2 * CASE.mask)), a_mask_path)
+    with pytest.raises(InputError, match=r"labels 1, 2 is the instrument.*--label"):
+        read_dataset(a_mask_path.parent)
+    assert np.array_equal(only_mask(a_mask_path.parent, labels=[2]), CASE.mask)
+    with pytest.raises(InputError, match="No mask holds the value"):
+        read_dataset(a_mask_path.parent, labels=[3])
+
+
+def test_a_case_with_a_default_spacing_is_read_with_a_warning(tmp_path, caplog):
+    for name, voxels in (("a.nrrd", CASE.volume.voxels), ("a.seg.nrrd", CASE.mask)):
+        sitk.WriteImage(sitk.GetImageFromArray(voxels), tmp_path / name)
+    assert np.array_equal(only_mask(tmp_path), CASE.mask)
+    assert "exactly 1 mm" in caplog.text
+
+
+def test_a_table_of_groups_is_never_passed_over(tmp_path):
+    (table := write_cases(tmp_path, ["a", "b"]) / "Groups.CSV").write_text("case,group\na,x\nb,x")
+    assert [case.group for case in read_dataset(tmp_path)] == ["x", "x"]
+    table.rename(tmp_path / "groups.csv.txt")
+    with pytest.raises(InputError, match=r"would be ignored\. Save it as groups\.csv"):
+        read_dataset(tmp_path)
+
+
 def test_every_problem_is_listed_at_once(tmp_path):
     def add_from_mask(name, mask):
         write_volume(CASE.volume, tmp_path / f"{name}.nrrd")

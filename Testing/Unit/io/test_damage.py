@@ -1,5 +1,6 @@
 """Files that are damaged, or that claim more than they hold."""
 
+import bz2
 import gzip
 import json
 import struct
@@ -44,6 +45,7 @@ WRITERS_AND_READERS = {
     "a.dcm": (lambda path: write_philips(path, FRAMES, SPACING_MM), all_voxels),
     "enhanced": (lambda path: write_enhanced(path, VOLUME, FRAMES[:1]), all_voxels),
     "a.nrrd": (lambda path: write_sequence(path, VOLUME, FRAMES), all_voxels),
+    "a.nii": (lambda path: write_4d(path, VOLUME, FRAMES[:2, :2, :2]), all_voxels),
     "a.mrk.json": (lambda path: write_curves([np.eye(3) * 5], path), read_curves),
     "a.npz": (lambda path: path.write_bytes(CLASSIC_MODEL.read_bytes()), models.read_model),
 }
@@ -77,6 +79,21 @@ def claim_in_nrrd(path, side):
     path.write_bytes(header.encode() + gzip.compress(bytes(1000)))
 
 
+def claim_in_encoding(encoding, content):
+    def claim(path, side):
+        claim_in_nrrd(path, side)
+        header = path.read_bytes().partition(b"gzip")[0]
+        path.write_bytes(header + f"{encoding}\n\n".encode() + content)
+        path.with_name("part").write_bytes(content)
+
+    return claim
+
+
+def claim_in_metaimage_text(path, side):
+    header = f"NDims = 3\nDimSize = {side} {side} {side}\nElementType = MET_DOUBLE\n"
+    path.write_text(header + "BinaryData = False\nElementDataFile = LOCAL\n1 2 3")
+
+
 def claim_in_nifti(path, side):
     write_4d(path, VOLUME, FRAMES)
     patch(path, 42, struct.pack("<3h", side, side, side))
@@ -100,6 +117,11 @@ def claim_in_matlab(path, side):
     [
         ("a.nrrd", claim_in_nrrd, all_voxels),
         ("a.seg.nrrd", claim_in_nrrd, lambda path: LabelFile(path, Legend())),
+        ("a.nrrd", claim_in_encoding("ascii", b"1 2 3"), all_voxels),
+        ("a.nrrd", claim_in_encoding("hex", b"0a0b"), all_voxels),
+        ("a.nrrd", claim_in_encoding("bzip2", bz2.compress(bytes(1000))), all_voxels),
+        ("a.nhdr", claim_in_encoding("raw\ndata file: LIST\npart\npart", b"123"), all_voxels),
+        ("a.mha", claim_in_metaimage_text, all_voxels),
         ("a.nii", claim_in_nifti, all_voxels),
         ("a.dcm", claim_in_philips, all_voxels),
         ("a.mat", claim_in_matlab, all_voxels),
@@ -114,6 +136,13 @@ def test_a_false_claim_is_refused_before_allocation(tmp_path, name, claim, read,
         assert tracemalloc.get_traced_memory()[1] < 30e6
     finally:
         tracemalloc.stop()
+
+
+def test_a_damaged_field_of_a_nrrd_is_not_left_at_its_default(tmp_path):
+    write_sequence(path := tmp_path / "a.nrrd", VOLUME, FRAMES)
+    path.write_bytes(path.read_bytes().replace(b"space origin", b"space orXgin"))
+    with pytest.raises(InputError, match="damaged"):
+        all_voxels(path)
 
 
 def test_dicom_that_cannot_be_sized_before_it_is_unpacked_is_refused(tmp_path):

@@ -44,9 +44,16 @@ def test_a_missing_spacing_is_never_guessed(tmp_path):
 
 
 @pytest.mark.parametrize("name", ["a.nrrd", "a.nii", "a.mha"])
-def test_a_stated_spacing_of_1_mm_is_believed(tmp_path, name):
-    sitk.WriteImage(sitk.Image(3, 3, 3, sitk.sitkUInt8), tmp_path / name)
-    assert read_volume(tmp_path / name).spacing_kji_mm.tolist() == [1, 1, 1]
+def test_a_default_spacing_of_1_mm_is_asked_about(tmp_path, name):
+    sitk.WriteImage(image := sitk.Image(3, 3, 3, sitk.sitkUInt8), path := tmp_path / name)
+    with pytest.raises(InputError, match=r"exactly 1 mm.*--spacing"):
+        read_volume(path)
+    assert read_volume(path, trust_1_mm=True).spacing_kji_mm.tolist() == [1, 1, 1]
+    write_volume(read_volume(path, (1, 1, 1)), path)
+    assert read_volume(path).spacing_kji_mm.tolist() == [1, 1, 1]
+    image.SetOrigin((0.3, 0, 0))  # as after resampling a volume that was placed
+    sitk.WriteImage(image, path)
+    assert read_volume(path).spacing_kji_mm.tolist() == [1, 1, 1]
 
 
 def test_cases_read_back(a_case, tmp_path):

@@ -1,5 +1,6 @@
 """NRRD, NIfTI and MetaImage as other programs write them."""
 
+import bz2
 import gzip
 import os
 import struct
@@ -13,11 +14,12 @@ from hypothesis import strategies as st
 from image_files import patch, write_4d, write_sequence
 
 from CatheterSegLib import InputError, Volume, read_recording, read_volume
+from CatheterSegLib.io.coordinates import image_from_volume
 from CatheterSegLib.io.volumes import write_volume
 
 FRAMES = np.arange(3 * 24, dtype=np.uint8).reshape(3, 4, 3, 2)
 VOLUME = Volume(FRAMES[0], np.diag([0.4, 0.5, 0.6, 1]))
-NIFTI_STEPS, NIFTI_UNITS = 80, 123
+NIFTI_STEPS, NIFTI_UNITS, NIFTI_SFORM_CODE = 80, 123, 254
 NRRD = "NRRD0004\ntype: uchar\ndimension: 3\nsizes: 2 3 4\nencoding: raw\n{}\n\n"
 METAIMAGE = "NDims = 3\nDimSize = 2 3 4\n{}\nElementType = MET_UCHAR\nElementDataFile = LOCAL\n"
 
@@ -70,8 +72,8 @@ def test_a_big_endian_nifti_with_a_scale(tmp_path):
 @pytest.mark.parametrize(
     ("name", "header"),
     [
-        ("a.nrrd", NRRD.format("spacings: 1 1 1\nendian: big").replace("uchar", "short")),
-        ("a.mha", METAIMAGE.format("ElementSize = 1 1 1\nElementByteOrderMSB = True")),
+        ("a.nrrd", NRRD.format("spacings: 2 2 2\nendian: big").replace("uchar", "short")),
+        ("a.mha", METAIMAGE.format("ElementSize = 2 2 2\nElementByteOrderMSB = True")),
     ],
 )
 def test_big_endian_voxels_under_a_header_from_windows(tmp_path, name, header):
@@ -81,7 +83,7 @@ def test_big_endian_voxels_under_a_header_from_windows(tmp_path, name, header):
 
 
 def test_voxels_as_text_and_in_several_gzip_streams(tmp_path):
-    text = NRRD.format("spacings: 1 1 1").replace("raw", "ascii") + " ".join(map(str, range(24)))
+    text = NRRD.format("spacings: 2 2 2").replace("raw", "ascii") + " ".join(map(str, range(24)))
     (path := tmp_path / "a.nrrd").write_text(text)
     assert np.array_equal(read_volume(path).voxels, FRAMES[0])
     write_sequence(
@@ -109,10 +111,12 @@ def test_one_unknown_side_of_a_voxel_is_not_taken_for_1_mm(tmp_path):
     written(tmp_path / "a.nrrd", NRRD.format("spacings: 0.5 0.5 nan"))
     write_volume(VOLUME, tmp_path / "a.nii")
     patch(tmp_path / "a.nii", NIFTI_STEPS + 8, bytes(4))
+    patch(tmp_path / "a.nii", NIFTI_SFORM_CODE, bytes(2))
+    written(tmp_path / "a.mha", METAIMAGE.format("ElementSpacing = 0.5 0.5 0"))
     stack = sitk.GetImageFromArray(FRAMES[0], isVector=False)
     stack.SetSpacing((0.5, 0.5, 0.5))
     sitk.WriteImage(stack, tmp_path / "a.tif")
-    for name in ("a.nrrd", "a.nii", "a.tif"):
+    for name in ("a.nrrd", "a.nii", "a.mha", "a.tif"):
         with pytest.raises(InputError, match="--spacing"):
             read_volume(tmp_path / name)
 
@@ -121,7 +125,8 @@ def test_one_unknown_side_of_a_voxel_is_not_taken_for_1_mm(tmp_path):
     ("name", "header"),
     [
         ("a.nrrd", NRRD.format("spacings: 0.5 0.5 0.2\nkinds: domain domain time")),
-        ("a.mha", METAIMAGE.format("ElementSpacing = 1 1 1\nKinds = domain domain list")),
+        ("a.nrrd", NRRD.format("spacings: 0.5 0.5 nan\nkinds: domain domain list")),
+        ("a.mha", METAIMAGE.format("Seq_Frame0000_Timestamp = 0\nSeq_Frame0001_Timestamp = 1")),
     ],
 )
 def test_a_clip_is_not_taken_for_a_volume(tmp_path, name, header):
@@ -133,6 +138,137 @@ def test_a_clip_is_not_taken_for_a_volume(tmp_path, name, header):
 def test_a_name_in_another_encoding_does_not_end_the_process(tmp_path):
     name = os.fsdecode("écho".encode("latin-1"))
     with pytest.raises(InputError, match="Rename"):
-        read_volume(written(tmp_path / f"{name}.nrrd", NRRD.format("spacings: 1 1 1")))
+        read_volume(written(tmp_path / f"{name}.mha", METAIMAGE.format("")))
     with pytest.raises(InputError, match="Rename"):
         write_volume(VOLUME, tmp_path / name / "a.nrrd")
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        "Kinds = domain domain list",
+        "Kinds = domain domain domain\nSeq_Frame0000_ImageToReferenceTransform = 1 0 0 0",
+    ],
+)
+def test_a_volume_that_plus_reconstructed_is_no_clip(tmp_path, lines):
+    header = METAIMAGE.format(f"ElementSpacing = 0.5 0.5 0.5\n{lines}")
+    assert np.array_equal(read_volume(written(tmp_path / "a.mha", header)).voxels, FRAMES[0])
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        "spacings: 0.4 0.5 0.6",
+        "# a comment: with a colon\nSpacings: 4e-1 .5 +0.6\nnote:=sizes: 9 9 9",
+        'spacings: 0.04 500 0.0006\nunits: "cm" "microns" "metres"',
+        "axis mins: -0.2 -0.25 -0.3\naxis maxs: 0.6 1.25 2.1",
+        "axismins: 0 0 0\naxismaxs: 0.4 1 1.8\ncenterings: node node node",
+        "space: LPS\nspace directions: ( 0.4, 0, 0 ) (0,0.5,0)\t(0,0,0.6)",
+        "space: left-anterior-superior\nspacedirections: (0.4,0,0) (0,-0.5,0) (0,0,0.6)",
+        "space: Right-Anterior-Superior\nspace directions: (-0.4,0,0) (0,-0.5,0) (0,0,0.6)",
+        "space: 3D-right-handed\nspace directions: (0.4,0,0) (0,0.5,0) (0,0,0.6)",
+        "space dimension: 3\nspace directions: (0.4,0,0) (0,0.5,0) (0,0,0.6)\nkinds: ??? ??? list",
+    ],
+)
+def test_every_way_to_place_a_nrrd(tmp_path, lines):
+    volume = read_volume(written(tmp_path / "a.nrrd", NRRD.format(lines)))
+    assert np.allclose(volume.ijk_to_ras, np.diag([-0.4, -0.5, 0.6, 1]))
+
+
+@pytest.mark.parametrize(
+    ("name", "dtype"),
+    [
+        *[("signed char", "i1"), ("unsigned char", "u1"), ("signed short int", "i2")],
+        *[("uint16_t", "u2"), ("signed int", "i4"), ("unsigned int", "u4"), ("long long", "i8")],
+        *[("unsigned long long int", "u8"), ("float", "f4"), ("DOUBLE", "f8")],
+    ],
+)
+def test_every_name_of_a_nrrds_type(tmp_path, name, dtype):
+    header = NRRD.format("spacings: 2 2 2\nendian: little").replace("uchar", name)
+    (tmp_path / "a.nrrd").write_bytes(header.encode() + FRAMES[0].astype(dtype).tobytes())
+    voxels = read_volume(tmp_path / "a.nrrd").voxels
+    assert voxels.dtype == dtype
+    assert np.array_equal(voxels, FRAMES[0])
+
+
+BYTES = FRAMES[0].tobytes()
+SLICES = {f"s{k:02}.raw": plane.tobytes() for k, plane in enumerate(FRAMES[0])}
+NAMES = "\n".join(SLICES)
+
+
+@pytest.mark.parametrize(
+    ("lines", "files"),
+    [
+        ("encoding: hex\ndata file: v", {"v": BYTES.hex(" ", 5).encode()}),
+        ("encoding: txt\ndata file: v", {"v": str(list(BYTES))[1:-1].encode()}),
+        ("encoding: bz2\nbyte skip: 2\ndata file: v", {"v": bz2.compress(b"ab" + BYTES)}),
+        ("encoding: gz\nbyte skip: 2\ndata file: v", {"v": gzip.compress(b"ab" + BYTES)}),
+        ("encoding: raw\nline skip: 2\nbyte skip: 1\ndatafile: a v", {"a v": b"a\nb\nc" + BYTES}),
+        ("encoding: raw\nbyte skip: -1\ndata file: v", {"v": b"abc" + BYTES}),
+        ("encoding: raw\ndata file: s%02d.raw 0 3 1 2", SLICES),
+        (f"encoding: raw\ndata file: LIST\n{NAMES}", SLICES),
+        ("HeaderSize = 3\nElementDataFile = v", {"v": b"abc" + BYTES + b"d"}),
+        ("HeaderSize = -1\nElementDataFile = v", {"v": b"abc" + BYTES}),
+        ("BinaryData = False\nElementDataFile = v", {"v": " ".join(map(str, BYTES)).encode()}),
+        ("ElementDataFile = s%02d.raw 0 3 1", SLICES),
+        (f"ElementDataFile = LIST 2D\n{NAMES}", SLICES),
+    ],
+)
+def test_every_way_to_store_voxels_apart(tmp_path, lines, files):
+    name, start = "a.nhdr", "NRRD0005\ntype: uchar\ndimension: 3\nsizes: 2 3 4"
+    if "Element" in lines:
+        name, start = "a.mhd", "NDims = 3\nDimSize = 2 3 4\nElementType = MET_UCHAR"
+    (path := tmp_path / name).write_text(f"{start}\n{lines}\n")
+    with pytest.raises(InputError, match="names for its voxels is missing"):
+        read_volume(path, (2, 2, 2))
+    for data_name, content in files.items():
+        (tmp_path / data_name).write_bytes(content)
+    assert np.array_equal(read_volume(path, (2, 2, 2)).voxels, FRAMES[0])
+
+
+PLACED = "space: LPS\nspace directions: (2,0,0) (0,2,0) (0,0,2) none\n"
+
+
+@pytest.mark.parametrize(
+    ("lines", "times_s"),
+    [
+        (PLACED.strip(), None),
+        ("spacings: 2 2 2 40\nkinds: domain domain domain time", None),
+        ('spacings: 2 2 2 40\nunits: "mm" "mm" "mm" "msec"', [0, 0.04, 0.08]),
+        (PLACED + 'spacings: nan nan nan 0.5\nunits: "" "" "" "seconds"', [0, 0.5, 1]),
+        (
+            'space: RAST\nspace units: "mm" "mm" "mm" "ms"\nspace origin: (0,0,0,10)\n'
+            "space directions: (2,0,0,0) (0,2,0,0) (0,0,2,0) (0,0,0,40)",
+            [0.01, 0.05, 0.09],
+        ),
+        (
+            PLACED + "MultiVolume.FrameLabels:=0,30,90\n"
+            "MultiVolume.FrameIdentifyingDICOMTagUnits:=ms",
+            [0, 0.03, 0.09],
+        ),
+        (
+            PLACED + "\n".join(f"Seq_Frame000{n}_Timestamp:={n}.5" for n in range(3)),
+            [0.5, 1.5, 2.5],
+        ),
+    ],
+)
+def test_every_way_to_time_a_nrrd(tmp_path, lines, times_s):
+    header = NRRD.format(lines).replace(
+        "dimension: 3\nsizes: 2 3 4", "dimension: 4\nsizes: 2 3 4 3"
+    )
+    (tmp_path / "a.nrrd").write_bytes(header.encode() + FRAMES.tobytes())
+    recording = read_recording(tmp_path / "a.nrrd")
+    assert np.array_equal([frame.voxels for frame in recording.frames], FRAMES)
+    assert recording.times_s == pytest.approx(times_s)
+
+
+@pytest.mark.parametrize("suffix", [".nrrd", ".mha", ".nii"])
+@pytest.mark.parametrize("count", [3, 4])
+def test_frames_saved_as_a_vector_are_told_from_colour_by_their_name(tmp_path, suffix, count):
+    frames = np.array([FRAMES[0] + n for n in range(count)])
+    image = sitk.Compose([image_from_volume(VOLUME.with_voxels(frame)) for frame in frames])
+    sitk.WriteImage(image, path := tmp_path / f"a{suffix}")
+    with pytest.raises(InputError, match=r"colour.*If .* frames, put \.seq"):
+        read_recording(path)
+    recording = read_recording(path.rename(tmp_path / f"a.seq{suffix}"))
+    assert np.array_equal([frame.voxels for frame in recording.frames], frames)

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 import SimpleITK as sitk
-from dicom_files import save, write_enhanced, write_philips, write_series
+from dicom_files import item, save, write_enhanced, write_philips, write_series
 from image_files import patch, write_4d, write_sequence
 from pydicom import dcmread, uid
 from scipy.io import savemat
@@ -139,6 +139,66 @@ def test_an_enhanced_volume_gives_its_tissue_frames(tmp_path):
     write_enhanced(tmp_path / "a.dcm", VOLUME, FRAMES, ("FLOW_VELOCITY",))
     with pytest.raises(InputError, match="only Doppler"):
         read_recording(tmp_path / "a.dcm")
+
+
+@pytest.mark.parametrize(
+    ("group", "name", "values", "is_timed"),
+    [
+        ("CardiacSynchronization", "NominalCardiacTriggerDelayTime", [0, 40, 80], True),
+        ("CardiacSynchronization", "NominalPercentageOfCardiacPhase", [0, 30, 60], False),
+        ("FrameContent", "FrameReferenceDateTime", [f"20200101120000.0{n}" for n in "048"], True),
+        ("FrameContent", "TemporalPositionIndex", [1, 2, 3], False),
+    ],
+)
+def test_the_phases_of_a_gated_volume_are_its_frames(tmp_path, group, name, values, is_timed):
+    def backwards(frame):
+        return {f"{group}Sequence": [item(**{name: values[2 - frame]})]}
+
+    write_enhanced(tmp_path / "a.dcm", VOLUME, FRAMES[::-1], timing=backwards)
+    recording = read_recording(tmp_path / "a.dcm")
+    for frame, voxels in zip(recording.frames, FRAMES, strict=True):
+        assert_same_in_space(frame, VOLUME.with_voxels(voxels))
+    assert recording.times_s == (pytest.approx([0, 0.04, 0.08]) if is_timed else None)
+
+
+def test_a_copied_series_is_not_taken_for_two_frames(tmp_path):
+    for prefix in ("IM", "copy"):
+        write_series(tmp_path, VOLUME, prefix=prefix, InstanceNumber=1)
+    with pytest.raises(InputError, match="Are some copies"):
+        read_recording(tmp_path)
+
+
+@pytest.mark.parametrize("unstated", [None, [0, 0]])
+def test_slices_without_a_pixel_size_ask_for_one(tmp_path, unstated):
+    write_series(tmp_path, VOLUME, PixelSpacing=unstated)
+    with pytest.raises(InputError, match=r"does not state its voxel size.*--spacing"):
+        read_volume(tmp_path)
+    assert_same_in_space(read_volume(tmp_path, SPACING_MM), VOLUME)
+
+
+def test_a_stack_of_frames_with_its_pixel_size_in_a_region(tmp_path):
+    in_cm = {"PhysicalUnitsXDirection": 3, "PhysicalUnitsYDirection": 3}
+    regions = [
+        item(PhysicalUnitsXDirection=4, PhysicalDeltaX=0.01, PhysicalDeltaY=1),  # an ECG trace
+        item(**in_cm, PhysicalDeltaX=0.04, PhysicalDeltaY=0.05),
+    ]
+    fields = {"SpacingBetweenSlices": 0.6, "SequenceOfUltrasoundRegions": regions}
+    save(
+        tmp_path / "a", uid.UltrasoundMultiFrameImageStorage, FRAMES[0], NumberOfFrames=12, **fields
+    )
+    like = Volume(FRAMES[0], np.diag([-0.4, -0.5, 0.6, 1]))
+    assert_same_in_space(read_volume(tmp_path / "a"), like)
+
+
+def test_white_as_zero_is_inverted(tmp_path):
+    grey = {"PhotometricInterpretation": "MONOCHROME1"}
+    write_series(tmp_path / "series", VOLUME.with_voxels(255 - FRAMES[0]), **grey)
+    assert_same_in_space(read_volume(tmp_path / "series"), VOLUME)
+    write_philips(
+        tmp_path / "a", 255 - FRAMES, SPACING_MM, None, FrameTimeVector=[0, 40, 40], **grey
+    )
+    like = Volume(FRAMES[0], np.diag([*SPACING_MM, 1]))
+    assert_is_the_sequence(read_recording(tmp_path / "a"), like)
 
 
 def test_a_2d_clip_is_not_taken_for_a_volume(tmp_path):

@@ -83,5 +83,13 @@ def positive_integer(text: str) -> int:
     return int(text)
 
 
+def parse_shard(text: str) -> tuple[int, int]:
+    """Parse `I/N`."""
+    number, _, count = text.partition("/")
+    if not (number.isdecimal() and count.isdecimal() and 1 <= int(number) <= int(count)):
+        raise ArgumentTypeError(f"must be I/N with I from 1 to N, such as 2/8, not '{text}'")
+    return int(number), int(count)
+
+
 def _folds(text: str) -> int | str:
     return text if text == LEAVE_ONE_OUT else positive_integer(text)

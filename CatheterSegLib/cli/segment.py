@@ -1,47 +1,66 @@
-"""`catheterseg segment`: a batch of recordings, each to its result files."""
+"""`catheterseg segment`: a batch of recordings, and a table of how each went."""
 
 import sys
 from argparse import Namespace
-from collections.abc import Iterable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import replace
-from hashlib import sha256
 from itertools import chain, pairwise
-from pathlib import Path
-from textwrap import indent
-
-import numpy as np
+from textwrap import shorten
 
 from ..core.recording import Recording
-from ..core.volume import Volume
 from ..inference.tracking import Tracker
 from ..io.atomic import remove_abandoned_drafts
-from ..io.inputs import name_recordings
-from ..io.results import check_replaceable, is_finished, read_record, write_result
+from ..io.calibration import read_calibration
+from ..io.inputs import Input, find_inputs
 from ..io.volumes import read_recording
-from ..utils.errors import InputError, about
-from ..utils.progress import Progress, part_of
-from .console import BAD_INPUT, progress_bar, report, say
+from ..utils.errors import InputError
+from ..utils.progress import part_of
+from .console import BAD_INPUT, format_table, progress_bar, report, say
+from .segment_job import Job, Outcome
+
+_FAILED = "failed"
+_REASON_WIDTH = 70
 
 
 def run(arguments: Namespace) -> int:
     """Segment every input, going on past those that fail."""
-    inputs, status = name_recordings(arguments.inputs), 0
+    found = find_inputs(arguments.inputs, recursive=arguments.recursive, output=arguments.output)
+    if left_out := found.describe_left_out():
+        hint = " To search folders, add --recursive." * bool(found.left_out_folders)
+        say(left_out if arguments.recursive else left_out + hint, sys.stderr)
+    if arguments.calibration:
+        read_calibration(arguments.calibration)  # to refuse a bad one once, not for each sweep
+    inputs = found.shard(*arguments.shard)
+    outcomes = list(_segment_all(inputs, arguments))
+    for folder in {(arguments.output / each.name).parent for each in inputs}:
+        remove_abandoned_drafts(folder)
+    if len(found.recordings) > 1 or not inputs:
+        print(_summarise(inputs, outcomes))
+    return BAD_INPUT if any(outcome.status == _FAILED for outcome in outcomes) else 0
+
+
+def _segment_all(inputs: list[Input], arguments: Namespace) -> Iterator[Outcome]:
     choices = ("model", "device", "max_instruments", "sensitivity")
     tracker = Tracker(arguments.method, **{name: getattr(arguments, name) for name in choices})
     with progress_bar() as progress, ThreadPoolExecutor(1) as reader:
-        readings = (reader.submit(read_recording, p, arguments.spacing) for p in inputs.values())
-        for index, ((name, path), reading) in enumerate(
-            zip(inputs.items(), _one_ahead(readings), strict=True)
-        ):
-            part = part_of(progress, index, len(inputs))
+        readings = _one_ahead(reader.submit(_read, each, arguments) for each in inputs)
+        for index, (each, reading) in enumerate(zip(inputs, readings, strict=True)):
             try:
-                _segment(reading.result(), path, name, tracker, arguments, part)
+                job = Job(each, reading.result(), arguments.output, tracker)
+                yield job.run(part_of(progress, index, len(inputs)), resume=arguments.resume)
             except (InputError, OSError) as error:
                 report(error)
-                status = BAD_INPUT
-    remove_abandoned_drafts(arguments.output)
-    return status
+                reason = str(error).removeprefix(str(each.path)).lstrip(": ")
+                yield Outcome(_FAILED, reason=shorten(reason.partition(". ")[0], _REASON_WIDTH))
+
+
+def _read(each: Input, arguments: Namespace) -> Recording:
+    if each.namesake:
+        raise InputError(
+            f"{each.path} and {each.namesake} would write the same files. Use two output folders."
+        )
+    return read_recording(each.path, arguments.spacing, calibration=arguments.calibration)
 
 
 def _one_ahead(readings: Iterable[Future[Recording]]) -> Iterator[Future[Recording]]:
@@ -49,69 +68,17 @@ def _one_ahead(readings: Iterable[Future[Recording]]) -> Iterator[Future[Recordi
     return (current for current, _ in pairwise(chain(readings, [Future()])))
 
 
-def _segment(
-    recording: Recording,
-    path: Path,
-    name: str,
-    tracker: Tracker,
-    arguments: Namespace,
-    progress: Progress,
-) -> None:
-    count = len(recording.frames)
-    folder, names = _places(arguments.output, name, count)
-    input_digest = _digest(recording.frames[0])
-    _check_same_input(folder, names, recording.frames, input_digest)
-    if arguments.resume and all(is_finished(folder, each) for each in names):
-        say(f"{name}\n  Already done.", sys.stdout)
-        return
-    for each in names:
-        check_replaceable(folder, each)
-
-    tracker.reset()
-    for index, (each, volume) in enumerate(zip(names, recording.frames, strict=True)):
-        with about(path):
-            result = tracker.update(volume, part_of(progress, index, count))
-        source: dict[str, object] = {"input_sha256": input_digest}
-        if count > 1:
-            source["frame_sha256"] = _digest(volume)
-        if recording.times_s:
-            source["time_s"] = recording.times_s[index]
-        write_result(replace(result, provenance=result.provenance | source), folder, each)
-        title = name if count == 1 else f"{name}/{each}"
-        say(f"{title}\n{indent(result.summary(), '  ')}", sys.stdout)
-    if count > 1:
-        remove_abandoned_drafts(folder)
-
-
-def _digest(volume: Volume) -> str:
-    return sha256(np.ascontiguousarray(volume.voxels).data).hexdigest()
-
-
-def _check_same_input(
-    folder: Path, names: list[str], frames: Sequence[Volume], input_digest: str
-) -> None:
-    """Scanners reuse names, so results of these names may be another recording's."""
-    for index, name in enumerate(names):
-        record = read_record(folder, name)
-        if record.get("input_sha256", input_digest) != input_digest or (
-            "frame_sha256" in record and record["frame_sha256"] != _digest(frames[index])
-        ):
-            raise InputError(
-                f"{folder} holds results of another '{name}'. "
-                "Choose another output folder, or delete them."
-            )
-
-
-def _places(output: Path, name: str, count: int) -> tuple[Path, list[str]]:
-    """The folder for the results of a recording of `count` frames, and their names."""
-    if count == 1:
-        return output, [name]
-    folder = output / name
-    *names, one_too_many = (f"frame_{index:04}" for index in range(count + 1))
-    if folder.is_file():
-        raise InputError(
-            f"{folder} is a file, so it cannot hold frames. Choose another output folder."
-        )
-    if is_finished(folder, one_too_many):
-        raise InputError(f"{folder} holds a longer recording. Choose another output folder.")
-    return folder, names
+def _summarise(inputs: list[Input], outcomes: list[Outcome]) -> str:
+    """Failures come last, where they stay on the screen."""
+    if not inputs:
+        return "No input falls in this shard."
+    rows = [["Input", "Frames", "Instruments", "Outcome"]]
+    pairs = zip(inputs, outcomes, strict=True)
+    for each, outcome in sorted(pairs, key=lambda pair: pair[1].status == _FAILED):
+        if outcome.status == _FAILED:
+            rows.append([each.name, "", "", f"{_FAILED}: {outcome.reason}"])
+        else:
+            rows.append([each.name, str(outcome.frames), str(outcome.instruments), outcome.status])
+    counts = Counter(outcome.status for outcome in outcomes)
+    totals = ", ".join(f"{count} {status}" for status, count in sorted(counts.items()))
+    return f"\n{format_table(rows)}\n{len(inputs)} input(s): {totals}."

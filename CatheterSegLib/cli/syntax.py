@@ -14,6 +14,7 @@ from .options import (
     add_folds_option,
     add_label_option,
     add_output_option,
+    parse_shard,
     positive_integer,
 )
 
@@ -60,7 +61,26 @@ def _segment(parser: ArgumentParser) -> None:
         type=float,
         help="voxel size in mm, instead of the file's",
     )
-    parser.add_argument("--resume", action="store_true", help="keep the results already in DIR")
+    parser.add_argument(
+        "--calibration",
+        metavar="FILE",
+        type=Path,
+        help="for tracked sweeps: PLUS's XML, or the 4 x 4 image-to-probe matrix",
+    )
+    batch = parser.add_argument_group("archives")
+    batch.add_argument(
+        "--recursive", action="store_true", help="search subfolders too, and mirror them in DIR"
+    )
+    batch.add_argument(
+        "--shard",
+        metavar="I/N",
+        type=parse_shard,
+        default=(1, 1),
+        help="do only part I of N, from 1. All parts can share DIR",
+    )
+    batch.add_argument(
+        "--resume", action="store_true", help="keep the results in DIR that have these settings"
+    )
 
 
 def _simulate(parser: ArgumentParser) -> None:

@@ -9,7 +9,7 @@ from ..scene.loading import add_file, add_sample
 from ..scene.nodes import Node
 from ..scene.session import Session
 from ..scene.views import show_new_volume
-from ..utils.errors import InputError, NoSpacingError
+from ..utils.errors import InputError, NoCalibrationError, NoSpacingError
 from .section import Section, show_step
 from .torch_install import offer_torch_install
 
@@ -90,15 +90,25 @@ class RunSection(Section):
         parent, title = self.ui.openButton, _("Open echo file")
         if path := qt.QFileDialog.getOpenFileName(parent, title):
             try:
-                self._load(path, None)
+                self._load(path)
+            except NoCalibrationError:
+                question = _("This is a tracked sweep. Open its calibration: PLUS XML or a matrix")
+                if not (calibration := qt.QFileDialog.getOpenFileName(parent, question)):
+                    raise InputError(_("A tracked sweep needs its probe's calibration.")) from None
+                self._load(path, calibration=calibration)
             except NoSpacingError:
-                question = _("The file states no voxel size. Give it in mm, as 0.5 or 0.5 0.5 0.7:")
+                question = _(
+                    "The file states no voxel size that can be trusted. "
+                    "Give it in mm, as 0.5 or 0.5 0.5 0.7:"
+                )
                 if answer := qt.QInputDialog.getText(parent, title, question):
                     self._load(path, _spacing_mm(answer))
 
-    def _load(self, path: str, spacing_mm: list[float] | None) -> None:
+    def _load(
+        self, path: str, spacing_mm: list[float] | None = None, calibration: str | None = None
+    ) -> None:
         with slicer.util.WaitCursor():
-            self._show(add_file(path, spacing_mm))
+            self._show(add_file(path, spacing_mm, calibration))
         if browser := Frames(self.settings.volume).browser:
             slicer.modules.sequences.showSequenceBrowser(browser)
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from numpy.typing import ArrayLike
 
@@ -78,6 +78,16 @@ class Pipeline:
     def __init__(self, loaded: LoadedMethod, search: SearchOptions) -> None:
         self._loaded, self.search = loaded, search
 
+    @property
+    def provenance(self) -> dict[str, Any]:
+        """The method, model, settings and version, as a result records them."""
+        return {
+            "method": self._loaded.method.name,
+            "model": self._loaded.model_record,
+            "settings": {"device": self._loaded.predictor.device, **self.search.record()},
+            "version": __version__,
+        }
+
     def run(self, volume: Volume, progress: Progress) -> tuple[Result, Volume]:
         """The result for a whole volume, and the scores of the echo."""
         detections = self.detect(self.plan(volume).grid_of(volume), progress)
@@ -108,12 +118,6 @@ class Pipeline:
         rejected: Sequence[Instrument],
     ) -> Result:
         """Draw the accepted instruments' mask on the input's grid, and add the provenance."""
-        provenance = {
-            "method": self._loaded.method.name,
-            "model": self._loaded.model_record,
-            "settings": {"device": self._loaded.predictor.device, **self.search.record()},
-            "version": __version__,
-        }
         mask = label_instruments(instruments, detections.echo, volume, detections.grid.black)
         marked = tuple(mark_gaps(each, volume.with_voxels(mask)) for each in instruments)
-        return Result(mask, volume.ijk_to_ras, marked, provenance, tuple(rejected))
+        return Result(mask, volume.ijk_to_ras, marked, self.provenance, tuple(rejected))

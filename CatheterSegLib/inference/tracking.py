@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -76,6 +77,11 @@ class Tracker:
         self._search = SearchOptions(max_instruments, sensitivity, region, hint_ras)
         self._loaded = load_method(method, model, device)
         self.reset()
+
+    @property
+    def provenance(self) -> dict[str, Any]:
+        """What the result of a first frame would record of its making."""
+        return Pipeline(self._loaded, self._search).provenance
 
     def reset(self) -> None:
         """Forget all earlier frames."""

@@ -5,13 +5,16 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from ..core.result import Instrument, Result
 from ..core.volume import Volume
 from ..utils.errors import InputError
 from .atomic import replacing_together, write_json
 from .cases import truth_paths
 from .coordinates import swap_lps_ras
-from .digests import check_unedited, hash_file
+from .digests import check_unedited, find_edited, hash_file
+from .images import ImageFile
 from .markups import Curve, write_markups
 from .segmentations import write_segmentation
 from .verdicts import is_reviewed
@@ -79,6 +82,16 @@ def is_finished(folder: Path, name: str) -> bool:
     return bool(read_record(folder, name)) and all(path.exists() for path in _paths(folder, name))
 
 
+def is_made_with(folder: Path, name: str, provenance: Mapping[str, Any], volume: Volume) -> bool:
+    """Whether a finished result has this method, model and settings, and this volume's grid."""
+    if _pick_choices(read_record(folder, name)) != _pick_choices(provenance):
+        return False
+    mask = _paths(folder, name)[0]
+    if mask in find_edited(_recorded_digests(folder, name)):  # Slicer crops it as it saves
+        return True
+    return np.allclose(ImageFile(mask).ijk_to_ras, volume.ijk_to_ras, rtol=0, atol=1e-4)
+
+
 def read_record(folder: Path, name: str) -> dict[str, Any]:
     """`NAME.json`, or nothing if there is no such result."""
     try:
@@ -86,6 +99,13 @@ def read_record(folder: Path, name: str) -> dict[str, Any]:
         return record if {"mask", "curves"} <= record["sha256"].keys() else {}
     except (AttributeError, FileNotFoundError, KeyError, TypeError, ValueError):
         return {}
+
+
+def _pick_choices(provenance: Mapping[str, Any]) -> dict[str, Any]:
+    """Not the device: a batch may go on with another. A setting of `None` is one not made."""
+    choices = {key: provenance.get(key) for key in ("method", "model", "reconstruction_sha256")}
+    choices |= provenance.get("settings", {})
+    return {key: value for key, value in choices.items() if key != "device" and value is not None}
 
 
 def _is_reviewed(folder: Path, name: str) -> bool:

@@ -1,12 +1,14 @@
 """Telling a format by its first bytes or its companion, without importing its reader."""
 
+from contextlib import suppress
 from pathlib import Path
 
 
 def is_dicom(path: Path) -> bool:
-    """Whether it starts with DICOM's file header."""
-    with path.open("rb") as file:
+    """Whether it starts with DICOM's file header. One that may not be read does not."""
+    with suppress(PermissionError), path.open("rb") as file:
         return file.read(132)[128:] == b"DICM"
+    return False
 
 
 def is_kretz(path: Path) -> bool:

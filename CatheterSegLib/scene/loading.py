@@ -29,9 +29,13 @@ def add_sample() -> Node:
     return add_volume(read_volume(SAMPLE_PATH), "Simulated echo")
 
 
-def add_file(path: str | Path, spacing_mm: Sequence[float] | None = None) -> Node:
+def add_file(
+    path: str | Path,
+    spacing_mm: Sequence[float] | None = None,
+    calibration: str | Path | None = None,
+) -> Node:
     """The volume, or for several frames the proxy volume of a new sequence."""
-    recording = read_recording(path, spacing_mm)
+    recording = read_recording(path, spacing_mm, calibration=calibration)
     scene, name = slicer.mrmlScene, case_name(Path(path))
     if len(recording.frames) == 1:
         return add_volume(recording.frames[0], name)

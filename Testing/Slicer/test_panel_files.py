@@ -8,7 +8,10 @@ import pytest
 import pythonqt
 import SimpleITK as sitk
 import slicer
+import sweep_files
 import tubes
+
+from CatheterSegLib import read_volume
 
 
 @pytest.fixture
@@ -35,6 +38,20 @@ def test_several_frames_open_as_a_sequence(panel, open_file, a_tube, tmp_path, f
     panel.press("sequence")
     assert panel.session.nodes.frames.names == names
     toolbar.assert_called_once_with(panel.session.nodes.frames.browser)
+
+
+@pytest.mark.parametrize("is_given", [True, False])
+def test_a_sweep_asks_for_its_calibration(panel, tmp_path, monkeypatch, is_given):
+    sweep = sweep_files.write_wire_sweep(tmp_path / "wire.igs.mha")
+    settings = sweep_files.write_settings(tmp_path / "plus.xml")
+    choose = Mock(side_effect=[str(sweep), str(settings) if is_given else ""])
+    monkeypatch.setattr(pythonqt, "QFileDialog", Mock(getOpenFileName=choose), raising=False)
+    panel.press("open")
+    if is_given:
+        voxels = slicer.util.arrayFromVolume(panel.ui.inputSelector.currentNode())
+        assert np.array_equal(voxels, read_volume(sweep, calibration=settings).voxels)
+    else:
+        assert "needs its probe's calibration" in panel.ui.messageLabel.text
 
 
 def test_a_file_that_cannot_be_opened_names_the_way_out(scene, panel, open_file, tmp_path):

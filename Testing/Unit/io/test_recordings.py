@@ -9,7 +9,7 @@ from scipy.spatial.transform import Rotation
 
 from CatheterSegLib import InputError, Volume, read_recording, read_volume, segment
 from CatheterSegLib.io.coordinates import image_from_volume
-from CatheterSegLib.io.inputs import name_recordings
+from CatheterSegLib.io.inputs import find_inputs
 from CatheterSegLib.io.volumes import write_volume
 
 FRAMES = np.random.default_rng(0).integers(0, 255, (3, 12, 7, 5), np.uint8)
@@ -249,12 +249,13 @@ def test_an_implausible_spacing_is_named(spacing_mm, message):
 def test_series_in_two_folders_are_two_inputs_whatever_their_identifiers(tmp_path):
     for name in "ab":
         write_series(tmp_path / name, VOLUME)
-    assert list(name_recordings([tmp_path / "a/IM0", tmp_path / "b/IM1"])) == ["IM0", "IM1"]
+    found = find_inputs([tmp_path / "a/IM0", tmp_path / "b/IM1"])
+    assert [each.name for each in found.recordings] == ["IM0", "IM1"]
 
 
 def test_in_a_folder_a_converted_volume_stands_for_its_source(tmp_path):
     write_philips(tmp_path / "a.dcm", FRAMES, SPACING_MM)
     for name in ("a.nrrd", "b.mat", "b.nii.gz", "c.npy"):
         (tmp_path / name).touch()
-    chosen = [path.name for path in name_recordings([tmp_path]).values()]
+    chosen = [each.path.name for each in find_inputs([tmp_path]).recordings]
     assert chosen == ["a.nrrd", "b.nii.gz", "c.npy"]

@@ -13,7 +13,6 @@ from warnings import catch_warnings, simplefilter
 import numpy as np
 from pydicom import Dataset, config, dcmread, uid
 from pydicom.errors import BytesLengthException, InvalidDicomError
-from pydicom.filereader import read_file_meta_info
 
 from ..utils.errors import InputError, reporting_damage
 from .itk import read_information, read_pixels
@@ -22,6 +21,7 @@ from .stored import StoredVoxels
 
 MM_PER_CM = 10
 _CM_CODE = 3
+_SYNTAX_WITHIN_BYTES = 1024  # only the preamble and four short fields come before it
 _PIXEL_DATA_TAG = struct.pack("<2H", 0x7FE0, 0x0010)
 _PIXEL_DATA_HEADER_BYTES = {uid.ExplicitVRLittleEndian: 12, uid.ImplicitVRLittleEndian: 8}
 # Warnings and logs are switched for the whole process.
@@ -37,13 +37,14 @@ class DicomFile:
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        syntax = read_file_meta_info(path).TransferSyntaxUID
-        if syntax == uid.DeflatedExplicitVRLittleEndian:
-            # pydicom would unpack all of it before any size could be checked.
-            raise InputError(f"{path.name} is deflated DICOM. Load it in 3D Slicer.")
         with path.open("rb") as file:
+            # pydicom would unpack all of it before any size could be checked.
+            if uid.DeflatedExplicitVRLittleEndian.encode() in file.read(_SYNTAX_WITHIN_BYTES):
+                raise InputError(f"{path.name} is deflated DICOM. Load it in 3D Slicer.")
+            file.seek(0)
             self.header = dcmread(file, stop_before_pixels=True)
             start, tag = file.tell(), file.read(4)
+        syntax = self.header.file_meta.TransferSyntaxUID
         self.has_pixels = bool(tag)
         is_plain = tag == _PIXEL_DATA_TAG and syntax in _PIXEL_DATA_HEADER_BYTES
         self.plain_start = start + _PIXEL_DATA_HEADER_BYTES[syntax] if is_plain else None

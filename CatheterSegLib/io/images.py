@@ -10,7 +10,6 @@ from pathlib import Path
 
 import numpy as np
 
-from ..core.curves import unit
 from ..core.volume import check_is_3d
 from ..utils.errors import InputError, reporting_damage
 from .coordinates import swap_lps_ras
@@ -140,7 +139,7 @@ def _complete_axes(ijk_to_ras: np.ndarray) -> tuple[np.ndarray, bool]:
     missing = np.flatnonzero(~steps.any(axis=1))
     if len(missing) == 1:
         normal = np.cross(steps[missing[0] - 2], steps[missing[0] - 1])
-        steps[missing] = unit(normal)
+        steps[missing] = normal / (np.linalg.norm(normal) or 1)
     elif len(missing):
         steps[:] = swap_lps_ras(np.eye(3))
     return ijk_to_ras, not len(missing)

@@ -96,6 +96,9 @@ def _simulate(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--voxel-size", metavar="MM", type=float, help="default: 0.45 to 0.7, at random"
     )
+    parser.add_argument(
+        "--beam-space", action="store_true", help="write the samples before scan conversion"
+    )
     add_device_option(parser)
 
 

@@ -1,6 +1,6 @@
 """A 3D image placed in space, and the conversions between its indices and RAS millimetres."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -16,6 +16,7 @@ class Volume:
     Args:
         voxels: Indexed `[k, j, i]`, with at least two along each axis. They are not copied.
         ijk_to_ras: The 4x4 matrix that takes `(i, j, k, 1)` to RAS mm.
+        apex_ras: Where the probe's beams meet, if that is known. Otherwise it is estimated.
 
     Raises:
         InputError: The array is not one 3D frame, or the matrix is not 4x4 and invertible.
@@ -23,6 +24,7 @@ class Volume:
 
     voxels: np.ndarray
     ijk_to_ras: np.ndarray
+    apex_ras: np.ndarray | None = field(default=None, kw_only=True)
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "ijk_to_ras", np.array(self.ijk_to_ras, dtype=float))
@@ -30,6 +32,10 @@ class Volume:
         matrix = self.ijk_to_ras
         if matrix.shape != (4, 4) or not np.isfinite(matrix).all() or not np.linalg.det(matrix):
             raise InputError("The volume's IJK-to-RAS matrix must be 4 x 4 and invertible.")
+        if (apex := self.apex_ras) is not None and not (
+            np.shape(apex) == (3,) and np.isfinite(apex).all()
+        ):
+            raise InputError(f"The volume's apex must be one RAS point, not {apex!r}.")
 
     @classmethod
     def from_steps(
@@ -76,7 +82,7 @@ class Volume:
 
     def with_voxels(self, voxels: np.ndarray) -> "Volume":
         """Another array in the same place, as a plain `Volume`."""
-        return Volume(voxels, self.ijk_to_ras)
+        return Volume(voxels, self.ijk_to_ras, apex_ras=self.apex_ras)
 
     def in_own_frame(self) -> "Volume":
         """The same voxels, spacing and shear, with the pose taken away: x along k, and so on.
@@ -89,7 +95,8 @@ class Volume:
     def crop(self, start_kji: ArrayLike, stop_kji: ArrayLike) -> "Volume":
         """A view of a box of voxels, in the same place."""
         box = tuple(map(slice, np.asarray(start_kji), np.asarray(stop_kji)))
-        return Volume.from_steps(self.voxels[box], self.steps_ras, self.to_ras(start_kji))
+        cropped = Volume.from_steps(self.voxels[box], self.steps_ras, self.to_ras(start_kji))
+        return replace(cropped, apex_ras=self.apex_ras)
 
     def box_around(self, points_ras: np.ndarray, reach_mm: float) -> tuple[np.ndarray, np.ndarray]:
         """Where a box starts and stops that holds all voxels within `reach_mm` of the points."""
@@ -115,7 +122,7 @@ class Volume:
         voxels = np.flip(self.voxels, tuple(np.flatnonzero(flips))).transpose(order)
         steps_ras = np.where(flips[:, None], -self.steps_ras, self.steps_ras)[order]
         origin_ras = self.to_ras(flips * (np.array(self.voxels.shape) - 1))
-        return Volume.from_steps(voxels, steps_ras, origin_ras)
+        return replace(Volume.from_steps(voxels, steps_ras, origin_ras), apex_ras=self.apex_ras)
 
     def resample_like(
         self, grid: "Volume", *, nearest: bool = False, outside: float = 0

@@ -10,8 +10,8 @@ import numpy as np
 
 from ..utils.errors import InputError, about, reporting_damage
 from .calibration import parse_matrix
+from .signatures import BEAMS_FORMAT_VERSION
 
-FORMAT_VERSION = 1
 AXES = ("range", "azimuth", "elevation")
 _SAMPLE_KEYS = ("range_mm", "azimuth_deg", "elevation_deg")
 _KEYS = (*_SAMPLE_KEYS, "steering", "axes", "probe_to_lps", "frame_time_s", "format_version")
@@ -66,7 +66,7 @@ def read_beam_geometry(path: Path, shape: tuple[int, ...]) -> BeamGeometry:
     with about(Path(path.name)):
         with reporting_damage((RecursionError, TypeError, ValueError), "It is not a JSON object."):
             given = {**json.loads(path.read_bytes())}
-        if given.get("format_version", FORMAT_VERSION) != FORMAT_VERSION:
+        if given.get("format_version", BEAMS_FORMAT_VERSION) != BEAMS_FORMAT_VERSION:
             raise InputError("It is of a newer format. Update CatheterSeg.")
         if unknown := sorted(given.keys() - _KEYS):
             raise InputError(f"'{unknown[0]}' is not one of its keys: {', '.join(_KEYS)}.")

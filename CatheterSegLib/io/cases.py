@@ -4,20 +4,24 @@ The truth of a cine loop is in a folder `NAME`, as `frame_0000.seg.nrrd` and so 
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
+
+import numpy as np
 
 from ..core.case import Case
 from ..core.recording import Recording
 from ..core.result import control_points
 from ..core.volume import Volume
 from ..utils.errors import InputError
+from .atomic import atomically, write_json
 from .labels import LabelFile, Legend
 from .markups import Curve, MarkupsFile, write_markups
 from .segmentations import write_segmentation
-from .volumes import VOLUME_SUFFIXES, read_recording, write_volume
+from .signatures import BEAMS_FORMAT_VERSION, geometry_path
+from .volumes import VOLUME_SUFFIXES, is_beam_array, read_recording, write_volume
 
 MASK_SUFFIX = ".seg.nrrd"
 CURVES_SUFFIX = ".mrk.json"
@@ -120,7 +124,7 @@ def volumes_in(folder: Path) -> list[Path]:
     return sorted(
         path
         for path in folder.iterdir()
-        if path.name.lower().endswith(VOLUME_SUFFIXES)
+        if (path.name.lower().endswith(VOLUME_SUFFIXES) or is_beam_array(path))
         and not (is_mask_file(path) or path.name.startswith("."))
     )
 
@@ -138,8 +142,24 @@ def read_case(volume_path: Path) -> Case:
 def write_case(case: Case, folder: Path, name: str) -> None:
     """Write a new case. The volume comes last, so it is never seen without its truth."""
     volume_path = folder / f"{name}.nrrd"
+    _write_new_truth(case, folder, name, [volume_path])
+    write_volume(case.volume, volume_path)
+
+
+def write_beam_case(
+    samples: np.ndarray, geometry: Mapping[str, object], truth: Case, folder: Path, name: str
+) -> None:
+    """Write a new case in beam space: `NAME.npy`, `NAME.beams.json` and the truth."""
+    array_path = folder / f"{name}.npy"
+    _write_new_truth(truth, folder, name, [array_path, geometry_path(array_path)])
+    write_json({"format_version": BEAMS_FORMAT_VERSION, **geometry}, geometry_path(array_path))
+    with atomically(array_path) as draft:
+        np.save(draft, samples)
+
+
+def _write_new_truth(case: Case, folder: Path, name: str, to_follow: list[Path]) -> None:
     mask_path, curves_path = truth_paths(folder, name)
-    for path in (volume_path, mask_path, curves_path):
+    for path in (*to_follow, mask_path, curves_path):
         if path.exists():
             raise InputError(f"{path} already exists. Choose another folder or another seed.")
     if case.mask is not None:
@@ -147,7 +167,6 @@ def write_case(case: Case, folder: Path, name: str) -> None:
         write_segmentation(case.volume.with_voxels(case.mask), labels, mask_path)
     if case.centrelines_ras is not None:
         write_markups(curves_of(case), curves_path)
-    write_volume(case.volume, volume_path)
 
 
 def curves_of(case: Case) -> list[Curve]:

@@ -3,6 +3,8 @@
 from contextlib import suppress
 from pathlib import Path
 
+BEAMS_FORMAT_VERSION = 1
+
 
 def is_dicom(path: Path) -> bool:
     """Whether it starts with DICOM's file header. One that may not be read does not."""

@@ -88,7 +88,8 @@ def read_recording(
         with about(path):
             if _stamp(file) != stamp:
                 raise InputError("It has changed since it was opened. Read it again.")
-            return _with_spacing(Volume(source.read(index), source.ijk_to_ras), spacing_mm)
+            volume = Volume(source.read(index), source.ijk_to_ras, apex_ras=source.apex_ras)
+            return _with_spacing(volume, spacing_mm)
 
     # Reading the last frame finds a file that is cut short, or whose checksum is wrong.
     last = frame(source.frame_count - 1)
@@ -118,6 +119,11 @@ def recordings_among(paths: Sequence[Path]) -> list[Path]:
 def has_known_suffix(path: Path) -> bool:
     """Whether its name alone says that it holds a recording."""
     return path.name.lower().endswith(VOLUME_SUFFIXES + arrays.SUFFIXES)
+
+
+def is_beam_array(path: Path) -> bool:
+    """Whether it is an array with the geometry of its beams beside it."""
+    return path.suffix.lower() in arrays.SUFFIXES and geometry_path(path).exists()
 
 
 def write_image(image: sitk.Image, path: Path) -> None:
@@ -153,12 +159,12 @@ def _stamp(path: Path) -> tuple[int, int]:
 
 def _source(path: Path, calibration: Path | None) -> Source:
     """The rarer readers are imported here, because pydicom and scipy are slow to import."""
-    if path.suffix.lower() in arrays.SUFFIXES:
-        if not geometry_path(path).exists():
-            return arrays.read_array_file(path)
+    if is_beam_array(path):
         from .beams import read_beams
 
         return read_beams(path)
+    if path.suffix.lower() in arrays.SUFFIXES:
+        return arrays.read_array_file(path)
     if not has_known_suffix(path) and (path.suffix.lower() in _GE_SUFFIXES or is_kretz(path)):
         raise InputError(
             "It is a native GE (Kretz) file. Load it in 3D Slicer with the SlicerHeart extension, "

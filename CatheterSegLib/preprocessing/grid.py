@@ -60,6 +60,8 @@ class GridPlan:
         self._black = black_level(volume.voxels, darkest, brightest)
         local = volume.in_own_frame()
         self._sector = Sector(local, self._black)
+        if volume.apex_ras is not None:
+            self._sector = self._sector.with_apex(local.to_ras(volume.to_kji(volume.apex_ras)))
         self._local_to_ras = volume.ijk_to_ras @ np.linalg.inv(local.ijk_to_ras)
         self._layout = _layout_along_beam(local, self._sector, voxel_mm)
         self._white = white_level(volume.thumbnail().voxels, self._black)

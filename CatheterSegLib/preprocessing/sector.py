@@ -41,6 +41,13 @@ class Sector:
         moved._planes = self._planes @ np.linalg.inv(matrix)
         return moved
 
+    def with_apex(self, apex_mm: np.ndarray) -> "Sector":
+        """The same outline, with a probe whose place is known."""
+        known = copy(self)
+        known.apex_mm = apex_mm
+        known.beam_direction = unit(unit(self.corners_mm - apex_mm).mean(axis=0))
+        return known
+
     def depth_mm(self, points_mm: np.ndarray) -> np.ndarray:
         """How far inside the sector each point is. Negative outside."""
         return -(points_mm @ self._planes[:, :3].T + self._planes[:, 3]).max(axis=1)

@@ -1,5 +1,7 @@
 """From nodes to what `segment` takes, in the volume's own coordinates."""
 
+import json
+
 import numpy as np
 import slicer
 import vtk
@@ -10,6 +12,8 @@ from ..core.volume import Volume
 from ..io.source import as_grey
 from ..utils.errors import InputError
 from .nodes import Node, from_world, placed_points, to_world
+
+_APEX_ATTRIBUTE = "CatheterSeg.Apex"
 
 
 def volume_from_node(node: Node | None) -> Volume:
@@ -28,7 +32,8 @@ def view_of_node(node: Node | None) -> Volume:
         raise InputError(f"'{node.GetName()}' holds no image.")
     voxels = slicer.util.arrayFromVolume(node)
     is_colour = voxels.ndim == 4 and voxels.shape[-1] in (3, 4)
-    return Volume(as_grey(voxels) if is_colour else voxels, ijk_to_ras_of(node))
+    grey = as_grey(voxels) if is_colour else voxels
+    return Volume(grey, ijk_to_ras_of(node), apex_ras=_recall_apex(node))
 
 
 def has_image(node: Node) -> bool:
@@ -63,3 +68,17 @@ def hint_from_node(markup: Node | None, volume_node: Node) -> np.ndarray | None:
     hint_ras = from_world(points_world[-1], volume_node)
     check_inside(view_of_node(volume_node), hint_ras)
     return hint_ras
+
+
+def remember_apex(node: Node, volume: Volume) -> None:
+    """Note a known apex on the volume's node, with the grid that it holds for."""
+    if volume.apex_ras is not None:
+        known = {"apex_ras": list(volume.apex_ras), "ijk_to_ras": volume.ijk_to_ras.tolist()}
+        node.SetAttribute(_APEX_ATTRIBUTE, json.dumps(known))
+
+
+def _recall_apex(node: Node) -> np.ndarray | None:
+    """Not once a transform has been hardened, or the volume has been given another grid."""
+    known = json.loads(node.GetAttribute(_APEX_ATTRIBUTE) or "{}")
+    is_in_place = known and np.allclose(known["ijk_to_ras"], ijk_to_ras_of(node), atol=1e-3)
+    return np.array(known["apex_ras"]) if is_in_place else None

@@ -10,6 +10,7 @@ from ..core.volume import Volume
 from ..io.cases import case_name
 from ..io.volumes import read_recording, read_volume
 from ..utils.resources import RESOURCES
+from .inputs import remember_apex
 from .nodes import Node
 
 SAMPLE_PATH = RESOURCES / "Samples" / "simulated.nrrd"
@@ -62,4 +63,5 @@ def _node_of(volume: Volume) -> Node:
     node = slicer.vtkMRMLScalarVolumeNode()
     node.SetIJKToRASMatrix(slicer.util.vtkMatrixFromArray(volume.ijk_to_ras))
     slicer.util.updateVolumeFromArray(node, voxels)
+    remember_apex(node, volume)
     return node

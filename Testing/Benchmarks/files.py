@@ -89,7 +89,12 @@ def main():
             ("DICOM", "IM_{}", (folder / "one").read_bytes()),
         ):
             write_archive(folder / kind, pattern, content)
-            report(f"List and shard {INPUTS} {kind} inputs", LISTING_TARGET, list_and_shard, folder / kind)
+            report(
+                f"List and shard {INPUTS} {kind} inputs",
+                LISTING_TARGET,
+                list_and_shard,
+                folder / kind,
+            )
 
 
 if __name__ == "__main__":

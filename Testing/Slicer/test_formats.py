@@ -1,5 +1,7 @@
 """A file gives the same volume, whether the library reads it, the panel opens it, or Slicer."""
 
+import json
+
 import numpy as np
 import pytest
 import slicer
@@ -72,3 +74,15 @@ def test_a_frame_that_is_refused_leaves_the_scene_unchanged(scene, tmp_path):
     with pytest.raises(InputError, match="Doppler"):
         add_file(tmp_path / "a.npy", (1, 1, 1))
     assert scene.GetNumberOfNodes() == before
+
+
+@pytest.mark.parametrize("count", [1, 2])
+def test_a_beam_space_volume_keeps_its_apex_until_it_is_moved(scene, tmp_path, count):
+    np.save(tmp_path / "a.npy", FRAMES[:count])
+    geometry = {"range_mm": [5, 20], "azimuth_deg": [-30, 30], "elevation_deg": [-20, 20]}
+    geometry |= {"steering": "sine", "axes": ["frame", "range", "azimuth", "elevation"]}
+    (tmp_path / "a.beams.json").write_text(json.dumps(geometry))
+    node = add_file(tmp_path / "a.npy")
+    assert volume_from_node(node).apex_ras.tolist() == [0, 0, 0]
+    node.SetOrigin(1, 2, 3)
+    assert volume_from_node(node).apex_ras is None

@@ -12,7 +12,9 @@ from .options import (
     add_case_options,
     add_device_option,
     add_folds_option,
+    add_label_option,
     add_output_option,
+    parse_shard,
     positive_integer,
 )
 
@@ -59,7 +61,26 @@ def _segment(parser: ArgumentParser) -> None:
         type=float,
         help="voxel size in mm, instead of the file's",
     )
-    parser.add_argument("--resume", action="store_true", help="keep the results already in DIR")
+    parser.add_argument(
+        "--calibration",
+        metavar="FILE",
+        type=Path,
+        help="for tracked sweeps: PLUS's XML, or the 4 x 4 image-to-probe matrix",
+    )
+    batch = parser.add_argument_group("archives")
+    batch.add_argument(
+        "--recursive", action="store_true", help="search subfolders too, and mirror them in DIR"
+    )
+    batch.add_argument(
+        "--shard",
+        metavar="I/N",
+        type=parse_shard,
+        default=(1, 1),
+        help="do only part I of N, from 1. All parts can share DIR",
+    )
+    batch.add_argument(
+        "--resume", action="store_true", help="keep the results in DIR that have these settings"
+    )
 
 
 def _simulate(parser: ArgumentParser) -> None:
@@ -74,6 +95,9 @@ def _simulate(parser: ArgumentParser) -> None:
     parser.add_argument("--view", help="pyramid, cropped or sectorless (default: at random)")
     parser.add_argument(
         "--voxel-size", metavar="MM", type=float, help="default: 0.45 to 0.7, at random"
+    )
+    parser.add_argument(
+        "--beam-space", action="store_true", help="write the samples before scan conversion"
     )
     add_device_option(parser)
 
@@ -132,6 +156,7 @@ def _evaluate(parser: ArgumentParser) -> None:
         entries.add_argument(
             option, metavar=metavar, type=kind, action="append", default=[], help=help_text
         )
+    add_label_option(entries, "--result-label", "an instrument's value in the masks of --results")
     add_folds_option(parser, "retrain each method")
     parser.add_argument(
         "--fine-tune",

@@ -10,6 +10,7 @@ from ..core.volume import Volume
 from ..io.cases import case_name
 from ..io.volumes import read_recording, read_volume
 from ..utils.resources import RESOURCES
+from .inputs import remember_apex
 from .nodes import Node
 
 SAMPLE_PATH = RESOURCES / "Samples" / "simulated.nrrd"
@@ -29,9 +30,13 @@ def add_sample() -> Node:
     return add_volume(read_volume(SAMPLE_PATH), "Simulated echo")
 
 
-def add_file(path: str | Path, spacing_mm: Sequence[float] | None = None) -> Node:
+def add_file(
+    path: str | Path,
+    spacing_mm: Sequence[float] | None = None,
+    calibration: str | Path | None = None,
+) -> Node:
     """The volume, or for several frames the proxy volume of a new sequence."""
-    recording = read_recording(path, spacing_mm)
+    recording = read_recording(path, spacing_mm, calibration=calibration)
     scene, name = slicer.mrmlScene, case_name(Path(path))
     if len(recording.frames) == 1:
         return add_volume(recording.frames[0], name)
@@ -58,4 +63,5 @@ def _node_of(volume: Volume) -> Node:
     node = slicer.vtkMRMLScalarVolumeNode()
     node.SetIJKToRASMatrix(slicer.util.vtkMatrixFromArray(volume.ijk_to_ras))
     slicer.util.updateVolumeFromArray(node, voxels)
+    remember_apex(node, volume)
     return node

@@ -3,8 +3,8 @@
 from ..core.case import Case
 from .scene import simulate
 
-# Chosen for its picture: a catheter with a clear tip, among muscles.
-DEMO_SEED = 7
+# Chosen for its picture: a catheter with ring electrodes, and ring-down behind its tip.
+DEMO_SEED = 39
 
 
 def demo_case(seed: int | None = None, device: str = "auto") -> Case:

@@ -6,12 +6,13 @@ from pathlib import Path
 
 import numpy as np
 from matplotlib.figure import Figure
-from perturbations import PERTURBATIONS
+from perturbations import PERTURBATIONS, crop_to_truth
 
 from CatheterSegLib import Tracker, segment
-from CatheterSegLib.core.curves import follows
+from CatheterSegLib.core.curves import distances_mm, follows
 from CatheterSegLib.evaluation.metrics import found_separately, score_case
 from CatheterSegLib.evaluation.pictures import write_picture
+from CatheterSegLib.fitting.verifier import RIGHT_TIP_MM
 from CatheterSegLib.io.cases import case_name, read_case, volumes_in
 from CatheterSegLib.simulation import simulate, simulate_sequence
 
@@ -34,9 +35,14 @@ def scored(named_cases, find, pictures=None):
 
 def summary(pairs, verdicts=None):
     """`verdicts` gains the confidence of each candidate, and whether it follows an instrument."""
-    rows = []
+    rows, alone, wires, tips = [], 0, [], []
     for case, result in pairs:
         rows.append(score_case(result, case))
+        alone += bool(rows[-1].found) and len(result.instruments) == 1
+        if len(case.centrelines_ras or ()) > 1:
+            wires.append(f"{count_traced(result, case)} among {len(result.instruments)} curves")
+        if result.instruments and rows[-1].tip_error_mm is not None:
+            tips.append((result.instruments[0].is_tip_doubtful, rows[-1].tip_error_mm))
         if verdicts is not None:
             verdicts += [
                 (c.confidence, is_true(c, case)) for c in result.instruments + result.rejected
@@ -48,15 +54,29 @@ def summary(pairs, verdicts=None):
     found, alarms, dice, tips_mm = map(known, ("found", "false_alarm", "dice", "tip_error_mm"))
     parts = []
     if found:
-        parts.append(f"found {sum(found)}/{len(found)}")
+        parts.append(f"found {sum(found)}/{len(found)}, {alone} alone")
+    if wires:
+        parts.append(f"traced {' and '.join(wires)}")
     if dice:
         parts.append(f"mean Dice {np.mean(dice):.3f}")
     if tips_mm:  # no answer counts as infinitely far off
         parts.append(f"median tip error {np.median(tips_mm):.2f} mm")
         parts.append(f"{sum(mm > 10 for mm in tips_mm)} tips missed or over 10 mm off")
+        sure_mm = [mm for is_doubtful, mm in tips if not is_doubtful]
+        wrong = sum(mm > RIGHT_TIP_MM for mm in sure_mm)
+        parts.append(f"{len(sure_mm)} of {len(tips)} tips sure, {wrong} of them wrong")
     if alarms:
         parts.append(f"alarms {sum(alarms)}/{len(alarms)}")
     return ", ".join(parts)
+
+
+def count_traced(result, case):
+    """The true lines that have 80% of some curve within 1.5 mm."""
+    curves = [each.centreline_ras for each in result.instruments]
+    return sum(
+        any((distances_mm(curve, line) <= 1.5).mean() >= 0.8 for curve in curves)
+        for line in case.centrelines_ras
+    )
 
 
 def is_true(candidate, case):
@@ -83,19 +103,19 @@ def on_folders(arguments, options):
     def find(volume):
         return segment(volume, **options)
 
-    everything = []
     for folder in arguments.folders:
         cases = [(case_name(path), read_case(path)) for path in volumes_in(folder)]
+        if arguments.cropped:
+            cases = [(f"{name}, cropped", crop_to_truth(case)) for name, case in cases]
         finder = Tracker(**options).update if arguments.track else find
         print(f"{folder.name}: {summary(scored(cases, finder, arguments.pictures))}")
-        everything += cases
-    if arguments.perturbed:
-        changed = (
-            (f"{name}, {change}", perturb(case))
-            for change, perturb in PERTURBATIONS.items()
-            for name, case in everything
-        )
-        print(f"perturbed: {summary(scored(changed, find))}")
+        if arguments.perturbed:
+            changed = (
+                (f"{name}, {change}", perturb(case))
+                for change, perturb in PERTURBATIONS.items()
+                for name, case in cases
+            )
+            print(f"{folder.name}, perturbed: {summary(scored(changed, find))}")
 
 
 def on_simulated(arguments, options):
@@ -127,6 +147,7 @@ def on_simulated(arguments, options):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folders", nargs="*", type=Path)
+    parser.add_argument("--cropped", action="store_true", help="to 10 mm around the true curve")
     parser.add_argument("--track", action="store_true", help="each folder is one sequence")
     parser.add_argument(
         "--perturbed", action="store_true", help="also with changed grey and geometry"

@@ -34,6 +34,10 @@ def oblique(case, *degrees):
     return Case(box.with_voxels(voxels), mask, case.centrelines_ras)
 
 
+def crop_to_truth(case):
+    return Case(case.volume.around(case.centrelines_ras[0], 9.5), None, case.centrelines_ras)
+
+
 PERTURBATIONS = {
     "gamma 0.7": lambda case: with_grey(case, gamma=0.7),
     "gamma 1.4": lambda case: with_grey(case, gamma=1.4),

@@ -13,6 +13,7 @@ from CatheterSegLib.io.cases import write_case
 from CatheterSegLib.scene.comparison import Comparison
 from CatheterSegLib.scene.loading import add_volume
 from CatheterSegLib.utils.progress import silent
+from CatheterSegLib.worker import bench_tasks
 
 
 @pytest.fixture
@@ -131,3 +132,24 @@ def test_fine_tuning_gives_before_and_after_and_a_model_to_use(panel, a_labelled
     panel.set("ownCheckBox", checked=True)
     panel.press("compareFolder")
     assert "was trained or tuned on" in panel.ui.benchLabel.text
+
+
+def test_backgrounds_give_a_model_to_use(panel, worker, a_folder, monkeypatch):
+    requests = []
+
+    def train(request, _progress):
+        requests.append(request)
+        return request.start
+
+    monkeypatch.setattr(bench_tasks, "train", train)
+    monkeypatch.setattr(panel.session.bench.runner, "worker", worker)
+    panel.set("methodComboBox", currentText="classic")
+    assert not panel.ui.learnBackgroundsButton.enabled
+    panel.set("backgroundsEdit", currentPath=str(a_folder))
+    for _ in range(2):
+        panel.press("learnBackgrounds")
+    first, again = requests
+    assert [path.name for path in first.backgrounds.paths] == ["a.nrrd", "b.nrrd", "c.nrrd"]
+    assert first.folder == again.folder
+    panel.press("useModel")
+    assert panel.session.settings.model_path == first.start

@@ -63,12 +63,13 @@ def train_verifier(
 def label_curves(
     example: Example, grid: Grid, maps: ProbabilityMaps, fitter: Fitter
 ) -> list[LabelledCurve]:
-    """The candidates in an example. A short piece of an instrument is neither true nor false."""
+    """The candidates in an example. One that is far too short or long is neither true nor false."""
     rater, lines_mm = CurveRater(grid, maps), example.centrelines_mm(grid.voxel_mm)
     tips_mm, labelled = example.tips_kji * grid.voxel_mm, []
     for curve_mm in (fit.curve_mm for fit in fit_curves(grid, maps, fitter)):
         is_instrument = any(follows(curve_mm, line_mm) for line_mm in lines_mm)
-        if not is_instrument and any(half_is_near(curve_mm, line_mm) for line_mm in lines_mm):
+        overlaps = (half_is_near(curve_mm, t) or half_is_near(t, curve_mm) for t in lines_mm)
+        if not is_instrument and any(overlaps):
             continue
         radius_mm = rater.radius_mm(curve_mm)
         ends_mm = (rater.place_ends(curve_mm[::way], radius_mm)[0] for way in (1, -1))

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from ..core.curves import resample
 from ..core.result import Instrument, Result, control_points, instrument_name
+from ..core.stretches import total_mm, transfer
 from ..core.volume import Volume, nonzero_kji
 from ..utils.errors import InputError
 
@@ -35,12 +36,32 @@ class Trace:
         """The instrument's value in the mask."""
         return self.instrument.label
 
+    @property
+    def seen_mm(self) -> float:
+        """The length of its curve, less the stretches that are unseen."""
+        return self.instrument.length_mm - total_mm(self.instrument.unseen_mm)
+
     def through(self, points_ras: np.ndarray) -> "Trace":
-        """With another curve, and still the same voxels."""
-        instrument = replace(self.instrument, centreline_ras=resample(points_ras, 1.0))
+        """With another curve, and still the same voxels and the same stretches unseen."""
+        old, line_ras = self.instrument, resample(points_ras, 1.0)
+        unseen_mm = transfer(old.unseen_mm, old.centreline_ras, line_ras)
+        instrument = replace(old, centreline_ras=line_ras, unseen_mm=unseen_mm)
         if not np.allclose(points_ras[0], self.points_ras[0], atol=0.01):  # a user has placed it
             instrument = replace(instrument, tip_confidence=None)
         return Trace(instrument, points_ras, self.voxels_kji)
+
+    def with_voxels(self, voxels_kji: np.ndarray, grid: Volume) -> "Trace":
+        """With another mask, and the radius of a round tube with that mask's volume."""
+        instrument = self.instrument
+        if len(voxels_kji) and self.seen_mm >= 1:
+            volume_mm3 = len(voxels_kji) * abs(np.linalg.det(grid.ijk_to_ras))
+            radius_mm = float(np.sqrt(volume_mm3 / (np.pi * self.seen_mm)))
+            instrument = replace(instrument, radius_mm=radius_mm)
+        return Trace(instrument, self.points_ras, voxels_kji)
+
+    def with_instrument(self, **changes: Any) -> "Trace":  # noqa: ANN401
+        """With some fields of its instrument changed."""
+        return replace(self, instrument=replace(self.instrument, **changes))
 
 
 @dataclass(frozen=True, eq=False)
@@ -113,7 +134,11 @@ class Draft:
         for trace in self.traces:
             count = len(trace.voxels_kji)
             sum_ras = self.ijk_to_ras[:3] @ [*map(np.sum, trace.voxels_kji.T[::-1]), count]
-            signatures[trace.label] = [count, *sum_ras.tolist(), *trace.points_ras.ravel().tolist()]
+            each = trace.instrument
+            marks = [] if each.is_bridged else np.ravel(each.unseen_mm).tolist()
+            marks += [1.0] * each.tip_is_out_of_view
+            points = trace.points_ras.ravel().tolist()
+            signatures[trace.label] = [count, *sum_ras.tolist(), *points, *marks]
         return signatures
 
     def differences(self, other: Signatures) -> set[int]:

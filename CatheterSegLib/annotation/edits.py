@@ -5,9 +5,19 @@ from itertools import count
 
 import numpy as np
 from scipy.spatial import KDTree
+from scipy.spatial.distance import cdist
 
 from ..core.curves import arc_lengths_mm, cut_between, distances_mm, heading, length_mm, resample
-from ..core.result import Instrument, control_points
+from ..core.result import Instrument, control_points, instrument_name
+from ..core.stretches import (
+    MIN_GAP_MM,
+    Stretches,
+    find_gaps,
+    is_beside,
+    merge,
+    places_along_mm,
+    transfer,
+)
 from ..core.volume import Volume
 from ..utils.errors import InputError
 from .centreline import centreline_ras
@@ -27,6 +37,8 @@ def reshape(draft: Draft, volume: Volume, label: int, points_ras: np.ndarray) ->
         return delete(draft, label)
     old = draft.trace(label)
     new = old.through(points_ras)
+    if old.instrument.is_bridged:  # whoever moves it has seen it
+        new = new.with_instrument(is_bridged=False, unseen_mm=())
     old_ras, new_ras = old.instrument.centreline_ras, new.instrument.centreline_ras
     stays = distances_mm(old_ras, new_ras) <= _UNMOVED_MM
     kept_kji = old.voxels_kji[stays[nearest_stations(volume.to_ras(old.voxels_kji), old_ras)]]
@@ -46,7 +58,8 @@ def redraw(draft: Draft, volume: Volume, label: int) -> Draft:
 def swap_ends(draft: Draft, label: int) -> Draft:
     """With the instrument's other end as its tip."""
     trace = draft.trace(label)
-    return draft.with_trace(trace.through(trace.points_ras[::-1]))
+    turned = trace.through(trace.points_ras[::-1])
+    return draft.with_trace(turned.with_instrument(tip_is_out_of_view=False))
 
 
 def delete(draft: Draft, label: int) -> Draft:
@@ -71,20 +84,100 @@ def move_tip(draft: Draft, volume: Volume, label: int, point_ras: np.ndarray) ->
 
 def move_tail(draft: Draft, volume: Volume, label: int, point_ras: np.ndarray) -> Draft:
     """As `move_tip`, at the other end."""
-    return swap_ends(move_tip(swap_ends(draft, label), volume, label, point_ras), label)
+    old = draft.trace(label).instrument
+    draft = swap_ends(move_tip(swap_ends(draft, label), volume, label, point_ras), label)
+    of_tip = {"tip_is_out_of_view": old.tip_is_out_of_view, "tip_confidence": old.tip_confidence}
+    return draft.with_trace(draft.trace(label).with_instrument(**of_tip))
 
 
 def draw(draft: Draft, volume: Volume, tip_ras: np.ndarray, tail_ras: np.ndarray) -> Draft:
     """With a new instrument, which follows the echo between its two ends."""
     check_inside(volume, tip_ras, tail_ras)
     _check_length(np.array([tip_ras, tail_ras]))
-    return add_curve(draft, volume, snap_to_echo(volume, tip_ras, tail_ras))
-
-
-def add_curve(draft: Draft, volume: Volume, line_ras: np.ndarray) -> Draft:
-    """With a new instrument along a known centreline."""
+    line_ras = snap_to_echo(volume, tip_ras, tail_ras)
     instrument = Instrument(line_ras, echo_radius_mm(volume, line_ras), 1.0, free_label(draft))
-    return _add(draft, volume, instrument)
+    return add(draft, volume, instrument)
+
+
+def add(draft: Draft, volume: Volume, instrument: Instrument) -> Draft:
+    """With an instrument under its own label, and a mask drawn along it."""
+    return redraw(draft.with_trace(Trace.of(instrument, NO_VOXELS)), volume, instrument.label)
+
+
+def join(draft: Draft, label: int, other: int) -> Draft:
+    """With two instruments as one, linked at their nearest ends. The link is marked as unseen.
+
+    The tip is the first one's, unless that is the end that is linked.
+    """
+    if label == other:
+        raise InputError("Choose two different instruments to join.")
+    first, second = draft.trace(label), draft.trace(other)
+    front_ras, back_ras = first.instrument.centreline_ras, second.instrument.centreline_ras
+    apart_mm = cdist(front_ras[[0, -1]], back_ras[[0, -1]])
+    own_end, other_end = np.unravel_index(apart_mm.argmin(), apart_mm.shape)
+    back_ras = back_ras[::-1] if other_end else back_ras
+    front_ras, back_ras = (front_ras, back_ras) if own_end else (back_ras[::-1], front_ras)
+    line_ras = np.concatenate([front_ras, back_ras])
+    joined = first.through(control_points(line_ras))
+    fine_ras = joined.instrument.centreline_ras
+    link_mm = places_along_mm(np.array([front_ras[-1], back_ras[0]]), fine_ras).tolist()
+    unseen_mm = transfer(second.instrument.unseen_mm, second.instrument.centreline_ras, fine_ras)
+    unseen_mm += ((link_mm[0], link_mm[1]),) * (link_mm[1] - link_mm[0] >= MIN_GAP_MM)
+    joined = joined.with_instrument(
+        unseen_mm=merge(joined.instrument.unseen_mm + unseen_mm),
+        tip_is_out_of_view=first.instrument.tip_is_out_of_view and bool(own_end),
+    )
+    voxels_kji = np.concatenate([first.voxels_kji, second.voxels_kji])
+    return _with_voxels(delete(draft, other), joined, voxels_kji)
+
+
+def split(draft: Draft, label: int, point_ras: np.ndarray) -> Draft:
+    """With an instrument cut in two at a point on it. The part with the tip keeps the label."""
+    old = draft.trace(label)
+    line_ras, (cut_mm,) = old.instrument.centreline_ras, _places_on_mm(old, point_ras)
+    front_ras, back_ras = (
+        cut_between(line_ras, 0, cut_mm),
+        cut_between(line_ras, cut_mm, length_mm(line_ras)),
+    )
+    _check_length(front_ras)
+    _check_length(back_ras)
+    is_front = places_along_mm(draft.grid.to_ras(old.voxels_kji), line_ras) <= cut_mm
+    front = old.through(control_points(front_ras))
+    back = old.through(control_points(back_ras))
+    back = back.with_instrument(label=free_label(draft), tip_is_out_of_view=False)
+    draft = _with_voxels(draft, front, old.voxels_kji[is_front])
+    return _with_voxels(draft, back, old.voxels_kji[~is_front])
+
+
+def mark_unseen(draft: Draft, label: int, start_ras: np.ndarray, stop_ras: np.ndarray) -> Draft:
+    """With the stretch between two points on the curve marked as unseen."""
+    start_mm, stop_mm = sorted(_places_on_mm(draft.trace(label), start_ras, stop_ras))
+    if stop_mm - start_mm < 1:
+        raise InputError("Click on the curve at the two ends of the stretch.")
+    return add_unseen(draft, label, ((start_mm, stop_mm),))
+
+
+def add_unseen(draft: Draft, label: int, stretches: Stretches) -> Draft:
+    """With more stretches marked as unseen. They have no mask, since they have no echo."""
+    trace = draft.trace(label)
+    earlier = () if trace.instrument.is_bridged else trace.instrument.unseen_mm
+    marked = trace.with_instrument(unseen_mm=merge(earlier + stretches), is_bridged=False)
+    return _with_voxels(draft, marked, trace.voxels_kji)
+
+
+def mark_seen(draft: Draft, volume: Volume, label: int) -> Draft:
+    """With no stretch marked as unseen, and a mask drawn where they were."""
+    trace = draft.trace(label)
+    each = trace.instrument
+    was_unseen = is_beside(each.centreline_ras, each.centreline_ras, each.unseen_mm)
+    new_kji = outline_kji(volume, each.centreline_ras, each.radius_mm, was_unseen)
+    seen = trace.with_instrument(unseen_mm=(), is_bridged=False)
+    return _with_voxels(draft, seen, np.concatenate([trace.voxels_kji, new_kji]))
+
+
+def mark_tip(draft: Draft, label: int, *, is_out_of_view: bool) -> Draft:
+    """With the first point as the tip, or as only where the instrument comes into view."""
+    return draft.with_trace(draft.trace(label).with_instrument(tip_is_out_of_view=is_out_of_view))
 
 
 def accept_candidate(draft: Draft, volume: Volume, index: int, instead_of: int | None) -> Draft:
@@ -94,7 +187,7 @@ def accept_candidate(draft: Draft, volume: Volume, index: int, instead_of: int |
     candidates = list(draft.candidates)
     chosen = replace(candidates[index], label=instead_of or free_label(draft))
     candidates[index : index + 1] = [draft.trace(instead_of).instrument] if instead_of else []
-    return _add(replace(draft, candidates=tuple(candidates)), volume, chosen)
+    return add(replace(draft, candidates=tuple(candidates)), volume, chosen)
 
 
 def refit(draft: Draft, label: int, voxels_kji: np.ndarray) -> Draft:
@@ -102,14 +195,19 @@ def refit(draft: Draft, label: int, voxels_kji: np.ndarray) -> Draft:
     if not len(voxels_kji):
         return delete(draft, label)
     line_ras = centreline_ras(draft.grid.to_ras(voxels_kji))
-    volume_mm3 = len(voxels_kji) * abs(np.linalg.det(draft.ijk_to_ras))
-    radius_mm = float(np.sqrt(volume_mm3 / (np.pi * length_mm(line_ras))))
-    instrument = Instrument(line_ras, radius_mm, 1.0, label)
+    trace = Trace.of(Instrument(line_ras, 1.0, 1.0, label), NO_VOXELS)
+    trace = trace.with_voxels(voxels_kji, draft.grid)
     if label in draft.labels:
-        old = draft.trace(label).instrument
-        line_ras = _ending_as_before(line_ras, old.centreline_ras, 2 * radius_mm)
-        instrument = Instrument(line_ras, radius_mm, old.confidence, label)
-    return draft.with_trace(Trace.of(instrument, voxels_kji))
+        old, blur_mm = draft.trace(label).instrument, 2 * trace.instrument.radius_mm
+        line_ras = _ending_as_before(line_ras, old.centreline_ras, blur_mm)
+        trace = trace.through(control_points(line_ras))
+        trace = trace.with_instrument(
+            confidence=old.confidence, tip_is_out_of_view=old.tip_is_out_of_view
+        )
+    gaps = find_gaps(trace.instrument.centreline_ras, draft.grid.to_ras(voxels_kji))
+    return draft.with_trace(
+        trace.with_instrument(unseen_mm=gaps).with_voxels(voxels_kji, draft.grid)
+    )
 
 
 def add_from_mask(draft: Draft, voxels_kji: np.ndarray) -> Draft:
@@ -150,13 +248,19 @@ def _ending_as_before(line_ras: np.ndarray, old_ras: np.ndarray, blur_mm: float)
     return cut_between(fine_ras, *np.where(is_near, old_mm, new_mm))
 
 
-def _add(draft: Draft, volume: Volume, instrument: Instrument) -> Draft:
-    return redraw(draft.with_trace(Trace.of(instrument, NO_VOXELS)), volume, instrument.label)
+def _places_on_mm(trace: Trace, *points_ras: np.ndarray) -> list[float]:
+    line_ras = trace.instrument.centreline_ras
+    if distances_mm(np.array(points_ras), line_ras).max() > TRIM_REACH_MM:
+        raise InputError(f"Click on the curve of {instrument_name(trace.label)}.")
+    return places_along_mm(np.array(points_ras), line_ras).tolist()
 
 
 def _with_voxels(draft: Draft, trace: Trace, voxels_kji: np.ndarray) -> Draft:
-    """The trace gets those of the voxels that no other instrument has."""
-    others_kji = [each.voxels_kji for each in draft.traces if each.label != trace.label]
+    """The trace gets those of the voxels that no other instrument has, and that can be seen."""
+    if not (each := trace.instrument).is_bridged:
+        points_ras = draft.grid.to_ras(voxels_kji)
+        voxels_kji = voxels_kji[~is_beside(points_ras, each.centreline_ras, each.unseen_mm)]
+    others_kji = [other.voxels_kji for other in draft.traces if other.label != trace.label]
     own, taken = (
         np.ravel_multi_index(tuple(index_kji.T), draft.shape)
         for index_kji in (voxels_kji, np.concatenate([NO_VOXELS, *others_kji]))
@@ -164,4 +268,4 @@ def _with_voxels(draft: Draft, trace: Trace, voxels_kji: np.ndarray) -> Draft:
     own.sort()  # `np.setdiff1d` takes several times as long, which a drag would feel
     free = own[(np.diff(own, prepend=-1) > 0) & ~np.isin(own, taken)]
     free_kji = np.column_stack(np.unravel_index(free, draft.shape))
-    return draft.with_trace(replace(trace, voxels_kji=free_kji))
+    return draft.with_trace(trace.with_voxels(free_kji, draft.grid))

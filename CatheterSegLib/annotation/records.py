@@ -5,14 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from ..core.curves import resample
+from ..core.curves import length_mm, resample
 from ..core.result import Instrument, control_points
 from ..core.volume import Volume
 from ..io.coordinates import swap_lps_ras
 from ..utils.errors import InputError
 from .draft import NO_VOXELS, Draft, Trace
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 Record = dict[str, Any]
 
 
@@ -30,8 +30,7 @@ def to_record(draft: Draft) -> Record:
 
 def from_record(record: Record, grid: Volume) -> Draft:
     """The draft that a record describes, still without its voxels."""
-    if record["format_version"] > FORMAT_VERSION:
-        raise InputError("This result is from a newer CatheterSeg. Update to use it.")
+    check_version(record)
     return replace(
         Draft.blank(grid),
         traces=tuple(map(trace_of, record["instruments"])),
@@ -39,6 +38,12 @@ def from_record(record: Record, grid: Volume) -> Draft:
         provenance=record["provenance"],
         predicted={int(label): numbers for label, numbers in record["predicted"].items()},
     )
+
+
+def check_version(record: Record) -> None:
+    """Refuse a format that this release does not know."""
+    if record["format_version"] > FORMAT_VERSION:
+        raise InputError("This result is from a newer CatheterSeg. Update to use it.")
 
 
 def bounds_lps(grid: Volume) -> list[list[float]]:
@@ -50,12 +55,17 @@ def bounds_lps(grid: Volume) -> list[list[float]]:
 def trace_of(entry: Record) -> Trace:
     """One of a record's instruments or candidates, without its voxels."""
     points_ras = swap_lps_ras(entry["points_lps"])
+    line_ras = resample(points_ras, 1.0)
+    # Format 1 had no marks, but said whether all of an instrument was unseen.
+    unseen_mm = entry.get("unseen_mm", [(0.0, length_mm(line_ras))] * entry["is_bridged"])
     instrument = Instrument(
-        resample(points_ras, 1.0),
+        line_ras,
         entry["radius_mm"],
         entry["confidence"],
         entry["label"],
         entry["is_bridged"],
+        unseen_mm=tuple(map(tuple, unseen_mm)),
+        tip_is_out_of_view=entry.get("tip_is_out_of_view", False),
         tip_confidence=entry.get("tip_confidence"),
     )
     return Trace(instrument, points_ras, NO_VOXELS)
@@ -68,5 +78,7 @@ def _entry(instrument: Instrument, points_ras: np.ndarray) -> Record:
         "radius_mm": float(instrument.radius_mm),
         "confidence": float(instrument.confidence),
         "is_bridged": bool(instrument.is_bridged),
+        "unseen_mm": instrument.unseen_mm,
+        "tip_is_out_of_view": instrument.tip_is_out_of_view,
         "tip_confidence": instrument.tip_confidence,
     }

@@ -1,70 +1,84 @@
-"""Between a draft and the truth of a case."""
+"""The truth of a case as a draft, to show it and to correct it."""
 
-from contextlib import ExitStack
+from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 
 from ..core.case import Case
 from ..core.curves import distances_mm, length_mm, nearest_curve, resample
-from ..core.result import instrument_name
-from ..core.volume import Volume, nonzero_kji
-from ..io.atomic import atomically
-from ..io.markups import write_curves
-from ..io.segmentations import write_segmentation
-from ..utils.errors import InputError
+from ..core.result import Instrument
+from ..core.volume import nonzero_kji
 from . import edits
-from .draft import Draft, Trace
+from .draft import NO_VOXELS, Draft, Trace
+from .snapping import echo_radius_mm
 
 # Writing a curve as control points and reading it back moves it by less than this.
 _SAME_CURVE_MM = 0.1
 
 
-def write_truth(draft: Draft, paths: tuple[Path, Path]) -> None:
-    """The nth curve gets the label n. Neither file is replaced until both are written."""
-    for trace in draft.traces:
-        if not len(trace.voxels_kji):
-            raise InputError(
-                f"{instrument_name(trace.label)} has a curve but no mask. Paint it, or delete it."
-            )
-    result = draft.with_traces(
-        replace(trace, instrument=replace(trace.instrument, label=label))
-        for label, trace in enumerate(draft.traces, start=1)
-    ).as_result()
-    with ExitStack() as stack:
-        mask, curves = (stack.enter_context(atomically(path)) for path in paths)
-        labels = [each.label for each in result.instruments]
-        write_segmentation(Volume(result.mask, result.ijk_to_ras), labels, mask)
-        write_curves([each.centreline_ras for each in result.instruments], curves)
+def draft_of_truth(case: Case, labels: Sequence[int] = ()) -> Draft:
+    """Truth may be curves, a mask or both. Whichever is missing is made from the other.
 
-
-def draft_of_truth(case: Case) -> Draft:
-    """Truth may be curves, a mask or both. Whichever is missing is made from the other."""
-    volume, draft = case.volume, Draft.blank(case.volume)
-    lines_ras = [resample(line, 1.0) for line in case.centrelines_ras or () if length_mm(line)]
-    for line_ras in lines_ras:
-        draft = edits.add_curve(draft, volume, line_ras)
+    The instruments get the `labels`, or else count from 1. Nothing in it counts as corrected.
+    """
+    draft = Draft.blank(case.volume).with_traces(_traces_of_curves(case))
     if case.mask is None or not case.mask.any():
-        return draft
-
-    voxels_kji = nonzero_kji(case.mask > 0)
-    labels = case.mask[tuple(voxels_kji.T)]
-    if not lines_ras:
-        for label in np.unique(labels):
-            draft = edits.add_from_mask(draft, voxels_kji[labels == label])
-        return draft
-    if set(labels.tolist()) != set(draft.labels):
-        labels = nearest_curve(volume.to_ras(voxels_kji), lines_ras)[0] + 1
-    return draft.with_traces(
-        replace(trace, voxels_kji=voxels_kji[labels == trace.label]) for trace in draft.traces
-    )
+        for trace in draft.traces:
+            radius_mm = echo_radius_mm(case.volume, trace.instrument.centreline_ras)
+            wide = trace.with_instrument(radius_mm=radius_mm)
+            draft = edits.redraw(draft.with_trace(wide), case.volume, trace.label)
+    else:
+        draft = _with_mask(draft, case.mask)
+    if len(labels) == len(draft.traces):
+        draft = draft.with_traces(
+            trace.with_instrument(label=label)
+            for label, trace in zip(labels, draft.traces, strict=True)
+        )
+    return replace(draft, predicted=draft.signatures)
 
 
 def is_as_predicted(truth: Draft, prediction: Draft) -> bool:
     """Whether the prediction was accepted as it is, and nobody has changed the files since."""
     return len(truth.traces) == len(prediction.traces) and all(
         map(_is_same_trace, truth.traces, prediction.traces)
+    )
+
+
+def _traces_of_curves(case: Case) -> list[Trace]:
+    """With the control points that they were given, and no mask yet."""
+    traces: list[Trace] = []
+    for index, points_ras in enumerate(case.centrelines_ras or ()):
+        if length_mm(points_ras):
+            instrument = Instrument(
+                resample(points_ras, 1.0),
+                radius_mm=1.0,
+                confidence=1.0,
+                label=len(traces) + 1,
+                unseen_mm=case.unseen_mm.get(index, ()),
+                tip_is_out_of_view=index in case.tips_out_of_view,
+            )
+            traces.append(Trace(instrument, points_ras, NO_VOXELS))
+    return traces
+
+
+def _with_mask(draft: Draft, mask: np.ndarray) -> Draft:
+    voxels_kji = nonzero_kji(mask > 0)
+    values = mask[tuple(voxels_kji.T)]
+    if not draft.traces:
+        for value in np.unique(values):
+            draft = edits.add_from_mask(draft, voxels_kji[values == value])
+        return draft
+    lines_ras = [each.centreline_ras for each in draft.instruments]
+    owners = nearest_curve(draft.grid.to_ras(voxels_kji), lines_ras)[0]
+    # If each segment has a curve of its own, it stays whole where two instruments touch.
+    segments, segment_of = np.unique(values, return_inverse=True)
+    majorities = np.array([np.bincount(owners[values == value]).argmax() for value in segments])
+    if sorted(majorities) == list(range(len(lines_ras))):
+        owners = majorities[segment_of]
+    return draft.with_traces(
+        trace.with_voxels(voxels_kji[owners == index], draft.grid)
+        for index, trace in enumerate(draft.traces)
     )
 
 

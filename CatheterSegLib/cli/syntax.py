@@ -162,6 +162,20 @@ def _evaluate(parser: ArgumentParser) -> None:
     add_device_option(parser)
 
 
+def _agreement(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "folder", metavar="FOLDER", type=Path, help="cases that two people reviewed"
+    )
+    add_output_option(parser)
+
+
+def _export(parser: ArgumentParser) -> None:
+    parser.add_argument("cases", metavar="CASES", type=Path, help="volumes with their truth")
+    add_output_option(parser)
+    parser.add_argument("--format", required=True, choices=("nnunet", "nifti", "dicom-seg"))
+    add_case_options(parser)
+
+
 def _study(parser: ArgumentParser) -> None:
     parser.formatter_class = RawDescriptionHelpFormatter
     parser.epilog = "\n".join(f"{name:18}{study.description}" for name, study in STUDIES.items())
@@ -195,6 +209,11 @@ COMMANDS = {
         "Score methods, models or stored results on labelled cases, and write tables and a report.",
         _evaluate,
     ),
+    "agreement": (
+        "Report how far the readers of a reviewed folder agree, worst cases first.",
+        _agreement,
+    ),
+    "export": ("Write labelled cases for nnU-Net, as NIfTI, or as DICOM SEG.", _export),
     "study": ("Rerun experiments of the papers on labelled cases. Run it again to resume.", _study),
     "methods": ("List the methods.", lambda _parser: None),
 }

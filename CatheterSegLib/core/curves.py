@@ -5,8 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 import scipy  # loads `interpolate`, which is slow to import, only if it is used
 from scipy.spatial import KDTree
+from scipy.spatial.distance import cdist
 
 FOUND_WITHIN_MM = 3.0
+# From one frame to the next.
+MAX_MOVE_MM = 10.0
 
 
 def unit(vectors: np.ndarray) -> np.ndarray:
@@ -85,6 +88,12 @@ def nearest_curve(
     away_mm, nearest = KDTree(np.concatenate(lines)).query(points, distance_upper_bound=within_mm)
     owners = np.repeat([*range(len(lines)), -1], [*map(len, lines), 1])
     return owners[nearest], away_mm
+
+
+def move_mm(first: np.ndarray, second: np.ndarray) -> float:
+    """How far the shorter of two finely sampled curves lies from the longer, on average."""
+    apart_mm = cdist(first, second)
+    return float(min(apart_mm.min(axis=0).mean(), apart_mm.min(axis=1).mean()))
 
 
 def follows(curve: np.ndarray, true_curve: np.ndarray) -> bool:

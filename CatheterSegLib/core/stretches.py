@@ -42,6 +42,11 @@ def is_beside(points: np.ndarray, curve: np.ndarray, stretches: Stretches) -> np
     return is_within(places_along_mm(points, curve), stretches)
 
 
+def total_mm(stretches: Stretches) -> float:
+    """Their lengths, added up."""
+    return sum(stop_mm - start_mm for start_mm, stop_mm in stretches)
+
+
 def merge(stretches: Stretches) -> Stretches:
     """In order, with those that overlap joined, and without those that have no length."""
     merged: list[tuple[float, float]] = []

@@ -116,11 +116,11 @@ def _without_unreviewed(
     cases: list[CaseFiles], skip_unlabelled: bool, problems: Problems
 ) -> list[CaseFiles]:
     """A result has the names of truth, but a method that is judged by one only meets itself."""
-    for path in dict.fromkeys(case.volume for case in cases):
-        if is_half_written(path.parent, case_name(path)):
-            problems.append(
-                f"A verdict on {path} was cut short. Start a review, which finishes it."
-            )
+    problems += [
+        f"A verdict on {path} was cut short. Start a review, which finishes it."
+        for path in dict.fromkeys(case.volume for case in cases)
+        if is_half_written(path.parent, case_name(path))
+    ]
     trusted = [case for case in cases if not is_unreviewed(case.volume.parent, case.name)]
     if not (skip_unlabelled and any(case.mask or case.curves for case in trusted)):
         names = {case.name for case in trusted}

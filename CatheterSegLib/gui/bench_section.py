@@ -11,7 +11,7 @@ from ..methods.registry import METHODS, Method
 from ..scene.bench import THE_RESULT
 from ..scene.comparison import REFERENCE_CLASSES, Reference
 from ..scene.session import cannot_run
-from .section import Section, show_step
+from .section import Section, colour_chip, show_step
 
 _COLUMNS = 3
 
@@ -50,7 +50,7 @@ class BenchSection(Section):
         for name, box in self.boxes.items():
             box.enabled = name in settings.compared_methods or not cannot_run(name)
         ui.ownCheckBox.visible = bool(settings.model)
-        ui.compareButton.enabled = is_idle and settings.volume is not None
+        ui.compareButton.enabled = is_idle and bool(settings.volume) and not self.session.is_blind
         ui.compareFolderButton.enabled = is_idle and bool(settings.review_folder)
         ui.tuneButton.enabled = ui.compareFolderButton.enabled and not self.session.lacks_torch
         ui.tuneButton.text = _("Fine-tune {method}").format(method=settings.method)
@@ -107,14 +107,9 @@ class BenchSection(Section):
         colours = bench.comparison.colours if bench.comparison else {}
         for index, (name, *figures) in enumerate(bench.table):
             tag = "td" if index else "th"
-            chip = _chip(colours[name]) if name in colours else ""
+            chip = colour_chip(colours[name]) if name in colours else ""
             # Broken by hand, because a squeezed label that wraps its text hides rows.
             texts = ("<br>".join(escape(each).rsplit(" ", 1)) for each in figures)
             cells = "".join(f'<{tag} align="right">{text}</{tag}>' for text in texts)
             rows.append(f'<tr><{tag} align="left">{chip}{escape(name)}</{tag}>{cells}</tr>')
         return f'<table cellpadding="3" width="100%">{"".join(rows)}</table>' if rows else ""
-
-
-def _chip(colour: tuple[float, ...]) -> str:
-    code = bytes(round(255 * part) for part in colour).hex()
-    return f'<span style="color: #{code}">&#9632;</span>&nbsp;'

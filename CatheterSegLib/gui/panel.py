@@ -15,21 +15,27 @@ from ..utils.resources import RESOURCES
 from ..worker.runner import TaskRunner
 from .bench_section import BenchSection
 from .correct_section import CorrectSection
+from .keys import Keys
 from .options_section import OptionsSection
 from .result_section import ResultSection
 from .review_section import ReviewSection
 from .run_section import RunSection
 from .section import Widget
+from .sequence_section import SequenceSection
 from .view_section import ViewSection
+from .worklist_section import WorklistSection
 
 _TICK_MS = 10
 _SECTIONS = (
     ResultSection,
     ViewSection,
     CorrectSection,
+    SequenceSection,
     ReviewSection,
+    WorklistSection,
     BenchSection,
     OptionsSection,
+    Keys,
 )
 
 logger = logging.getLogger(__name__)
@@ -69,6 +75,8 @@ class Panel:
         self.timer.disconnect("timeout()", self._tick)
         for widget, signal, slot in self._connections:
             widget.disconnect(signal, slot)
+        for section in self._sections:
+            section.clean_up()
         self.session.close()
 
     def connect(self, widget: Widget, signal: str, action: Callable[[], object] | None) -> None:
@@ -80,14 +88,21 @@ class Panel:
                 self._act(action)
             self.wake()
 
-        widget.connect(signal, slot)
-        self._connections.append((widget, signal, slot))
+        self._connect(widget, signal, slot)
+
+    def forward(self, source: Widget, signal: str, button: Widget) -> None:
+        """Press the button at each signal, if it is enabled. It need not be on show."""
+        self._connect(source, signal, lambda: button.click())
 
     def wake(self) -> None:
         """Ask for a refresh at the next tick."""
         self._is_stale = True
         if not self.timer.isActive():
             self.timer.start()
+
+    def _connect(self, widget: Widget, signal: str, slot: Callable[[], None]) -> None:
+        widget.connect(signal, slot)
+        self._connections.append((widget, signal, slot))
 
     def _tick(self) -> None:
         # Dialogs, and Slicer as it loads a scene, let the timer fire in the middle of their work.

@@ -4,6 +4,7 @@ from slicer.i18n import tr as _
 
 from ..annotation.draft import Draft
 from ..core.result import Instrument, instrument_name
+from ..core.stretches import total_mm
 from .section import Section
 
 
@@ -16,6 +17,7 @@ class ResultSection(Section):
         self.mirror_choice(
             self.ui.instrumentComboBox, self._names, lambda: session.label, self._choose
         )
+        self.on_click(self.ui.nextInstrumentButton, self._choose_next)
         self.on_click(self.ui.undoButton, lambda: session.editing().undo())
         self.on_click(self.ui.redoButton, lambda: session.editing().redo())
 
@@ -25,7 +27,9 @@ class ResultSection(Section):
         ui.resultLabel.text = self._measurements(draft) if draft else ""
         ui.provenanceLabel.text = _provenance(draft) if draft and draft.provenance else ""
         ui.resultFrame.visible = draft is not None
-        ui.instrumentComboBox.visible = any(label != self.session.label for label in self._names())
+        has_others = any(label != self.session.label for label in self._names())
+        ui.instrumentComboBox.visible = has_others
+        ui.nextInstrumentButton.visible = ui.nextInstrumentButton.enabled = has_others
         ui.undoButton.enabled = bool(editor and editor.history.past)
         ui.redoButton.enabled = bool(editor and editor.history.future)
 
@@ -37,32 +41,46 @@ class ResultSection(Section):
         self.session.label = label
         self.session.move_views()
 
+    def _choose_next(self) -> None:
+        labels = sorted(self._names())
+        self._choose(next((label for label in labels if label > self.session.label), labels[0]))
+
     def _measurements(self, draft: Draft) -> str:
         corrected = draft.corrected_labels
         if draft.traces:
             return "\n".join(
-                self._describe(each, each.label in corrected) for each in draft.instruments
+                self._describe(each, each.label in corrected, draft) for each in draft.instruments
             )
         if corrected:
             return _("No instrument is left.")
         if not draft.provenance:
-            return _("Not segmented yet.")
+            return (
+                _("No instrument. Draw any under Correct.")
+                if self.session.review
+                else _("Not segmented yet.")
+            )
         if draft.candidates:
             return _("No instrument found. Under Correct, try a rejected candidate or draw it.")
         return _("No instrument found. If there is one, draw it under Correct.")
 
-    def _describe(self, instrument: Instrument, is_corrected: bool) -> str:
+    def _describe(self, instrument: Instrument, is_corrected: bool, draft: Draft) -> str:
         line = self.session.line_world(instrument.label)
         assert line is not None
         if is_corrected:
             basis = _("edited")
+        elif not draft.provenance:
+            basis = _("as labelled")
         elif instrument.is_bridged:
             basis = _("not seen in this frame")
         else:
             basis = _("confidence {:.2f}").format(instrument.confidence)
+        if instrument.unseen_mm and not instrument.is_bridged:
+            basis = _("{:.1f} mm unseen, {}").format(total_mm(instrument.unseen_mm), basis)
         tip = ", ".join(f"{mm:.1f}" for mm in line[0])
         where = _("{name}: tip at RAS ({tip}) mm")
-        if instrument.is_tip_doubtful:
+        if instrument.tip_is_out_of_view:
+            where = _("{name}: tip out of view, first seen at RAS ({tip}) mm")
+        elif instrument.is_tip_doubtful:
             where = _("{name}: tip in doubt, perhaps at RAS ({tip}) mm. Check both ends")
         size = _("Length {length:.1f} mm, echo diameter {diameter:.1f} mm, {basis}")
         return f"{where}\n{size}".format(

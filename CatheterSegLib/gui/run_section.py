@@ -70,7 +70,7 @@ class RunSection(Section):
         ui.sequenceButton.visible = session.is_sequence
         ui.liveButton.enabled = bool(session.live) or not (obstacle or session.review)
         ui.liveButton.checked = bool(session.live)
-        ui.torchFrame.visible = session.lacks_torch
+        ui.torchFrame.visible = session.lacks_torch and not session.is_blind
         ui.progressFrame.visible = session.runner.is_busy and not session.live
 
     def show_progress(self) -> None:
@@ -80,6 +80,8 @@ class RunSection(Section):
     def _obstacle(self) -> str:
         if self.settings.volume is None:
             return _("Load a 3D ultrasound volume first: open a file, or the sample.")
+        if self.session.is_blind:
+            return _("A blind review shows no predictions.")
         if self.session.lacks_torch:
             return _("Install PyTorch, or use the classic method.")
         if self.session.runner.is_busy:
@@ -122,9 +124,7 @@ class RunSection(Section):
 
     def _use_classic(self) -> None:
         self.settings.method, self.settings.model = "classic", ""
-        if review := self.session.review:
-            review.open(review.name)
-        elif self.settings.volume:
+        if self.settings.volume and not self.session.review:  # which predicts again by itself
             segment_after_asking(self.session)
 
 

@@ -7,9 +7,13 @@ from typing import Any, Protocol
 
 import ctk
 import slicer
+from slicer.i18n import tr as _
 
+from ..scene.frames import Frames
 from ..scene.nodes import is_present
+from ..scene.review import Review
 from ..scene.session import Session
+from ..utils.errors import InputError
 from ..worker.messages import Step
 
 Widget = Any
@@ -23,6 +27,12 @@ class Host(Protocol):
 
     def connect(self, widget: Widget, signal: str, action: Callable[[], object] | None) -> None:
         """With no action, the signal only asks for a refresh."""
+
+    def forward(self, source: Widget, signal: str, button: Widget) -> None:
+        """Press the button at each signal, if it is enabled."""
+
+    def wake(self) -> None:
+        """Ask for a refresh."""
 
 
 @dataclass
@@ -75,6 +85,16 @@ class Section:
     def show_progress(self) -> None:
         """Called at every tick, so it must be quick."""
 
+    def clean_up(self) -> None:
+        """Called as the panel goes."""
+
+    @property
+    def review(self) -> Review:
+        """The one that is under way."""
+        if self.session.review is None:
+            raise InputError(_("Start a review first."))
+        return self.session.review
+
     def on_click(self, button: Widget, action: Callable[[], object]) -> None:
         """Do the action whenever the button is clicked."""
         self._host.connect(button, "clicked()", action)
@@ -87,11 +107,12 @@ class Section:
             if picker.purpose == purpose:
                 picker.cancel()
             else:
+                Frames(self.settings.volume).stop()  # a click belongs to the frame that was seen
                 picker.start(purpose, count, then)
 
         self.on_click(button, toggle)
         show = lambda: button.setChecked(picker.purpose == purpose)  # noqa: E731
-        self.mirrors.append(Mirror(lambda: None, show, lambda _: None))
+        self.mirrors.append(Mirror(lambda: None, show, lambda _value: None))
 
     def setting(self, name: str) -> tuple[Callable[[], Any], Callable[[Any], None]]:
         """The `load` and `store` that the mirrors below take."""
@@ -148,6 +169,12 @@ class Section:
     def _add(self, widget: Widget, signal: str, mirror: Mirror) -> None:
         self.mirrors.append(mirror)
         self._host.connect(widget, signal, None)
+
+
+def colour_chip(colour: tuple[float, ...]) -> str:
+    """A small square of a colour, in HTML."""
+    code = bytes(round(255 * part) for part in colour).hex()
+    return f'<span style="color: #{code}">&#9632;</span>&nbsp;'
 
 
 def show_step(progress_bar: Widget, step: Step) -> None:

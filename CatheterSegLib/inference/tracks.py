@@ -6,12 +6,11 @@ from itertools import count
 
 import numpy as np
 import scipy  # loads `optimize`, which is slow to import, only if it is used
-from scipy.spatial.distance import cdist
 
+from ..core.curves import MAX_MOVE_MM, move_mm
 from ..core.result import Instrument
 from .search import MAX_REJECTED, SearchOptions
 
-MAX_MOVE_MM = 10.0
 MAX_BRIDGED_FRAMES = 2
 # A candidate where an instrument is expected needs only this fraction of the usual confidence.
 EXPECTED_FRACTION = 0.3
@@ -112,7 +111,13 @@ class Tracks:
         if not (self._tracks and candidates):
             return {}
         moves_mm = np.array(
-            [[_move_mm(track.instrument, each) for each in candidates] for track in self._tracks]
+            [
+                [
+                    move_mm(track.instrument.centreline_ras, each.centreline_ras)
+                    for each in candidates
+                ]
+                for track in self._tracks
+            ]
         )
         doubt_mm = np.array([MAX_MOVE_MM * (1 - each.confidence) for each in candidates])
         costs_mm = np.where(moves_mm <= MAX_MOVE_MM, moves_mm + doubt_mm, 1e3)
@@ -121,9 +126,3 @@ class Tracks:
             for row, column in zip(*scipy.optimize.linear_sum_assignment(costs_mm), strict=True)
             if moves_mm[row, column] <= MAX_MOVE_MM
         }
-
-
-def _move_mm(before: Instrument, now: Instrument) -> float:
-    """How far the shorter curve lies from the longer, since the visible length comes and goes."""
-    apart_mm = cdist(before.centreline_ras, now.centreline_ras)
-    return float(min(apart_mm.min(axis=0).mean(), apart_mm.min(axis=1).mean()))

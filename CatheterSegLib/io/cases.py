@@ -60,8 +60,10 @@ class CaseFiles:
     def all_in(cls, volume_path: Path) -> list["CaseFiles"]:
         """The frames of a cine loop that have truth, as one group. Or else the volume alone."""
         folder, name = volume_path.parent, case_name(volume_path)
-        files = (folder / name).iterdir() if (folder / name).is_dir() else ()
-        matches = filter(None, (_FRAME_TRUTH.fullmatch(path.name) for path in files))
+        files = truth_files_of(folder, name)
+        matches = filter(
+            None, (_FRAME_TRUTH.fullmatch(path.name) for path in files if path.parent != folder)
+        )
         cases = []
         for frame in sorted({int(match[1]) for match in matches}):
             own = f"{name}/{frame_name(frame)}"
@@ -180,6 +182,18 @@ def curves_of(case: Case) -> list[Curve]:
 def truth_paths(folder: Path, name: str) -> tuple[Path, Path]:
     """Where the mask and the curves of this name belong."""
     return folder / f"{name}{MASK_SUFFIX}", folder / f"{name}{CURVES_SUFFIX}"
+
+
+def truth_names(name: str, frame_count: int) -> list[str]:
+    """For each frame of a case, the name of its truth, as a path from the case's folder."""
+    return [f"{name}/{frame_name(n)}" for n in range(frame_count)] if frame_count > 1 else [name]
+
+
+def truth_files_of(folder: Path, name: str) -> list[Path]:
+    """All files of a case's truth that exist, whether it is one volume or a cine loop."""
+    own = sorted((folder / name).iterdir()) if (folder / name).is_dir() else []
+    of_frames = [path for path in own if _FRAME_TRUTH.fullmatch(path.name)]
+    return [*filter(Path.exists, truth_paths(folder, name)), *of_frames]
 
 
 def originals_path(folder: Path, name: str) -> Path:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..core.volume import Volume
+from ..core.volume import Volume, nonzero_kji
 from ..utils.errors import InputError, about
 from .coordinates import swap_lps_ras
 from .images import ImageFile
@@ -54,7 +54,7 @@ class Legend:
             return segments
         else:
             chosen = [segment for segment in segments if mentions_a_device(segment.name)]
-            is_clear = bool(chosen) and all(_DEVICE_NAME.fullmatch(each.name) for each in chosen)
+            is_clear = bool(chosen) and all(names_a_device(each.name) for each in chosen)
         if segments and not is_clear:
             names = ", ".join(f"'{segment.name}'" for segment in segments)
             raise InputError(
@@ -92,6 +92,12 @@ class LabelFile:
         self._check_pairs_with(volume, grid.to_ras(np.argwhere(labels)))
         return grid.with_voxels(labels).resample_like(volume, nearest=True).voxels.astype(np.uint8)
 
+    def voxels_of(self, segment: Segment, volume: Volume) -> np.ndarray:
+        """The indices of the voxels of `volume` that lie in a segment."""
+        layer = self._layers[segment.layer]
+        marked = layer.with_voxels((layer.voxels == segment.value).astype(np.uint8))
+        return nonzero_kji(marked.resample_like(volume, nearest=True).voxels > 0)
+
     def _find_values(self) -> list[int]:
         voxels = self._layers[0].voxels
         values = np.unique(voxels[voxels != 0])
@@ -125,6 +131,11 @@ class LabelFile:
         raise InputError(
             f"{self._path} {fault}. Save it with the image's origin, axes and spacing."
         )
+
+
+def names_a_device(name: str) -> bool:
+    """Whether a name is plainly an instrument's, as "sheath 2" is and "catheter tip" is not."""
+    return bool(_DEVICE_NAME.fullmatch(name))
 
 
 def mentions_a_device(name: str) -> bool:

@@ -34,6 +34,22 @@ class Frames:
             return None
         return self.master.GetNthIndexValue(self.browser.GetSelectedItemNumber())
 
+    @property
+    def index(self) -> int:
+        """Of the frame on show."""
+        return self.browser.GetSelectedItemNumber() if self.is_sequence else 0
+
+    def go_to(self, index: int) -> None:
+        """Stop any playback, and show a frame. Past an end, it goes round."""
+        if self.is_sequence:
+            self.stop()
+            self.browser.SetSelectedItemNumber(index % self.master.GetNumberOfDataNodes())
+
+    def stop(self) -> None:
+        """Stop any playback."""
+        if self.is_sequence:
+            self.browser.SetPlaybackActive(False)
+
     def sequence_of(self, proxy: Node) -> Node | None:
         """The sequence node that holds a proxy's frames."""
         return self.browser.GetSequenceNode(proxy) if self.is_sequence else None

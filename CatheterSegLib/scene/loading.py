@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import slicer
 
+from ..core.recording import Recording
 from ..core.volume import Volume
 from ..io.cases import case_name
 from ..io.volumes import read_recording, read_volume
@@ -37,7 +38,12 @@ def add_file(
 ) -> Node:
     """The volume, or for several frames the proxy volume of a new sequence."""
     recording = read_recording(path, spacing_mm, calibration=calibration)
-    scene, name = slicer.mrmlScene, case_name(Path(path))
+    return add_recording(recording, case_name(Path(path)))
+
+
+def add_recording(recording: Recording, name: str) -> Node:
+    """As `add_file`, for frames that are open already."""
+    scene = slicer.mrmlScene
     if len(recording.frames) == 1:
         return add_volume(recording.frames[0], name)
     sequence = slicer.vtkMRMLSequenceNode()

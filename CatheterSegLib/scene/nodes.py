@@ -38,10 +38,12 @@ def is_present(node: Node | None) -> bool:
 
 
 def remove(*nodes: Node) -> None:
-    """With their display nodes, which the views would otherwise go on drawing."""
+    """With their storage nodes, and their display nodes, which the views would go on drawing."""
     for node in filter(is_present, nodes):
         if node.IsA("vtkMRMLDisplayableNode"):
             remove(*map(node.GetNthDisplayNode, range(node.GetNumberOfDisplayNodes())))
+        if node.IsA("vtkMRMLStorableNode"):
+            remove(node.GetStorageNode())
         slicer.mrmlScene.RemoveNode(node)
 
 

@@ -8,6 +8,7 @@ import slicer
 
 from ..annotation.draft import Draft, Trace, is_same
 from ..annotation.records import Record, bounds_lps, from_record, to_record
+from ..core.curves import cut_between
 from ..core.result import Result, instrument_colour, instrument_name
 from ..core.volume import Volume
 from ..utils.errors import InputError
@@ -19,7 +20,7 @@ from .nodes import CURVE, POINTS, Node, add_markup, add_node, is_present, placed
 PROVENANCE_ATTRIBUTE = "CatheterSeg.Provenance"
 RECORD_CLASS = "vtkMRMLScriptedModuleNode"
 _INPUT_ROLES = ("CatheterSeg.Volume", "CatheterSeg.Transform")
-_TIP_COLOUR = (1.0, 0.1, 0.1)
+_TIP_COLOUR, _UNSEEN_COLOUR = (1.0, 0.1, 0.1), (0.7, 0.7, 0.7)
 
 
 @dataclass(frozen=True)
@@ -163,6 +164,7 @@ class ResultNodes:
             mask_item.SetAttribute(PROVENANCE_ATTRIBUTE, json.dumps(draft.provenance))
             for trace in draft.traces:
                 self._write_markups(trace, frame)
+                self._write_unseen(trace, frame)
             for label in gone:
                 self._clear_markups(label, frame)
             record_item = frames.writable_item(self.record_node, frame)
@@ -178,6 +180,11 @@ class ResultNodes:
         for frame, draft in drafts.items():
             self.write(draft, frame)
         hide(old)
+
+    def remove_with_volume(self) -> None:
+        """Take the result and its volume out of the scene, with all their frames."""
+        nodes, frames = [*self.outputs(), self.volume_node, self.record_node], self.frames
+        remove(frames.browser, *map(frames.sequence_of, filter(None, nodes)), *nodes)
 
     def as_scene_result(self, draft: Draft) -> SceneResult:
         """The draft that these nodes show, as scripts are given it."""
@@ -202,18 +209,47 @@ class ResultNodes:
         )
         curve_item, tip_item = (self.frames.writable_item(node, frame) for node in (curve, tip))
         for item, points_ras in ((curve_item, trace.points_ras), (tip_item, trace.points_ras[:1])):
-            if not is_same(placed_points(item, world=False), points_ras):
-                slicer.util.updateMarkupsControlPointsFromArray(item, points_ras, world=False)
+            _set_points(item, points_ras)
         doubt = "?" if trace.instrument.is_tip_doubtful else ""
-        tip_item.SetNthControlPointLabel(0, f"Tip {label}{doubt}")
+        text = (
+            f"{label}: tip out of view"
+            if trace.instrument.tip_is_out_of_view
+            else f"Tip {label}{doubt}"
+        )
+        tip_item.SetNthControlPointLabel(0, text)
         tip_item.SetLocked(True)  # so that a drag there takes the curve's first point
 
+    def _write_unseen(self, trace: Trace, frame: Frame) -> None:
+        """As grey beads on the curve."""
+        each, role = trace.instrument, f"Unseen{trace.label}"
+        if not (node := self.part(role)):
+            if not each.unseen_mm:
+                return
+            name = f"{instrument_name(each.label)} unseen"
+            node = self._adopt(role, add_markup(POINTS, name, _UNSEEN_COLOUR, self.volume_node))
+            node.GetDisplayNode().SetPointLabelsVisibility(False)
+            node.GetDisplayNode().SetSliceProjection(True)
+            node.GetDisplayNode().SetSliceProjectionOutlinedBehindSlicePlane(False)
+        beads = [cut_between(each.centreline_ras, *stretch) for stretch in each.unseen_mm]
+        item = self.frames.writable_item(node, frame)
+        _set_points(item, np.concatenate([np.empty((0, 3)), *beads]))
+        item.SetLocked(True)
+
     def _clear_markups(self, label: int, frame: Frame) -> None:
-        for node in filter(None, (self.part(f"Curve{label}"), self.part(f"Tip{label}"))):
+        for node in filter(
+            None, (self.part(f"{role}{label}") for role in ("Curve", "Tip", "Unseen"))
+        ):
             if self.frames.is_sequence:
                 self.frames.writable_item(node, frame).RemoveAllControlPoints()
             else:
                 remove(node)
+
+
+def _set_points(markup: Node, points_ras: np.ndarray) -> None:
+    if not len(points_ras):
+        markup.RemoveAllControlPoints()
+    elif not is_same(placed_points(markup, world=False), points_ras):
+        slicer.util.updateMarkupsControlPointsFromArray(markup, points_ras, world=False)
 
 
 def hide(node: Node) -> None:

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from ..annotation.draft import Draft
+from ..annotation.review_folder import ReviewFolder
 from ..io.models import read_model
 from ..methods.registry import METHODS, find_method
 from ..utils.errors import InputError
@@ -70,6 +71,11 @@ class Session:
     def is_sequence(self) -> bool:
         """Whether the volume is a frame of a sequence."""
         return bool(self.settings.volume) and Frames(self.settings.volume).is_sequence
+
+    @property
+    def is_blind(self) -> bool:
+        """Whether a blind review is under way, in which no method may be run."""
+        return bool(self.review and self.review.folder.is_blind)
 
     @property
     def lacks_torch(self) -> bool:
@@ -179,9 +185,24 @@ class Session:
         self.runner.cancel()
         self.live = None
 
-    def start_review(self, folder: str | Path) -> Review:
-        """Start or resume the review of a folder."""
-        review = Review(Path(folder), self.settings, self.runner.worker)
+    def start_review(
+        self, folder: str | Path, reader: str | None = None, *, blind: bool = False
+    ) -> Review:
+        """Start or resume the review of a folder.
+
+        Args:
+            folder: Of volumes and cine loops. Their truth is written beside them.
+            reader: The name that is kept with each verdict. By default the user's login name.
+            blind: Whether to hide the predictions, the truth and the other readers.
+
+        Returns:
+            The review, with its first case on show.
+
+        Raises:
+            InputError: If the folder holds no volumes, or its `review` folder is damaged.
+        """
+        cases = ReviewFolder(Path(folder).absolute(), reader, blind=blind)
+        review = Review(cases, self.settings, self.runner.worker)
         self.stop_review()
         self.cancel()
         review.open(review.name)
@@ -193,7 +214,7 @@ class Session:
         """Save the edits, and take the case out of the scene."""
         if self.review:
             self.review.close()
-            self.review.runner.cancel()
+            self.review.leave()
         self.review = None
 
     def close(self) -> None:
@@ -203,6 +224,7 @@ class Session:
         self.runner.worker.stop()
         if self.review:
             self.review.keep_edits()
+            self.review.leave()
 
     def editing(self) -> Editor:
         """Give the editor. If nothing was segmented yet, it gets an empty result to draw in.
@@ -217,7 +239,7 @@ class Session:
         if self.live:
             raise InputError("Stop the live mode to correct its result.")
         if self.review:
-            return self.review.open_editor()
+            return self.review.shown_case().editor
         if self.editor is None:
             view_of_node(self.settings.volume)
             self.editor = self._editor_of(
@@ -268,7 +290,7 @@ class Session:
             self.editor.is_dragging = is_dragging
             self.editor.sync()
         if self.review and not is_dragging:
-            self.review.keep_edits()
+            self.review.catch_up()
         self._settle_label()
         self._keep_views_on_it()
         self.picker.update()
@@ -282,6 +304,8 @@ class Session:
         return settings.volume, settings.options(settings.volume), output
 
     def _start(self, routine: Routine) -> None:
+        if self.is_blind:
+            raise InputError("A blind review shows no predictions.")
         self.cancel()
         self.settings.pin_method()
         self.runner.start(routine)

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable
 import slicer
 import vtk
 
+from .frames import Frames
 from .nodes import Node
 
 
@@ -50,6 +51,7 @@ class Watcher:
 
     def _grabbed(self, subject: Node, _event: str) -> None:
         self._dragged = subject
+        Frames(subject).stop()  # at once, or the point would be dragged in every frame that passes
 
     def _released(self, *_event: object) -> None:
         self._dragged = None

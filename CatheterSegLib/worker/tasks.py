@@ -3,7 +3,6 @@
 import logging
 from collections.abc import Sequence
 from logging.handlers import BufferingHandler
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,7 +12,6 @@ from ..core.result import Instrument, Result
 from ..core.volume import Volume
 from ..inference.pipeline import segment
 from ..inference.tracking import Tracker
-from ..io.volumes import read_volume
 from ..methods.registry import find_method
 from ..utils.progress import Progress
 
@@ -29,11 +27,6 @@ for _module in ("utils.tensors", "methods.nn.predictor"):
 def find(volume: Volume, options: Options, progress: Progress) -> Draft:
     """Segment one volume."""
     return _draft(segment(volume, **options, progress=progress), options)
-
-
-def find_in_file(path: Path, options: Options, progress: Progress) -> Draft:
-    """Segment the volume in a file."""
-    return find(read_volume(path, trust_1_mm=True), options, progress)
 
 
 def warm_up(options: Options, progress: Progress) -> None:

@@ -122,4 +122,5 @@ def done(panel):
 @pytest.fixture
 def confirm(monkeypatch):
     monkeypatch.setattr(slicer.util, "confirmOkCancelDisplay", dialog := Mock(return_value=False))
+    monkeypatch.setattr(slicer.util, "confirmYesNoDisplay", dialog)
     return dialog

@@ -4,6 +4,7 @@ import ctypes
 import time
 
 import pythonqt
+import slicer
 from PySide6.QtGui import QKeySequence
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QPushButton
@@ -14,6 +15,7 @@ from CatheterSeg import CatheterSegWidget
 class Driver:
     def __init__(self):
         self.frame = pythonqt.module_frame()
+        slicer.app.topLevelWidgets = lambda: [self.frame]
         self.widget = CatheterSegWidget(self.frame)
         self.widget.setup()
         self.ui, self.session = self.widget.panel.ui, self.widget.logic.session
@@ -53,6 +55,11 @@ class Driver:
         buttons = self.frame.target.findChildren(QPushButton)
         self.until(lambda: not any(button.isDown() for button in buttons))
         self.settle()
+
+    def listed(self):
+        """The rows of a review's worklist."""
+        cases = self.ui.caseList.target
+        return [cases.item(row).text() for row in range(cases.count())]
 
     def set(self, name, **properties):
         for key, value in properties.items():

@@ -42,10 +42,12 @@ def new_scene(temporary_folder):
         logic.SetMRMLScene(scene)
         setattr(modules, name.lower(), SimpleNamespace(logic=lambda logic=logic: logic))
 
+    modules.sequences.showSequenceBrowser = lambda _browser: None
     slicer.mrmlScene, slicer.modules = scene, modules
     slicer.app = SimpleNamespace(
         applicationLogic=lambda: application,
         processEvents=lambda: None,
+        topLevelWidgets=list,
         testingEnabled=lambda: True,
     )
     return scene

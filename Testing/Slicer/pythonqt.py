@@ -10,7 +10,7 @@ os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
 application = QtWidgets.QApplication.instance() or QtWidgets.QApplication([])
 
 QApplication, QFile, QIcon = QtWidgets.QApplication, QtCore.QFile, QtGui.QIcon
-QObject, Qt = QtCore.QObject, QtCore.Qt
+QKeySequence, QObject, Qt = QtGui.QKeySequence, QtCore.QObject, QtCore.Qt
 
 slot_errors = []
 """PythonQt prints and swallows an exception in a slot. Tests fail on any that land here."""
@@ -93,12 +93,16 @@ def QGridLayout(parent):
     return Proxy(QtWidgets.QGridLayout(parent.target))
 
 
+def QShortcut(parent):
+    return Proxy(QtGui.QShortcut(parent.target))
+
+
 def QTimer():
     return Proxy(QtCore.QTimer())
 
 
 def module_frame():
-    """The empty widget that Slicer hands to a module's panel."""
-    frame = QtWidgets.QWidget()
+    """The empty widget that Slicer hands to a module's panel. Here it is the main window too."""
+    frame = QtWidgets.QWidget(objectName="qSlicerMainWindow")
     QtWidgets.QVBoxLayout(frame)
     return Proxy(frame)

@@ -27,6 +27,30 @@ class View:
         self.node, self.managers = node, factory.InstantiateDisplayableManagers(self.renderer)
         self.managers.SetMRMLDisplayableNode(node)
 
+    def take_the_mouse(self, style):
+        self.style = style
+        self.interactor.SetInteractorStyle(vtk.vtkInteractorStyleUser())
+        style.SetDisplayableManagers(self.managers)
+        style.SetInteractor(self.interactor)
+
+    def click(self, point_world, button="Left"):
+        self.window.Render()
+        self._send(point_world, "MouseMove", f"{button}ButtonPress", f"{button}ButtonRelease")
+
+    def drag(self, path_world):
+        """Yields at each point, with the button down."""
+        self.window.Render()
+        self._send(path_world[0], "MouseMove", "LeftButtonPress")
+        for point in path_world[1:]:
+            self._send(point, "MouseMove")
+            yield
+        self._send(path_world[-1], "LeftButtonRelease")
+
+    def _send(self, point_world, *events):
+        self.interactor.SetEventPosition(*np.round(self.pixel_of(point_world)).astype(int).tolist())
+        for event in events:
+            self.interactor.InvokeEvent(f"{event}Event")
+
     def pixels(self):
         """RGB, with the top row first."""
         self.window.Render()
@@ -55,6 +79,14 @@ class SliceView(View):
         actor.GetProperty().SetDisplayLocationToBackground()
         self.renderer.AddViewProp(actor)
         self.show(node, slicer.vtkMRMLSliceViewDisplayableManagerFactory, self.MANAGERS)
+        style = slicer.vtkMRMLSliceViewInteractorStyle()
+        style.SetSliceLogic(self.logic)
+        self.take_the_mouse(style)
+
+    def pixel_of(self, point_world):
+        """From the bottom left."""
+        xy_to_ras = slicer.util.arrayFromVTKMatrix(self.node.GetXYToRAS())
+        return np.linalg.solve(xy_to_ras, [*point_world, 1])[:2]
 
     def pixels(self):
         self.mapper.SetInputConnection(self.logic.GetImageDataConnection())
@@ -76,6 +108,12 @@ class ThreeDView(View):
         node.SetBoxVisible(False)
         node.SetAxisLabelsVisible(False)
         self.show(node, slicer.vtkMRMLThreeDViewDisplayableManagerFactory, self.MANAGERS)
+        self.take_the_mouse(slicer.vtkMRMLThreeDViewInteractorStyle())
+
+    def pixel_of(self, point_world):
+        self.renderer.SetWorldPoint(*point_world, 1)
+        self.renderer.WorldToDisplay()
+        return self.renderer.GetDisplayPoint()[:2]
 
 
 def four_views(size=500):

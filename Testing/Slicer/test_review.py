@@ -6,10 +6,13 @@ import user
 
 from CatheterSeg import CatheterSegLogic
 from CatheterSegLib import InputError
-from CatheterSegLib.annotation import truth
+from CatheterSegLib.annotation import truth_files
 from CatheterSegLib.core.curves import distances_mm, length_mm
 from CatheterSegLib.io.cases import read_case
 from CatheterSegLib.io.markups import write_curves
+from CatheterSegLib.io.segmentations import write_segments
+from CatheterSegLib.io.volumes import write_volume
+from CatheterSegLib.scene.loading import add_volume
 
 
 def start(folder):
@@ -17,6 +20,10 @@ def start(folder):
     session.start_review(folder)
     session.wait()
     return session, session.review
+
+
+def statuses(review):
+    return {row.name: row.status for row in review.worklist.rows}
 
 
 @pytest.fixture
@@ -35,13 +42,15 @@ def test_verdicts_write_cases_that_training_reads(scene, started, a_folder, a_tu
         review.accept()
     review.mark_empty()
 
-    assert review.folder.verdicts == {"a": "accepted", "b": "corrected", "c": "empty"}
+    assert statuses(review) == {"a": "accepted", "b": "corrected", "c": "empty"}
     a, b, c = (read_case(a_folder / f"{name}.nrrd") for name in "abc")
     assert np.array_equal(a.mask, a_tube.voxels == 220)
     assert np.linalg.norm(b.centrelines_ras[0][0] - tubes.arc()[15]) < 0.5
     assert 0 < b.mask.sum() < 0.7 * a.mask.sum()
     assert (c.mask.any(), c.centrelines_ras) == (False, ())
-    assert np.array_equal(review.folder.read_prediction("b", a_tube).as_result().mask, a.mask)
+    assert np.array_equal(
+        review.folder.predictions.read("b", [a_tube], None)[0].as_result().mask, a.mask
+    )
     for kind in ("ScalarVolume", "Segmentation", "SegmentationDisplay", "ScalarVolumeDisplay"):
         assert scene.GetNumberOfNodesByClass(f"vtkMRML{kind}Node") == 1
 
@@ -107,7 +116,7 @@ def test_marking_a_case_empty_by_mistake_can_be_undone(started):
     assert session.editing().draft.traces == ()
     session.editor.undo()
     review.accept()
-    assert review.folder.verdicts["a"] == "accepted"
+    assert statuses(review)["a"] == "accepted"
 
 
 def test_an_accepted_case_that_is_edited_again_awaits_a_new_verdict(started):
@@ -116,10 +125,10 @@ def test_an_accepted_case_that_is_edited_again_awaits_a_new_verdict(started):
     review.step(-1)
     session.editing().swap_ends(1)
     review.open("c")
-    assert (review.folder.settled(), review.folder.next_open()) == ({}, "a")
+    assert (statuses(review)["a"], review.worklist.next_open("c")) == ("edited", "a")
 
 
-def test_saved_labels_count_from_one_in_the_order_of_the_curves(started, a_folder):
+def test_the_nth_curve_of_a_case_goes_with_the_nth_mask(started, a_folder):
     session, review = started
     session.editor.use_candidate(0)
     session.editor.delete(1)
@@ -129,7 +138,7 @@ def test_saved_labels_count_from_one_in_the_order_of_the_curves(started, a_folde
     assert distances_mm(marked_ras, case.centrelines_ras[0]).max() < 3.3
 
 
-def test_truth_that_was_there_is_shown_and_comes_back_with_skip(scene, worker, a_folder):
+def test_truth_that_was_there_is_shown_and_comes_back_only_by_withdrawing(scene, worker, a_folder):
     write_curves([tubes.FAINT_LINE], a_folder / "a.mrk.json")
     original = (a_folder / "a.mrk.json").read_bytes()
     session, review = start(a_folder)
@@ -139,9 +148,17 @@ def test_truth_that_was_there_is_shown_and_comes_back_with_skip(scene, worker, a
     assert (a_folder / "a.mrk.json").read_bytes() != original
     review.step(-1)
     review.skip()
+    assert (a_folder / "a.seg.nrrd").exists()
+    review.open("a")
+    review.withdraw()
     assert (a_folder / "a.mrk.json").read_bytes() == original
     assert not (a_folder / "a.seg.nrrd").exists()
-    assert review.folder.has_edits("a")
+    assert [entry.kind for entry in review.history] == [
+        "found",
+        "corrected",
+        "skipped",
+        "withdrawn",
+    ]
 
 
 def test_a_failed_save_leaves_no_half_case_and_loses_nothing(started, a_folder, monkeypatch):
@@ -150,20 +167,64 @@ def test_a_failed_save_leaves_no_half_case_and_loses_nothing(started, a_folder, 
 
     session, review = started
     session.editor.swap_ends(1)
-    monkeypatch.setattr(truth, "write_curves", fail)
+    monkeypatch.setattr(truth_files, "write_markups", fail)
     with pytest.raises(OSError, match="No space"):
         review.accept()
-    assert (review.name, review.folder.verdicts) == ("a", {})
-    assert not review.folder.has_truth("a")
-    assert review.folder.has_edits("a")
+    assert (review.name, review.history) == ("a", [])
+    assert not list(a_folder.glob("a.*.*"))
+    assert review.shown.case.has_edits
 
 
 def test_what_is_drawn_while_waiting_is_not_replaced(session, a_folder):
     review = session.start_review(a_folder)
     session.editing().draw(*tubes.FAINT_LINE[[0, -1]])
     session.wait()
-    assert review.folder.has_prediction("a")
+    assert review.shown.case.prediction
     assert distances_mm(session.line_world(), tubes.FAINT_LINE).max() < 1
+
+
+def test_a_case_is_predicted_again_if_its_voxels_or_the_settings_change(started, a_folder, worker):
+    session, review = started
+    write_volume(tubes.echo(tubes.arc(6)), a_folder / "a.nrrd")
+    review.open("a")
+    session.wait()
+    assert distances_mm(session.line_world(), tubes.arc(6)).max() < 1.5
+    session.settings.method = "pca"
+    session.update()
+    session.wait()
+    assert session.draft.provenance["method"] == "pca"
+    worker.done.clear()
+    review.open("a")
+    session.wait()
+    assert not worker.done
+
+
+def test_slicer_reads_the_layers_and_keeps_the_marks_of_a_verdict(scene, started, a_folder, a_tube):
+    session, review = started
+    wall = {"ID": "Wall", "Name": "wall"}, np.argwhere(a_tube.voxels > 100)
+    write_segments(
+        [wall, ({"ID": "C", "Name": "catheter"}, wall[1][:0])], a_tube, a_folder / "a.seg.nrrd"
+    )
+    session.editor.mark_unseen(1, *tubes.arc()[[10, 15]])
+    session.editor.mark_tip(1)
+    review.accept(tip_is_checked=True, overrule=True)
+    case, echo = read_case(a_folder / "a.nrrd"), add_volume(a_tube, "Echo")
+    node = slicer.modules.segmentations.logic().LoadSegmentationFromFile(
+        str(a_folder / "a.seg.nrrd")
+    )
+    for identifier, expected in (("Wall", a_tube.voxels > 100), ("Instrument_1", case.mask)):
+        assert np.array_equal(
+            slicer.util.arrayFromSegmentBinaryLabelmap(node, identifier, echo), expected
+        )
+
+    curve = scene.GetNodeByID(
+        slicer.modules.markups.logic().LoadMarkups(str(a_folder / "a.mrk.json"))
+    )
+    curve.GetStorageNode().SetFileName(str(a_folder / "b.mrk.json"))
+    assert curve.GetStorageNode().WriteData(curve)
+    saved = read_case(a_folder / "b.nrrd")
+    assert (saved.unseen_mm, saved.tips_out_of_view) == (case.unseen_mm, {0})
+    assert saved.is_unseen(tubes.arc()[[8, 12, 17]]).tolist() == [False, True, False]
 
 
 def test_an_unreadable_case_can_be_skipped(scene, worker, a_folder):

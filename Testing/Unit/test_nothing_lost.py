@@ -13,6 +13,7 @@ from image_files import patch
 
 from CatheterSegLib import InputError, Volume, read_volume, write_result
 from CatheterSegLib.annotation.draft import Draft
+from CatheterSegLib.annotation.open_case import OpenCase
 from CatheterSegLib.annotation.review_folder import ReviewFolder
 from CatheterSegLib.cli import main
 from CatheterSegLib.io.markups import write_curves
@@ -63,7 +64,7 @@ def test_a_result_that_a_review_accepted_unchanged_is_not_replaced(tmp_path, cap
     write_volume(VOLUME, tmp_path / "a.nrrd")
     command = ["segment", str(tmp_path), "-o", str(tmp_path), "--method", "classic"]
     assert main(command) == 0
-    ReviewFolder(tmp_path).accept("a", Draft.blank(VOLUME))
+    OpenCase(ReviewFolder(tmp_path), "a").accept([Draft.blank(VOLUME)])
     assert main(command) == 2
     assert "reviewed case" in capsys.readouterr().err
 

@@ -10,10 +10,13 @@ from case_folders import read_table
 from stored_files import FORMAT_1, RELEASE_0_2, RELEASE_0_3, as_it_was, contents
 
 from CatheterSegLib import Volume, read_volume, write_result
+from CatheterSegLib.annotation.open_case import OpenCase
 from CatheterSegLib.annotation.review_folder import ReviewFolder
+from CatheterSegLib.annotation.worklist import Worklist
 from CatheterSegLib.cli import main
 from CatheterSegLib.io.markups import read_curves
 from CatheterSegLib.io.models import read_model
+from CatheterSegLib.io.verdicts import read_entries
 from CatheterSegLib.methods.fusenet.inference import PoiFuseNetPredictor
 from CatheterSegLib.methods.loading import load_method
 from CatheterSegLib.preprocessing.grid import Grid
@@ -46,22 +49,50 @@ def test_a_model_of_format_2_scores_as_it_did(method, confidence):
     assert np.allclose(loaded.predictor.score(grid).echo, then[method], atol=1e-3)
 
 
+def statuses_in(folder):
+    return {row.name: row.status for row in Worklist(folder).rows}
+
+
+def opened(folder, name):
+    """With the prediction that was stored then."""
+    case = OpenCase(folder, name)
+    case.prediction = folder.predictions.read(name, case.volumes, None)
+    return case
+
+
+def assert_is_the_same_truth(now, then):
+    """Those releases spaced a truth's points anew, and took it for an edit of another width."""
+    assert now["mask"] == then["mask"]
+    assert now["candidates"] == then["candidates"]
+    assert np.allclose(now["points_ras"], then["points_ras"], atol=0.2)
+
+
 def test_a_review_of_format_1_opens_whole(tmp_path):
-    folder = ReviewFolder(shutil.copytree(RELEASE_0_2 / "reviewed", tmp_path / "copy"))
+    path = shutil.copytree(RELEASE_0_2 / "reviewed", tmp_path / "copy")
+    folder = ReviewFolder(path)
     assert folder.current == "edited"
-    verdicts = ("accepted", "corrected", "empty", "skipped")  # each is also its case's name
-    assert folder.settled() == dict(zip(verdicts, verdicts, strict=True))
-    volumes = {name: read_volume(path) for name, path in folder.volume_paths.items()}
-    latest = {name: contents(folder.latest(name, volume)) for name, volume in volumes.items()}
-    for name in ("corrected", "edited", "skipped"):
+    assert statuses_in(folder) == {name: name for name in folder.names}  # as they are named
+    latest = {name: contents(opened(folder, name).latest()[0]) for name in folder.names}
+    for name in ("edited", "skipped"):
         assert latest[name] == as_it_was(name)
     # These two were accepted as predicted. That release failed to tell, and dropped their method.
     assert latest["empty"] == as_it_was("empty") | {"method": "classic"}
     assert (latest["accepted"]["corrected"], latest["accepted"]["method"]) == ([], "classic")
-    for part in ("mask", "points_ras"):
-        assert np.allclose(latest["accepted"][part], as_it_was("accepted")[part], atol=0.011)
-    prediction = folder.read_prediction("corrected", volumes["corrected"])
-    assert contents(prediction) == as_it_was("prediction")
+    for name in ("accepted", "corrected"):
+        assert_is_the_same_truth(latest[name], as_it_was(name))
+    assert contents(opened(folder, "corrected").prediction[0]) == as_it_was("prediction")
+
+
+def test_a_migration_can_be_repeated_and_keeps_the_truth_from_before_the_review(tmp_path):
+    path = shutil.copytree(RELEASE_0_3 / "reviewed", tmp_path / "copy")
+    (originals := path / "review/originals/corrected").mkdir(parents=True)
+    shutil.copy(path / "accepted.mrk.json", originals / "corrected.mrk.json")
+    for _ in ("as if it had been killed just before its end", "whole"):
+        shutil.copy(RELEASE_0_3 / "reviewed/review/state.json", path / "review")
+        folder = ReviewFolder(path)
+    assert [entry.kind for entry in read_entries(path, "corrected")] == ["found", "corrected"]
+    folder.withdraw("corrected")
+    assert (path / "corrected.mrk.json").read_bytes() == (path / "accepted.mrk.json").read_bytes()
 
 
 @pytest.fixture
@@ -98,15 +129,16 @@ def test_a_result_of_0_3_opens_and_is_known_as_this_inputs(capsys):
 def test_a_review_of_0_3_opens_whole_and_its_pending_draft_can_be_accepted():
     folder = ReviewFolder(Path("reviewed"))
     assert folder.current == "edited"
-    assert folder.settled() == {"accepted": "accepted", "corrected": "corrected"}
-    volumes = {name: read_volume(path) for name, path in folder.volume_paths.items()}
-    for name in ("accepted", "corrected", "edited"):
-        assert contents(folder.latest(name, volumes[name])) == as_it_was(name, RELEASE_0_3)
-    prediction = folder.read_prediction("edited", volumes["edited"])
-    assert contents(prediction) == as_it_was("prediction", RELEASE_0_3)
+    assert statuses_in(folder) == {name: name for name in ("accepted", "corrected", "edited")}
+    latest = {name: contents(opened(folder, name).latest()[0]) for name in folder.names}
+    for name in ("accepted", "edited"):
+        assert latest[name] == as_it_was(name, RELEASE_0_3)
+    assert_is_the_same_truth(latest["corrected"], as_it_was("corrected", RELEASE_0_3))
+    case = opened(folder, "edited")
+    assert contents(case.prediction[0]) == as_it_was("prediction", RELEASE_0_3)
 
-    folder.accept("edited", folder.latest("edited", volumes["edited"]))
-    assert folder.settled()["edited"] == "corrected"
+    case.accept(case.latest())
+    assert statuses_in(folder)["edited"] == "corrected"
 
 
 @pytest.mark.usefixtures("_in_a_copy_of_0_3")

@@ -3,11 +3,11 @@ import pytest
 import tubes
 from scipy.spatial import KDTree
 
-from CatheterSegLib import InputError
+from CatheterSegLib import InputError, Instrument
 from CatheterSegLib.annotation import edits
 from CatheterSegLib.annotation.centreline import centreline_ras
 from CatheterSegLib.annotation.draft import Draft
-from CatheterSegLib.annotation.draft_files import read_draft, write_draft
+from CatheterSegLib.annotation.draft_files import read_drafts, write_drafts
 from CatheterSegLib.annotation.outline import nearest_stations, outline_kji
 from CatheterSegLib.annotation.review_folder import ReviewFolder
 from CatheterSegLib.annotation.snapping import snap_to_echo
@@ -82,7 +82,7 @@ def test_moving_one_end_leaves_the_mask_of_the_other_as_it_was(volume, draft):
 
 def test_straightening_a_kink_leaves_no_gap_in_the_mask(volume):
     line = np.linspace(tubes.at(8, 10, 44), tubes.at(8, 10, 6), 39)
-    straight = edits.add_curve(Draft.blank(volume), volume, line)
+    straight = edits.add(Draft.blank(volume), volume, Instrument(line, 1.6, 1.0))
     points_ras = straight.traces[0].points_ras
     kinked_ras = points_ras.copy()
     kinked_ras[4:6] += np.outer([2, -2], tubes.at(0, 1, 0) - tubes.at(0, 0, 0))
@@ -159,13 +159,13 @@ def test_a_speck_of_truth_is_not_lost(volume):
 
 
 def test_a_draft_file_reads_back_but_only_onto_its_own_volume(volume, draft, tmp_path):
-    write_draft(draft, path := tmp_path / "a.draft.json")
-    assert not read_draft(path, volume).differences(draft.signatures)
+    write_drafts([draft], path := tmp_path / "a.draft.json")
+    assert not read_drafts(path, [volume])[0][0].differences(draft.signatures)
     with pytest.raises(InputError, match="another volume"):
-        read_draft(path, volume.crop([1, 0, 0], volume.voxels.shape))
-    path.write_text('{"format_version": 2}')
+        read_drafts(path, [volume.crop([1, 0, 0], volume.voxels.shape)])
+    path.write_text('{"format_version": 3}')
     with pytest.raises(InputError, match="newer"):
-        read_draft(path, volume)
+        read_drafts(path, [volume])
 
 
 @pytest.mark.parametrize(
@@ -174,7 +174,7 @@ def test_a_draft_file_reads_back_but_only_onto_its_own_volume(volume, draft, tmp
         ({}, "holds no"),
         ({"a.nrrd": "", "A.nii.gz": ""}, "named 'a'"),
         ({"a.nrrd": "", "review/state.json": "{"}, "damaged"),
-        ({"a.nrrd": "", "review/state.json": '{"format_version": 2}'}, "newer"),
+        ({"a.nrrd": "", "review/state.json": '{"format_version": 3}'}, "newer"),
     ],
 )
 def test_a_folder_that_cannot_be_reviewed_is_refused(tmp_path, files, message):

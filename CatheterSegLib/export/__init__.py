@@ -1,0 +1,1 @@
+"""Labelled cases in the formats that other trainers and archives read."""

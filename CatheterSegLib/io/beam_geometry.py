@@ -64,13 +64,12 @@ class BeamGeometry:
 def read_beam_geometry(path: Path, shape: tuple[int, ...]) -> BeamGeometry:
     """Read the geometry of an array of this shape, and check that it fits."""
     with about(Path(path.name)):
-        with reporting_damage((RecursionError, TypeError, ValueError), "It is not a JSON object."):
-            given = {**json.loads(path.read_bytes())}
+        given = _read_object(path)
         if given.get("format_version", BEAMS_FORMAT_VERSION) != BEAMS_FORMAT_VERSION:
             raise InputError("It is of a newer format. Update CatheterSeg.")
         if unknown := sorted(given.keys() - _KEYS):
             raise InputError(f"'{unknown[0]}' is not one of its keys: {', '.join(_KEYS)}.")
-        if str(given.get("steering")) not in STEERINGS:
+        if (steering := str(given.get("steering")).strip().lower()) not in STEERINGS:
             raise InputError(f"'steering' must be one of {', '.join(STEERINGS)}.")
         axes = _read_axes(given, shape)
         range_mm, *angles_deg = (
@@ -82,11 +81,19 @@ def read_beam_geometry(path: Path, shape: tuple[int, ...]) -> BeamGeometry:
             range_mm,
             np.radians(angles_deg[0]),
             np.radians(angles_deg[1]),
-            STEERINGS[given["steering"]],
+            STEERINGS[steering],
             _read_pose(given),
             axes,
             _read_frame_time_s(given),
         )
+
+
+def _read_object(path: Path) -> dict[str, Any]:
+    with reporting_damage((RecursionError, TypeError, ValueError), "It is not a JSON object."):
+        try:
+            return {**json.loads(path.read_bytes())}
+        except json.JSONDecodeError as error:
+            raise InputError(f"Line {error.lineno} is not valid JSON: {error.msg}.") from None
 
 
 def _read_axes(given: Mapping[str, Any], shape: tuple[int, ...]) -> tuple[int, ...]:

@@ -10,7 +10,7 @@ from ..core.curves import unit
 from ..core.volume import Volume
 from .arrays import open_array
 from .beam_geometry import BeamGeometry, read_beam_geometry
-from .coordinates import swap_lps_ras
+from .coordinates import build_ijk_to_ras
 from .signatures import geometry_path
 from .source import Source, check_reconstruction_size, check_size, find_black
 
@@ -33,8 +33,7 @@ def read_beams(path: Path) -> Source:
         samples = frames[index] if frames.ndim > 3 else frames
         return np.ascontiguousarray(samples, samples.dtype.newbyteorder("="))
 
-    probe_to_ras = geometry.probe_to_lps.copy()
-    probe_to_ras[:3] = swap_lps_ras(probe_to_ras[:3].T).T
+    probe_to_ras = build_ijk_to_ras(geometry.probe_to_lps.T, geometry.probe_to_lps[:, 3])
     return Source(
         count,
         lambda index: _scan_convert(read_samples(index), geometry, grid),

@@ -47,8 +47,8 @@ def read_calibration(path: Path) -> Calibration:
     if not path.is_file():
         raise InputError(f"There is no calibration file {path}.")
     message = (
-        f"{path} is not a calibration. Give PLUS's XML, or a UTF-8 text file with the 4 x 4 "
-        "image-to-probe matrix, whose last row is 0 0 0 1."
+        f"{path} is not a calibration. Give PLUS's XML, or UTF-8 text with only the 16 numbers of "
+        "the image-to-probe matrix, with decimal points. Its last row is 0 0 0 1."
     )
     with reporting_damage((ElementTree.ParseError, LookupError, ValueError), message):
         if b"<" in (content := path.read_bytes()):

@@ -92,7 +92,9 @@ class CaseFiles:
 
     def on(self, volume: Volume) -> Case:
         """The mask and the curves, for a volume that is already read."""
-        mask = LabelFile(self.mask, self.legend).mask_on(volume) if self.mask else None
+        mask = None
+        if self.mask:
+            mask = LabelFile(self.mask, self.legend).mask_on(volume, self.volume.name)
         if not self.curves:
             return Case(volume, mask, None)
         curves = MarkupsFile(self.curves, self.legend.wanted).curves

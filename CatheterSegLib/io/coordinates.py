@@ -12,15 +12,18 @@ def swap_lps_ras(points: ArrayLike) -> np.ndarray:
     return np.asarray(points, dtype=float) * [-1, -1, 1]
 
 
+def build_ijk_to_ras(steps_lps: np.ndarray, origin_lps: np.ndarray) -> np.ndarray:
+    """From a row for each axis, of which the first three count. A 2D image gets a third."""
+    steps_lps, origin_lps, to_lps = steps_lps[:3, :3], origin_lps[:3], np.eye(4)
+    to_lps[: steps_lps.shape[1], : len(steps_lps)] = steps_lps.T
+    to_lps[: len(origin_lps), 3] = origin_lps
+    return np.vstack([swap_lps_ras(to_lps[:3].T).T, to_lps[3]])
+
+
 def ijk_to_ras_of(image: sitk.Image | sitk.ImageFileReader) -> np.ndarray:
-    """The matrix of an image's first three axes. A 2D image gets a third."""
-    dimension = image.GetDimension()
-    shared, ijk_to_ras = min(dimension, 3), np.eye(4)
-    axes_lps = np.reshape(image.GetDirection(), (dimension, dimension)) * image.GetSpacing()
-    ijk_to_ras[:shared, :shared] = axes_lps[:shared, :shared]
-    ijk_to_ras[:shared, 3] = image.GetOrigin()[:shared]
-    ijk_to_ras[:3] = swap_lps_ras(ijk_to_ras[:3].T).T
-    return ijk_to_ras
+    """The matrix of an image's first three axes."""
+    axes_lps = np.reshape(image.GetDirection(), (image.GetDimension(), -1)) * image.GetSpacing()
+    return build_ijk_to_ras(axes_lps.T, np.array(image.GetOrigin()))
 
 
 def image_from_volume(volume: Volume) -> sitk.Image:

@@ -15,7 +15,7 @@ from ..utils.errors import InputError, reporting_damage
 from .coordinates import swap_lps_ras
 from .headers.header import Role
 from .headers.metaimage import read_metaimage_header
-from .headers.nifti import read_nifti_header
+from .headers.nifti import is_nifti_pair, read_nifti_header
 from .headers.nrrd import read_nrrd_header
 from .headers.other import read_other_header
 from .headers.plus import TRANSFORM_NAME, group_by_frame
@@ -48,8 +48,9 @@ class ImageFile:
 
     def __init__(self, path: Path) -> None:
         known = (each for end, each in FORMATS.items() if path.name.lower().endswith(end))
+        otherwise = read_nifti_header if is_nifti_pair(path) else read_other_header
         with reporting_damage(_DAMAGE, _DAMAGED), np.errstate(all="ignore"):
-            self.header = header = next(known, read_other_header)(path)
+            self.header = header = next(known, otherwise)(path)
         self._is_named_sequence = ".seq." in path.name.lower()
         axes = zip(header.shape, header.roles, strict=True)
         self._axes = [(size, role) for size, role in axes if size > 1 or role is Role.SPACE]

@@ -81,7 +81,7 @@ class LabelFile:
             if any(segment.layer >= len(self._layers) for segment in self.instruments):
                 raise InputError("It names a layer that it does not hold. Save it again.")
 
-    def mask_on(self, volume: Volume) -> np.ndarray:
+    def mask_on(self, volume: Volume, image_name: str = "the image") -> np.ndarray:
         """The nth instrument as n, at the voxels of `volume` that lie in the same place."""
         grid = self._layers[0]
         labels = np.zeros(grid.voxels.shape, np.uint8)
@@ -89,7 +89,10 @@ class LabelFile:
             labels[self._layers[segment.layer].voxels == segment.value] = label
         if not labels.any():
             return np.zeros(volume.voxels.shape, np.uint8)
-        self._check_pairs_with(volume, grid.to_ras(np.argwhere(labels)))
+        if fault := self._find_misplacement(volume, grid.to_ras(np.argwhere(labels))):
+            raise InputError(
+                f"{self._path} {fault}. Save it with the origin, axes and spacing of {image_name}."
+            )
         return grid.with_voxels(labels).resample_like(volume, nearest=True).voxels.astype(np.uint8)
 
     def voxels_of(self, segment: Segment, volume: Volume) -> np.ndarray:
@@ -105,7 +108,7 @@ class LabelFile:
             raise InputError("It holds grey levels, colours or probabilities, not labels.")
         return list(map(int, values))
 
-    def _check_pairs_with(self, volume: Volume, labelled_ras: np.ndarray) -> None:
+    def _find_misplacement(self, volume: Volume, labelled_ras: np.ndarray) -> str:
         """A label that lost its geometry on the way through an array would be moved silently."""
         padded = self._layers[0]
         first_ras, shape = padded.to_ras([1, 1, 1]), np.subtract(padded.voxels.shape, 2)
@@ -116,21 +119,17 @@ class LabelFile:
         own_mm, image_mm = (np.sort(each.spacing_kji_mm) for each in (padded, volume))
         is_same_spacing = np.allclose(own_mm, image_mm, rtol=0.01)
         if is_same_size and not is_same_spacing:
-            fault = "has the size of its image but another voxel spacing"
-        elif is_default_grid(padded.ijk_to_ras) and not is_same_spacing:
-            fault = "has the 1 mm voxels of a bare array, unlike its image"
-        elif fraction_inside(labelled_ras, volume) < 0.5:
-            fault = "lies mostly outside its image"
-        elif is_same_size and apart_mm.max() > image_mm[0] / 2:
-            own, image = map(_format_lps, (first_ras, volume.origin_ras))
-            fault = "has the size of its image but " + (
-                "other axes" if own == image else f"another origin: LPS {own}, not {image}"
-            )
-        else:
-            return
-        raise InputError(
-            f"{self._path} {fault}. Save it with the image's origin, axes and spacing."
-        )
+            return "has the size of its image but another voxel spacing"
+        if is_default_grid(padded.ijk_to_ras) and not is_same_spacing:
+            return "has the 1 mm voxels of a bare array, unlike its image"
+        if fraction_inside(labelled_ras, volume) < 0.5:
+            return "lies mostly outside its image"
+        if not is_same_size or apart_mm.max() <= image_mm[0] / 2:
+            return ""
+        own, image = map(_format_lps, (first_ras, volume.origin_ras))
+        if own == image:
+            return "has the size of its image but other axes"
+        return f"has the size of its image but another origin: LPS {own}, not {image}"
 
 
 def names_a_device(name: str) -> bool:

@@ -1,4 +1,4 @@
-"""NIfTI-1 and NIfTI-2."""
+"""NIfTI-1 and NIfTI-2, as one file or as a pair of `.hdr` and `.img`."""
 
 import gzip
 import struct
@@ -56,9 +56,12 @@ def read_nifti_header(path: Path) -> Header:
     shape = (*sizes[:dimension][::-1], _COLOURS_BY_TYPE.get(kind, 1))
     roles = (*_ROLES[:dimension][::-1], Role.COLOURS)
     dtype = np.dtype(order + _TYPES[kind])
-    voxels = (DeflatedVoxels if is_deflated else StoredVoxels)(
-        path, 0, dtype, count_values(shape, roles, dtype), max(int(*fields["offset"]), header_bytes)
-    )
+    count, start = count_values(shape, roles, dtype), int(*fields["offset"])
+    if is_nifti_pair(path):
+        voxels = StoredVoxels(path.with_suffix(".img"), start, dtype, count)
+    else:
+        encoded = DeflatedVoxels if is_deflated else StoredVoxels
+        voxels = encoded(path, 0, dtype, count, max(start, header_bytes))
     ijk_to_ras, spacing_fault = _place(fields)
     ijk_to_ras[:3] *= _MM_BY_CODE.get(units & _LENGTH_BITS, 1.0)
     slope, intercept = fields["scale"]
@@ -75,6 +78,14 @@ def read_nifti_header(path: Path) -> Header:
         times_s=times * _SECONDS_BY_CODE.get(units & _TIME_BITS, nan),
         slope_and_intercept=(slope, intercept) if is_scaled else None,
     )
+
+
+def is_nifti_pair(path: Path) -> bool:
+    """Whether it is the header of a pair. One of the older Analyze format has no such mark."""
+    if path.suffix != ".hdr" or not path.with_suffix(".img").exists():
+        return False
+    raw = path.read_bytes()
+    return raw[344:347] == b"ni1" or raw[4:7] == b"ni2"
 
 
 def _place(fields: dict[str, Any]) -> tuple[np.ndarray, str]:

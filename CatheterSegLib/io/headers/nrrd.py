@@ -8,7 +8,8 @@ from pathlib import Path
 
 import numpy as np
 
-from ..coordinates import swap_lps_ras
+from ..coordinates import build_ijk_to_ras
+from ..source import NO_SPACING
 from ..stored import BzippedVoxels, DeflatedVoxels, HexVoxels, StoredVoxels, TextVoxels, Voxels
 from .header import Header, Role, count_values
 from .plus import describes_frames
@@ -72,16 +73,15 @@ def read_nrrd_header(path: Path) -> Header:
         voxels = locate_in_files(name, "".join(listed).splitlines(), path.parent, count, locate)
     else:
         voxels = locate(path, count, start)
-    steps_lps = steps[[role is Role.SPACE for role in roles], :3]
-    ijk_to_ras = np.eye(4)
-    ijk_to_ras[:3, : len(steps_lps)] = swap_lps_ras(steps_lps).T
-    ijk_to_ras[:3, 3] = swap_lps_ras(np.nan_to_num(origin[:3]))
+    ijk_to_ras = build_ijk_to_ras(steps[[role is Role.SPACE for role in roles]], origin)
+    is_bare_list = fields.words("kinds")[2:] == ["list"] and np.linalg.norm(steps[2, :3]) == 1
     return Header(
         tuple(sizes[::-1]),
         tuple(roles[::-1]),
         voxels,
         ijk_to_ras,
         own,
+        NO_SPACING if is_bare_list else "",
         names_its_unit="mm" in fields.words("spaceunits") + fields.words("units"),
         times_s=_find_times_s(fields, own, roles, steps[:, 3], origin[3]),
     )

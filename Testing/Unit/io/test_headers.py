@@ -138,7 +138,7 @@ def test_a_clip_is_not_taken_for_a_volume(tmp_path, name, header):
 def test_a_name_in_another_encoding_does_not_end_the_process(tmp_path):
     name = os.fsdecode("écho".encode("latin-1"))
     with pytest.raises(InputError, match="Rename"):
-        read_volume(written(tmp_path / f"{name}.mha", METAIMAGE.format("")))
+        read_volume(written(tmp_path / f"{name}.vtk", METAIMAGE.format("")))
     with pytest.raises(InputError, match="Rename"):
         write_volume(VOLUME, tmp_path / name / "a.nrrd")
 
@@ -272,3 +272,38 @@ def test_frames_saved_as_a_vector_are_told_from_colour_by_their_name(tmp_path, s
         read_recording(path)
     recording = read_recording(path.rename(tmp_path / f"a.seq{suffix}"))
     assert np.array_equal([frame.voxels for frame in recording.frames], frames)
+
+
+@pytest.mark.parametrize(
+    ("name", "header"),
+    [
+        ("a.mha", METAIMAGE.format("ElementSpacing = 0.2 0.2 1\nKinds = domain domain list")),
+        (
+            "a.nrrd",
+            NRRD.format("kinds: space space list\nspace directions: (.2,0,0) (0,.2,0) (0,0,1)"),
+        ),
+    ],
+)
+def test_a_list_of_images_one_apart_is_not_taken_for_slices_of_1_mm(tmp_path, name, header):
+    with pytest.raises(InputError, match="--spacing"):
+        read_volume(written(tmp_path / name, header))
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        "ElementSpacing = .4 .5 .6\nOffset = 1 2 3\nTransformMatrix = 0 1 0 -1 0 0 0 0 1",
+        "ElementSize: .4 .5 .6\nPosition = 1 2 3\nOrientation = 0 1 0 -1 0 0 0 0 1",
+        "ElementSpacing=.04 -.05 .06\nOrigin=.1 .2 .3\nRotation=0 1 0 1 0 0 0 0 1\n"
+        "DistanceUnits=cm",
+    ],
+)
+def test_every_way_to_place_a_metaimage(tmp_path, lines):
+    volume = read_volume(written(tmp_path / "a.mha", METAIMAGE.format(lines)))
+    assert np.allclose(volume.to_ras([1, 1, 1]), [-0.5, -2.4, 3.6])
+
+
+def test_a_damaged_metaimage_prints_nothing(tmp_path, capfd):
+    with pytest.raises(InputError, match="damaged"):
+        read_volume(written(tmp_path / "a.mha", METAIMAGE.format("ElementSpacing = .4 .5")))
+    assert not capfd.readouterr().err

@@ -50,7 +50,7 @@ def test_nibabel(tmp_path, capfd, recording, data):
     def one_of(*choices):
         return data.draw(st.sampled_from(choices))
 
-    kind = one_of(nibabel.Nifti1Image, nibabel.Nifti2Image)
+    kind = one_of(nibabel.Nifti1Image, nibabel.Nifti2Image, nibabel.Nifti1Pair, nibabel.Nifti2Pair)
     length, per_mm = one_of(("mm", 1), ("unknown", 1), ("meter", 1e-3), ("micron", 1e3))
     time, per_s = one_of(("sec", 1), ("msec", 1e3), ("usec", 1e6))
     affine = np.diag([per_mm] * 3 + [1]) @ ijk_to_ras
@@ -64,7 +64,8 @@ def test_nibabel(tmp_path, capfd, recording, data):
     image.header.set_xyzt_units(length, time)
     image.header["pixdim"][4], image.header["toffset"] = 0.04 * per_s, 2 * per_s
     image.header.extensions.append(nibabel.nifti1.Nifti1Extension("comment", b"An extension"))
-    image.to_filename(path := tmp_path / one_of("a.nii", "a.nii.gz"))
+    name = "a.hdr" if "Pair" in kind.__name__ else one_of("a.nii", "a.nii.gz")
+    image.to_filename(path := tmp_path / name)
     assert_reads_as(path, frames, ijk_to_ras, 2 + 0.04 * np.arange(len(frames)))
     assert not capfd.readouterr().err
 

@@ -14,8 +14,10 @@ from CatheterSegLib.annotation.open_case import OpenCase
 from CatheterSegLib.annotation.review_folder import ReviewFolder
 from CatheterSegLib.annotation.worklist import Worklist
 from CatheterSegLib.cli import main
+from CatheterSegLib.inference.search import SearchOptions
 from CatheterSegLib.io.markups import read_curves
 from CatheterSegLib.io.models import read_model
+from CatheterSegLib.io.results import is_made_with, read_record
 from CatheterSegLib.io.verdicts import read_entries
 from CatheterSegLib.methods.fusenet.inference import PoiFuseNetPredictor
 from CatheterSegLib.methods.loading import load_method
@@ -113,15 +115,15 @@ def test_a_model_of_0_3_scores_as_it_did(name):
 
 
 @pytest.mark.usefixtures("_in_a_copy_of_0_3")
-def test_a_result_of_0_3_opens_and_is_known_as_this_inputs(capsys):
+def test_a_result_of_0_3_opens_and_is_known_as_this_inputs():
     assert np.count_nonzero(read_volume("result/a.seg.nrrd").voxels) == 1045
     (curve_ras,) = read_curves(Path("result/a.mrk.json"))
     assert np.allclose(curve_ras[0], [25.382, -31.041, 7.211], atol=1e-3)
 
-    command = ["segment", "cases/a.nrrd", "-o", "result", "--method", "pca"]
-    assert main([*command, "--resume"]) == 0
-    assert "Already done" in capsys.readouterr().out
-    assert main(command) == 0
+    made_with = {key: read_record(Path("result"), "a")[key] for key in ("method", "model")}
+    made_with["settings"] = SearchOptions(max_instruments=1).record()
+    assert is_made_with(Path("result"), "a", made_with, read_volume("cases/a.nrrd"))
+    assert main(["segment", "cases/a.nrrd", "-o", "result", "--method", "pca", "--resume"]) == 0
     assert json.loads(Path("result/a.json").read_bytes())["method"] == "pca"
 
 

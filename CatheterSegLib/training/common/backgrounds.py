@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from ...dataset.checks import fingerprint
 from ...io.cases import CaseFiles
-from ...io.inputs import name_recordings
+from ...io.inputs import find_inputs
 from ...io.volumes import read_recording
 from ...preprocessing.grid import GridPlan
 from ...utils.errors import InputError, about
@@ -27,7 +27,7 @@ def read_backgrounds(folder: Path, progress: Progress) -> Backgrounds:
     """Check every recording in the folder now, so that none ends a long run."""
     if not folder.is_dir():
         raise InputError(f"There is no folder {folder} of backgrounds.")
-    paths, fingerprints = tuple(name_recordings([folder]).values()), []
+    paths, fingerprints = tuple(each.path for each in find_inputs([folder]).recordings), []
     for index, path in enumerate(paths):
         progress(index / len(paths), "Checking backgrounds")
         volume = read_recording(path).frames[0]

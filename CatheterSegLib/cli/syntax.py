@@ -94,7 +94,7 @@ def _simulate(parser: ArgumentParser) -> None:
     parser.add_argument("--instruments", metavar="N", type=int, help="0 to 6 (default: at random)")
     parser.add_argument("--view", help="pyramid, cropped or sectorless (default: at random)")
     parser.add_argument(
-        "--voxel-size", metavar="MM", type=float, help="default: 0.45 to 0.7, at random"
+        "--voxel-size", metavar="MM", type=float, help="default: 0.45 to 1, at random"
     )
     parser.add_argument(
         "--beam-space", action="store_true", help="write the samples before scan conversion"

@@ -28,13 +28,13 @@ class Proxy:
 
     def __getattr__(self, name):
         name = "objectName" if name == "name" else name
-        if self.target.metaObject().indexOfProperty(name) >= 0:
+        if _meta_object(self.target).indexOfProperty(name) >= 0:
             return self.target.property(name)
         method = getattr(self.target, name)
         return lambda *arguments: _wrapped(method(*map(_unwrapped, arguments)))
 
     def __setattr__(self, name, value):
-        meta = self.target.metaObject()
+        meta = _meta_object(self.target)
         described = meta.property(meta.indexOfProperty(name))
         if not described.isWritable():
             raise AttributeError(f"{self.target} has no property {name} that can be set")
@@ -57,9 +57,14 @@ class Proxy:
         QtCore.QObject.disconnect(self.slots.pop((signature, slot)))
 
     def _signal(self, signature):
-        if self.target.metaObject().indexOfSignal(_SIGNATURES.get(signature, signature)) < 0:
+        if _meta_object(self.target).indexOfSignal(_SIGNATURES.get(signature, signature)) < 0:
             raise ValueError(f"{self.target} has no signal {signature}")
         return getattr(self.target, signature.partition("(")[0])
+
+
+def _meta_object(target):
+    """Not `metaObject()`: PySide deletes that along with the first object that gave it."""
+    return type(target).staticMetaObject
 
 
 def _wrapped(value):

@@ -28,6 +28,8 @@ _DAMAGE = (
 
 @dataclass(frozen=True, eq=False)
 class Model:
+    """A method's trained weights, with all that is needed to run them."""
+
     method: str
     voxel_mm: float
     """The spacing of the working grid that it was trained on."""
@@ -54,6 +56,7 @@ class Model:
 
 
 def write_model(model: Model, path: Path) -> None:
+    """Write it whole or not at all."""
     metadata = {name: value for name, value in vars(model).items() if name not in _ARRAYS}
     text = json.dumps({"format_version": FORMAT_VERSION, **metadata})
     entries: dict[str, Any] = {_METADATA: np.array(text), **model.arrays}
@@ -63,6 +66,7 @@ def write_model(model: Model, path: Path) -> None:
 
 
 def read_model(path: Path) -> Model:
+    """Read any format so far. Raises `ModelError` for a missing, damaged or newer file."""
     try:
         with ZipFile(path) as archive:
             if sum(entry.file_size for entry in archive.infolist()) > MAX_BYTES:

@@ -10,7 +10,7 @@ from ..core.case import Case
 from ..utils.tensors import choose_device, to_array
 from .beams import BeamGrid
 from .imaging import form_image
-from .scene import _is_well_framed, find_scene
+from .scene import find_scene, is_well_framed
 from .tissue import tissue_power
 
 
@@ -30,7 +30,7 @@ def simulate_beams(seed: int, *, instruments: int | None = None, device: str = "
     """The volume that `simulate` makes of this seed as a pyramid, in beam space."""
     scene, case = find_scene(seed, instruments, "pyramid", None, device)
     beams = BeamGrid(scene.probe, choose_device(device))
-    devices = [each for each in scene.devices if _is_well_framed(each, scene.framing)]
+    devices = [each for each in scene.devices if is_well_framed(each, scene.framing)]
     tissue = tissue_power(scene.anatomy, beams)
     grey = form_image(beams, scene.scanner, tissue, devices, scene.decoys)[0]
     elevation_deg, azimuth_deg = np.degrees(scene.probe.half_angles_rad).tolist()

@@ -127,7 +127,7 @@ def render(scene: Scene, device: torch.device) -> Case:
     """Image the scene. RAS is the probe's frame: R lateral, A elevation, S depth."""
     beams, framing = BeamGrid(scene.probe, device), scene.framing
     tissue = tissue_power(scene.anatomy, beams)
-    devices = [each for each in scene.devices if _is_well_framed(each, framing)]
+    devices = [each for each in scene.devices if is_well_framed(each, framing)]
     grey, echoes = form_image(beams, scene.scanner, tissue, devices, scene.decoys)
     axes_mm = framing.axes_mm()
     slips_mm = scene.scanner.slips_mm(len(axes_mm[1]))
@@ -152,7 +152,8 @@ def _in_frame(centreline_mm: np.ndarray, framing: Framing) -> np.ndarray:
     return centreline_mm[np.logical_and.accumulate(framing.holds(centreline_mm))]
 
 
-def _is_well_framed(device: Device, framing: Framing) -> bool:
+def is_well_framed(device: Device, framing: Framing) -> bool:
+    """Whether enough of the device lies in the exported box to be worth imaging."""
     return length_mm(_in_frame(device.centreline_mm, framing)) > 1.5 * SHORTEST_VISIBLE_MM
 
 

@@ -118,9 +118,12 @@ class Runner:
                 "Test it on other cases, or cross-validate with --folds."
             )
 
-    def answer(self, _files: CaseFiles, volume: Volume, progress: Progress) -> Answer:
-        """As `run`. It never sees the case's files, and so its truth."""
-        return self.run(volume, progress)
+    def answer(self, files: CaseFiles, volume: Volume, progress: Progress) -> Answer:
+        """As `run`, which never sees the truth. A volume that it has learnt from is noted."""
+        answer = self.run(volume, progress)
+        if files.fingerprint in self._loaded.model.training.get("backgrounds", ()):
+            return replace(answer, note="trained on as a background, so no test")
+        return answer
 
     def run(self, volume: Volume, progress: Progress = silent) -> Answer:
         """The time is from the volume in memory to the result, with the model loaded and warm."""

@@ -83,11 +83,15 @@ class TrainingSet:
     def record(self, start: Model | None = None) -> dict[str, Any]:
         """For a model's file: what it has seen, which must never be used to test it. No names."""
         seen = {case.fingerprint for case in self.own}
-        seen.update(self.backgrounds.fingerprints)
         seen.update(start.training.get("fingerprints", ()) if start else ())
-        record = {"cases": self.simulated, "own_cases": len(self.own), "seed": self.seed}
-        if self.backgrounds.paths:
-            record["backgrounds"] = len(self.backgrounds.paths)
+        record: dict[str, Any] = {
+            "cases": self.simulated,
+            "own_cases": len(self.own),
+            "seed": self.seed,
+        }
+        earlier = start.training.get("backgrounds", ()) if start else ()
+        if backgrounds := sorted({*self.backgrounds.fingerprints, *earlier}):
+            record["backgrounds"] = backgrounds
         if any(case.is_group_guessed for case in self.own):
             record["guessed_groups"] = True
         return {**record, "start": start and _digest_of(start), "fingerprints": sorted(seen)}

@@ -12,6 +12,7 @@ from scipy.special import expit
 from CatheterSegLib import InputError, ModelError, Volume, segment
 from CatheterSegLib.cli import main
 from CatheterSegLib.core.curves import distances_mm
+from CatheterSegLib.dataset import read_dataset
 from CatheterSegLib.fitting.curve_features import CURVE_FEATURES, END_FEATURES
 from CatheterSegLib.io.markups import write_curves
 from CatheterSegLib.io.models import read_model, write_model
@@ -29,6 +30,7 @@ from CatheterSegLib.training.deep.recipes import RECIPES
 from CatheterSegLib.training.deep.sampling import PatchSampler
 from CatheterSegLib.training.deep.scout import ScoutTrainingModule
 from CatheterSegLib.utils.progress import silent
+from CatheterSegLib.workbench import Runner, compare
 
 SHIPPED = read_model(find_method("scout").shipped_model)
 TISSUE = gaussian_filter(np.random.default_rng(0).random((90, 90, 90)), 1.5) * 4 - 1.7
@@ -61,10 +63,9 @@ def test_the_command_learns_from_backgrounds_and_copies_none(a_folder, tmp_path)
         main(["train", "-o", str(run), "--fine-tune", "--backgrounds", str(a_folder), *budget]) == 0
     )
     model = read_model(run / "model.npz")
-    assert model.training["backgrounds"] == 1
-    assert set(read_backgrounds(a_folder, silent).fingerprints) < set(
-        model.training["fingerprints"]
-    )
+    write_curves([], a_folder / "heart.mrk.json")
+    (row,) = compare(read_dataset(a_folder), [Runner.of(None, run / "model.npz")]).rows
+    assert "trained on as a background" in row.note
     assert not np.array_equal(model.arrays["interest.weight"], SHIPPED.arrays["interest.weight"])
     # Too few examples for a verifier of its own.
     assert np.array_equal(model.verifier["tip.output_bias"], SHIPPED.verifier["tip.output_bias"])

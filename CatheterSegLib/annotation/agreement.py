@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import combinations
+from itertools import combinations, takewhile
 from pathlib import Path
 
 import numpy as np
@@ -65,8 +65,15 @@ class Summary:
 
 
 def choose_readings(entries: Sequence[Entry]) -> dict[str, Entry]:
-    """Each reader's last blind verdict, or else their last. So settling does not flatter them."""
-    verdicts = sorted((e for e in in_force(entries) if e.is_verdict), key=lambda e: e.is_blind)
+    """Each reader's last verdict that was blind or came before any other's, or else their last.
+
+    So settling a case does not flatter the readers.
+    """
+    verdicts = [entry for entry in in_force(entries) if entry.is_verdict]
+    leading = list(
+        takewhile(lambda e: e.reader.casefold() == verdicts[0].reader.casefold(), verdicts)
+    )
+    verdicts.sort(key=lambda entry: (entry.is_blind, entry in leading))
     chosen = {entry.reader.casefold(): entry for entry in verdicts}
     return {chosen[key].reader or UNNAMED: chosen[key] for key in sorted(chosen)}
 

@@ -94,7 +94,7 @@ class Carrier:
         draft = edits.delete(draft, found.label) if found else draft
         label = edits.free_label(draft) if self._label in draft.labels else self._label
         instrument = replace(
-            last.instrument, centreline_ras=followed_ras, label=label, unseen_mm=()
+            self._new.instrument, centreline_ras=followed_ras, label=label, unseen_mm=()
         )
         return self._with_marks(edits.add(draft, volume, instrument), label, None), label
 

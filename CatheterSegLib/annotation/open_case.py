@@ -166,9 +166,10 @@ class OpenCase:
     def _kind_of(self, drafts: Sequence[Draft]) -> Kind:
         if not any(draft.traces for draft in drafts):
             return Kind.EMPTY
-        is_corrected = any(draft.corrected_labels for draft in drafts)
+        if not any(draft.corrected_labels for draft in drafts):
+            return Kind.ACCEPTED
         is_as_it_stood = self.has_truth and not differ(drafts, self._truth())
-        return Kind.CORRECTED if is_corrected and not is_as_it_stood else Kind.ACCEPTED
+        return Kind.ACCEPTED if is_as_it_stood else Kind.CORRECTED
 
     def _is_free_for_blind(self) -> bool:
         entry = standing(self._log.entries)

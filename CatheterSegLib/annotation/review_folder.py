@@ -119,7 +119,9 @@ def _volumes_by_name(path: Path) -> dict[str, Path]:
 def _tidy_name(reader: str | None) -> str:
     """Without one, the name that the user logged in with."""
     name = " ".join((reader or "").split())
-    with suppress(KeyError, OSError):  # as in a container, where a user may have no name
+    with suppress(
+        ImportError, KeyError, OSError
+    ):  # as in a container, where a user may have no name
         name = name or getpass.getuser()
     if not (0 < len(name) <= MAX_READER_LENGTH and name.isprintable()):
         raise InputError(

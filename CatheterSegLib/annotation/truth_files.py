@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
+from ..core.case import Case
 from ..core.curves import FOUND_WITHIN_MM, move_mm, resample
 from ..core.result import instrument_name
 from ..core.volume import Volume
@@ -43,11 +44,10 @@ class TruthFiles:
     @cached_property
     def draft(self) -> Draft:
         """Its instruments. Those that are named "Instrument 2" and so on keep that label."""
-        case = CaseFiles(self._name, Path(), self._mask, self._curves).on(self._volume)
         names = [curve.markup.get("name", "") for curve in self._old_curves]
         numbers = [int(match[1]) for match in map(_OUR_NAME.fullmatch, names) if match]
         labels = [n for n in dict.fromkeys(numbers) if 0 < n <= _MAX_LABEL]
-        return draft_of_truth(case, labels)
+        return draft_of_truth(self._case, labels)
 
     def write_with(self, draft: Draft, folder: Path) -> None:
         """Write both files in another folder. One whose instruments are unchanged is copied."""
@@ -68,6 +68,10 @@ class TruthFiles:
             shutil.copyfile(self._mask, mask)
         else:
             self._write_mask(draft, mask)
+
+    @cached_property
+    def _case(self) -> Case:
+        return CaseFiles(self._name, Path(), self._mask, self._curves).on(self._volume)
 
     @cached_property
     def _markups(self) -> MarkupsFile | None:
@@ -92,7 +96,7 @@ class TruthFiles:
     @property
     def _has_painted_mask(self) -> bool:
         """Or else the draft's mask was drawn along the curves."""
-        return not self.draft.traces or any(len(kji) for _, kji in self._segments[0])
+        return not self.draft.traces or bool(np.any(self._case.mask))
 
     def _has_same_curves(self, draft: Draft) -> bool:
         return len(self._old_curves) == len(draft.traces) and all(

@@ -4,7 +4,7 @@ from enum import StrEnum
 from itertools import takewhile
 from typing import NamedTuple
 
-from ..io.verdicts import Entry, Kind, in_force
+from ..io.verdicts import Entry, Kind, in_force, stamp_histories
 from .predictions import Rating
 from .review_folder import ReviewFolder
 
@@ -59,24 +59,23 @@ class Worklist:
         self.worst_first: list[str] = []
         """The cases by the disagreement between their readers."""
         self.all_rows: dict[str, Row] = {}
-        self._ratings: dict[str, Rating | None] = {}
+        self._stamps: dict[str, int] = {}
         self._revision = 0
         self._listed: tuple[object, list[Row], list[Row]] = (None, [], [])
         self.refresh()
 
     def refresh(self, name: str | None = None) -> None:
-        """Read what this reader and the others have done since, to one case or to all."""
+        """Read again what has been done to one case, or to all whose history has grown."""
         folder = self._folder
         edited = folder.names_with_edits()
         self._revision += 1
-        for each in [name] if name else folder.names:
+        for each in [name] if name else self._changed_names():
             folder.logs[each].refresh()
-            if not folder.is_blind and (name or each not in self._ratings):
-                self._ratings[each] = folder.predictions.rating(each)
+            rating = None if folder.is_blind else folder.predictions.rating(each)
             entries = in_force(folder.entries(each))
             readers = tuple(dict.fromkeys(e.reader for e in entries if e.is_verdict and e.reader))
             status = _status(entries, each in edited, folder.is_blind)
-            self.all_rows[each] = Row(each, status, readers, self._ratings.get(each))
+            self.all_rows[each] = Row(each, status, readers, rating)
 
     @property
     def rows(self) -> list[Row]:
@@ -104,6 +103,14 @@ class Worklist:
             rows = rows[index:] + rows[:index]
         awaiting = (row.name for row in rows if row.status in AWAITING and self._passes(row))
         return next((name for name in awaiting if name != after and name not in taken), None)
+
+    def _changed_names(self) -> list[str]:
+        before, self._stamps = self._stamps, stamp_histories(self._folder.path)
+        return [
+            name
+            for name in self._folder.names
+            if name not in self.all_rows or before.get(name) != self._stamps.get(name)
+        ]
 
     def _lists(self) -> tuple[list[Row], list[Row]]:
         """All rows in order, and those that are listed. The panel asks at every tick."""

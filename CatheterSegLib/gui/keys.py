@@ -5,7 +5,7 @@ import slicer
 
 from .section import Section
 
-# None is one that Slicer's menus, its markups and sequence toolbars or Segment Editor take.
+# Segment Editor and the views take plain keys, and Slicer's menus take Ctrl with a letter.
 KEYS = {
     "accept": "Ctrl+Return",
     "empty": "Ctrl+Shift+E",

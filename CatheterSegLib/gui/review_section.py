@@ -48,8 +48,6 @@ class ReviewSection(Section):
         ui.reviewButton.text = _("Stop") if review else _("Start")
         ui.caseFrame.visible = review is not None
         if review is None:
-            for button in (ui.previousButton, ui.nextButton, ui.acceptButton, ui.emptyButton):
-                button.enabled = False
             return
         ui.readerEdit.text, ui.blindCheckBox.checked = review.folder.reader, review.folder.is_blind
         case = review.shown.case if review.shown and self.session.editor else None
@@ -122,7 +120,8 @@ def _give_verdict(give: Callable[..., None]) -> None:
         give()
     except StaleVerdictError as error:
         question = _("{} Replace theirs with yours? The history keeps both.")
-        if not slicer.util.confirmOkCancelDisplay(question.format(escape(str(error), quote=False))):
+        plain = str(error).replace("<", "&lt;")  # a message box shows what looks like HTML as HTML
+        if not slicer.util.confirmOkCancelDisplay(question.format(plain)):
             raise
         give(overrule=True)
 

@@ -68,8 +68,8 @@ class WorklistSection(Section):
         orders = {Order.NAME: _("By name"), Order.STATUS: _("By status")}
         if self.session.review and not self.session.review.folder.is_blind:
             orders[Order.READER] = _("By reader")
-            orders[Order.DOUBT] = _("Most doubtful first")
-            orders[Order.DISAGREEMENT] = _("Most disputed first")
+            orders[Order.DOUBT] = _("Doubtful first")
+            orders[Order.DISAGREEMENT] = _("Disputed first")
         return orders
 
     def _chosen(self) -> str | None:

@@ -5,6 +5,7 @@ Each is a folder, `review/verdicts/NAME/0001`, which appears whole or not at all
 """
 
 import json
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
@@ -61,6 +62,15 @@ class Entry:
 def history_path(folder: Path, name: str) -> Path:
     """Where the entries of a case are."""
     return folder / REVIEW_FOLDER / "verdicts" / name
+
+
+def stamp_histories(folder: Path) -> dict[str, int]:
+    """For each case that has a history, a number that changes as that grows. It reads no entry."""
+    try:
+        with os.scandir(history_path(folder, "")) as histories:
+            return {each.name: each.stat().st_mtime_ns for each in histories}
+    except FileNotFoundError:
+        return {}
 
 
 def entry_path(folder: Path, name: str, number: int) -> Path:

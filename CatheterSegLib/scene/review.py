@@ -70,6 +70,7 @@ class Review:
         self.failures.pop(name, None)
         self._take_settings()
         self.worklist.refresh()
+        self.worklist.refresh(name)
         try:
             self._show_case(OpenCase(self.folder, name))
         except NoSpacingError:  # without the command line's remedy
@@ -197,9 +198,9 @@ class Review:
     def catch_up(self) -> None:
         """Save new edits, and predict again if the method, its model or its settings changed."""
         if self.shown:
-            had_edits = self.worklist.all_rows[self.name].status is Status.EDITED
             self.shown.catch_up()
-            if self.shown.case.has_edits != had_edits:
+            status = self.worklist.all_rows[self.name].status
+            if self.shown.case.has_edits and status not in (Status.EDITED, Status.SKIPPED):
                 self.worklist.refresh(self.name)
         if self._take_settings():
             if self.shown and self.shown.editor.nodes.is_usable:
@@ -216,6 +217,7 @@ class Review:
         """Take the case out of the scene. If its edits cannot be saved, it stays."""
         if self.shown:
             self.shown.close()
+            self.worklist.refresh(self.name)
         self.shown = None
 
     def leave(self) -> None:
@@ -261,6 +263,7 @@ class Review:
 
     def _go_on(self) -> None:
         self.worklist.refresh()
+        self.worklist.refresh(self.name)  # which a coarse clock on the disk could miss
         if name := self.worklist.next_open(self.name):
             self.open(name)
 

@@ -42,7 +42,7 @@ def test_the_worklist_is_filtered_and_puts_the_most_doubtful_first(panel, a_fold
     write_volume(tubes.echo(tubes.arc(), faint=None), a_folder / "a.nrrd")
     panel.set("readerEdit", text="Zoe")
     panel.press("review")
-    panel.set("orderComboBox", currentText="Most doubtful first")
+    panel.set("orderComboBox", currentText="Doubtful first")
     assert names() == "bca"
     panel.press("accept")
     assert panel.session.review.name == "b"

@@ -82,7 +82,7 @@ def test_two_readers_label_a_loop_and_a_third_look_settles_it(scene, panel, a_lo
         panel.press(button)
 
     start("Ann", blind=False)
-    panel.set("orderComboBox", currentText="Most disputed first")
+    panel.set("orderComboBox", currentText="Disputed first")
     assert panel.listed()[0].split() == ["beat", "to", "settle", "0.90", "Ann,", "<b>Bo</b>"]
     assert "&lt;b&gt;Bo" in panel.ui.readerLegend.text
     assert len(panel.session.review.shown.overlay.nodes) == 3

@@ -42,3 +42,13 @@ def test_both_kinds_of_mask_are_there_and_can_be_corrected(release, scene, opene
         assert contents(opened.session.draft)["points_ras"] == [
             points[::-1] for points in as_it_was(name, release)["points_ras"]
         ]
+
+
+def test_a_reviewed_folder_of_0_3_resumes_in_the_panel(scene, worker, bare_panel, tmp_path):
+    folder = shutil.copytree(RELEASE_0_3 / "reviewed", tmp_path / "copy")
+    bare_panel.set("folderEdit", currentPath=str(folder))
+    bare_panel.press("review")
+    assert all(row.split()[0] == row.split()[1] for row in bare_panel.listed())  # as they are named
+    assert contents(bare_panel.session.draft) == as_it_was("edited", RELEASE_0_3)
+    bare_panel.press("accept")
+    assert bare_panel.ui.reviewLabel.text.startswith("3 of 3")

@@ -14,7 +14,7 @@ from unittest.mock import patch
 
 import numpy as np
 import pytest
-from hypothesis import settings
+from hypothesis import Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import (
     RuleBasedStateMachine,
@@ -122,6 +122,7 @@ class Review(RuleBasedStateMachine):
     def both_start(self, blind):
         self.start("Ann")
         self.start("Bo", blind)
+        self.correct("Ann", None)  # so that there is something to lose from the first step on
 
     @rule(reader=READERS, blind=st.booleans())
     def reopen(self, reader, blind):
@@ -200,7 +201,9 @@ class Review(RuleBasedStateMachine):
 
 
 def test_no_action_and_no_crash_destroys_a_verdict_or_a_correction():
-    run_state_machine_as_test(Review, settings=settings(max_examples=25, stateful_step_count=14))
+    run_state_machine_as_test(
+        Review, settings=settings(max_examples=30, stateful_step_count=14, phases=[Phase.generate])
+    )
 
 
 @pytest.mark.parametrize(
@@ -210,7 +213,6 @@ def test_a_kill_at_each_write_leaves_the_old_truth_or_the_new(action):
     for kill in count():
         machine = Review()
         machine.both_start(blind=False)
-        machine.correct("Ann", None)
         machine.give_a_verdict("Ann", None, as_empty=False, overrule=False)
         machine.correct("Ann", None)
         is_done = machine.attempt("Ann", kill, action)

@@ -117,9 +117,10 @@ def test_a_blind_reader_sees_nothing_of_the_others_and_replaces_no_truth(folder)
 
 def test_agreement_lists_the_worst_case_first_and_is_not_flattered_by_settling(folder, tmp_path):
     for name, second in zip("abc", (WHOLE, TRIMMED, EMPTY), strict=True):
-        opened(folder, "Ann", name, blind=True).accept([WHOLE])
+        opened(folder, "Ann", name).accept([WHOLE])
         opened(folder, "=Bo", name, blind=True).accept([second])
-        opened(folder, "=Bo", name).accept([WHOLE])
+        for settler in ("Ann", "=Bo"):
+            opened(folder, settler, name).accept([TRIMMED])
     assert main(command := ["agreement", str(folder), "-o", str(tmp_path / "out")]) == 0
     c, b, a = read_table(tmp_path / "out/agreement.csv")
     assert [row["case"] for row in (c, b, a)] == ["c", "b", "a"]
@@ -152,6 +153,9 @@ def test_readers_are_led_to_different_cases_and_skips_are_counted_apart(folder):
     assert statuses(folder) == ["open", "skipped", "open"]
     worklist.status, worklist.order = Status.OPEN, Order.STATUS
     assert [row.name for row in worklist.rows] == ["a", "c"]
+    opened(folder, "Ann").accept([WHOLE])
+    worklist.refresh()
+    assert [row.name for row in worklist.rows] == ["c"]
 
 
 @pytest.mark.parametrize("reader", ["../../x", "CON", "Zoë 李", "a/b:c*"])

@@ -21,7 +21,7 @@ from CatheterSegLib.io.cases import read_case
 from CatheterSegLib.io.volumes import write_volume
 from CatheterSegLib.scene.loading import SAMPLE_PATH
 
-PANEL_WIDTH, VIEW_SIZE = 470, 380
+PANEL_WIDTH, VIEW_SIZE = 470, 450
 
 
 def photograph(panel, views, path):
@@ -67,6 +67,7 @@ def main(images, scratch):
         write_volume(case.volume, scratch / "cases" / f"case_{number}.nrrd")
     panel.set("reviewSection", collapsed=False)
     panel.set("folderEdit", currentPath=str(scratch / "cases"))
+    panel.set("readerEdit", text="Reader 1")
     panel.press("review")
     panel.press("accept")
     panel.press("align")

@@ -92,7 +92,7 @@ class MarkupsFile:
             names = [markup.get("name", "").strip() for markup in (c.markup for c in curves)]
         except _DAMAGE as error:
             raise InputError(f"{path} is not a Slicer markups file, or it is damaged.") from error
-        named = list(zip(curves, names, _choose_instruments(path, names, wanted), strict=True))
+        named = list(zip(curves, names, _choose_instruments(names, wanted), strict=True))
         blanks = [c for c, name, _ in named if name == NO_INSTRUMENT and not len(c.points_ras)]
         self.says_none = bool(blanks)
         self.curves = [curve for curve, _, is_one in named if is_one and curve not in blanks]
@@ -125,23 +125,14 @@ def read_curves(path: Path) -> tuple[np.ndarray, ...]:
     return tuple(curve.points_ras for curve in MarkupsFile(path).curves)
 
 
-def _choose_instruments(path: Path, names: list[str], wanted: Sequence[str]) -> list[bool]:
-    """A curve that nobody named is an instrument, and so is a file's only one, as with segments."""
+def _choose_instruments(names: list[str], wanted: Sequence[str]) -> list[bool]:
+    """Those named as devices, or not named at all. If there are none, all that are no anatomy."""
     wanted = [name.strip().casefold() for name in wanted]
     chosen = [
         name.casefold() in wanted or mentions_a_device(name) or bool(_DEFAULT_NAME.fullmatch(name))
         for name in names
     ]
-    if any(chosen):
-        return chosen
-    chosen = [not _ANATOMY.search(name) for name in names]
-    if sum(chosen) > 1:
-        listed = ", ".join(f"'{name}'" for name in names)
-        raise InputError(
-            f"{path}: It is unclear which of {listed} is the instrument. "
-            "Name that curve 'catheter', or choose it with --segment."
-        )
-    return chosen
+    return chosen if any(chosen) else [not _ANATOMY.search(name) for name in names]
 
 
 def _curve(markup: Markup) -> Curve:

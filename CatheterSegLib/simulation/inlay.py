@@ -12,7 +12,7 @@ from torch import Tensor
 
 from ..core.case import Case
 from ..utils.tensors import to_array, to_tensor
-from .backgrounds import Background, Block, draw_block
+from .backgrounds import BLOCK_VOXELS, Background, Block, draw_block
 from .beams import BeamGrid, Strand, to_db, to_power
 from .devices import Device, draw_device, draw_ring_down
 from .imaging import Scanner, draw_scanner, draw_speckle, form_echoes, side_lobes
@@ -53,7 +53,10 @@ def lay_instruments(rng: np.random.Generator, background: Background, other: Bac
     # Compounded volumes have lost their speckle, and some get a scanner's back.
     change_db = rng.choice([0, rng.uniform(0.3, 1.1)], p=[0.3, 0.7]) * speckle_db - echoes.shadow_db
     fields = torch.stack([above_floor_db, change_db, echoes.outline])
-    above_floor_db, change_db, outline = beams.scan_convert(fields, block.framing.axes_mm())
+    # Beams that are sampled coarsely leave steps in an echo.
+    slips_mm = replace(scanner, slip_mm=rng.uniform(0, 0.25), subvolumes=1).slips_mm(BLOCK_VOXELS)
+    axes_mm = block.framing.axes_mm()
+    above_floor_db, change_db, outline = beams.scan_convert(fields, axes_mm, slips_mm)
 
     power = to_power(_to_level_db(block.grey, scanner) + change_db * (block.grey > 0))
     power += to_power(above_floor_db + _floor_db(scanner)) * (above_floor_db > 0)
@@ -77,13 +80,13 @@ def _draw_probe_over(rng: np.random.Generator, block: Block) -> Probe:
     low_mm, high_mm = block.framing.low_mm, block.framing.high_mm
     range_mm = (low_mm[0] + high_mm[0]) / 2
     half_angle_rad = min(np.arctan2(high_mm[1], low_mm[0]), np.radians(50))
-    beam_sigmas_mm = np.exp(rng.uniform(*np.log([0.6, 1.8]))) * rng.uniform(0.75, 1.3, 2)
+    beam_sigmas_mm = np.exp(rng.uniform(*np.log([0.6, 2.2]))) * rng.uniform(0.75, 1.3, 2)
     return Probe(
         near_mm=max(low_mm[0], 2),
         far_mm=float(np.linalg.norm(high_mm)),
         half_angles_rad=np.full(2, half_angle_rad),
         beam_sigmas_rad=beam_sigmas_mm / np.sqrt(80 * range_mm),
-        pulse_sigma_mm=rng.uniform(0.25, 0.65),
+        pulse_sigma_mm=rng.uniform(0.2, 0.6),
         skirt_sigmas=rng.uniform(1.2, 3),
     )
 
@@ -128,6 +131,8 @@ def _draw_device(rng: np.random.Generator, path: Path, tissue_db: np.ndarray) ->
     if rng.random() < 0.3:
         device = _as_glint(rng, device, darkest=int(tissue_db[_GLINT_REACH:].argmin()))
         contrast_db, wanted_db = np.max(device.echo.levels_db - tissue_db), rng.uniform(22, 40)
+    if rng.random() < 0.6:
+        device = replace(device, echo=_roughen(rng, device.echo))
     lift_db = np.clip(wanted_db - contrast_db, -5, 18)
     echo, *artefacts = (
         replace(strand, levels_db=strand.levels_db + lift_db)
@@ -142,8 +147,17 @@ def _as_glint(rng: np.random.Generator, device: Device, darkest: int) -> Device:
     away_mm = STEP_MM * np.abs(np.arange(len(device.centreline_mm)) - middle)
     loss_db = (10 * (away_mm / rng.uniform(6, 12)) ** rng.uniform(2.5, 6)).clip(max=60)
     ripple_db = rng.uniform(0.3, 2) * draw_wobble(rng, len(away_mm), rng.uniform(3, 9))
-    echo = replace(device.echo, levels_db=15 - loss_db + ripple_db)
+    echo = replace(device.echo, levels_db=15 - loss_db + ripple_db, radius_mm=rng.uniform(0.1, 0.6))
     return replace(device, echo=echo, artefacts=())
+
+
+def _roughen(rng: np.random.Generator, echo: Strand) -> Strand:
+    """A real echo has a ragged edge. Without one, smoothness would tell instruments from tissue."""
+    count, smoothness = len(echo.points_mm), rng.uniform(1, 3.5)
+    *wobbles, flicker = (draw_wobble(rng, count, smoothness) for _ in range(4))
+    jitter_mm = np.column_stack(wobbles) * rng.uniform([0.05, 0.1, 0.1], [0.3, 0.55, 0.55])
+    levels_db = echo.levels_db + rng.uniform(0.5, 2.5) * flicker
+    return Strand(echo.points_mm + jitter_mm, levels_db, echo.radius_mm)
 
 
 def _draw_decoys(rng: np.random.Generator, block: Block) -> list[Strand]:

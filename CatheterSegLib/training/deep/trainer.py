@@ -24,8 +24,8 @@ from .validation import validation_loss
 # A stage has about this many checkpoints, within these limits on the steps between two.
 CHECKPOINTS = 12
 MIN_CHECKPOINT_STEPS, CHECKPOINT_STEPS = 10, 500
-# Mining takes a few percent of the time.
-_STEPS_FOR_EACH_MINED = 5
+# Mining takes about a tenth of the time.
+_STEPS_FOR_EACH_MINED = 2
 
 
 @dataclass

@@ -8,7 +8,7 @@ import pytest
 import tubes
 from case_folders import tube_case
 
-from CatheterSegLib import InputError, Instrument, Result, write_result
+from CatheterSegLib import Instrument, Result, write_result
 from CatheterSegLib.core.stretches import places_along_mm
 from CatheterSegLib.evaluation.metrics import Scores, score_case
 from CatheterSegLib.fitting.masks import mark_gaps
@@ -93,7 +93,7 @@ def test_training_learns_no_echo_and_no_tip_where_none_is_seen(mask):
         (["OC", "OC_1"], [0, 1]),
         (["my tracing"], [0]),
         (["mitral annulus"], []),
-        (["first", "second"], None),
+        (["first", "second", "mitral annulus"], [0, 1]),
     ],
 )
 def test_curves_are_chosen_by_name(tmp_path, names, chosen):
@@ -103,10 +103,8 @@ def test_curves_are_chosen_by_name(tmp_path, names, chosen):
     for markup, name in zip(content["markups"], names, strict=True):
         markup["name"] = name
     path.write_text(json.dumps(content))
-    if chosen is None:
-        with pytest.raises(InputError, match="unclear which of 'first', 'second'"):
-            read_curves(path)
+    tips = [curve[0] for curve in read_curves(path)]
+    assert len(tips) == len(chosen)
+    assert np.allclose(tips, [lines[index][0] for index in chosen], atol=0.01)
+    if "second" in names:
         assert len(MarkupsFile(path, ["Second"]).curves) == 1
-    else:
-        tips = [curve[0] for curve in read_curves(path)]
-        assert np.allclose(tips, [lines[index][0] for index in chosen], atol=0.01)

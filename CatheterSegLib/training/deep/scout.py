@@ -18,6 +18,7 @@ from ...utils.progress import Progress
 from ...utils.tensors import mixed_precision, to_tensor
 from ..common.calibration import calibrate_confidence
 from ..common.examples import Example, pick
+from .padding import pad_as_if_inside
 from .recipes import Recipe, Stage
 from .sampling import PatchLocation, PatchSampler
 from .scout_targets import Windows, heatmaps
@@ -39,7 +40,8 @@ class ScoutTrainingModule(TrainingModule):
 
     def __init__(self, recipe: Recipe) -> None:
         super().__init__(recipe)
-        self.network = ScoutNet(recipe.architecture)
+        self.network = network = ScoutNet(recipe.architecture)
+        pad_as_if_inside(network.downs[1:], network.levels[1:], network.merges[:-1])
 
     def muon_kernels(self) -> list[Tensor]:
         """All but those of the heads and of the beam, which span a single cell."""

@@ -31,6 +31,8 @@ Rating = Verifier | Sequence[float] | None
 
 # A piece that is less likely than this is not joined to another, and could not lead it astray.
 MIN_PIECE_CONFIDENCE = 0.05
+# An unlikely piece is joined only if the whole looks about as good as it did without.
+_MAX_JOINING_LOSS = 0.05
 
 
 class RatedCurve(NamedTuple):
@@ -74,12 +76,10 @@ class CurveRater:
         """Of the echo around a curve."""
         return find_inliers(curve_mm, self._echo).radius_mm(self._grid.voxel_mm)
 
-    def has_gap(self, curve_mm: np.ndarray) -> bool:
-        """Whether its scores break off somewhere. Pieces with no gap were parted at a tip."""
+    def has_gap(self, points_mm: np.ndarray) -> bool:
+        """Whether the scores break off along them. Pieces with no gap were parted at a tip."""
         scores = self._maps.echo if self._maps.axis is None else self._maps.axis
-        return bool(
-            grey_at(self._image.with_voxels(scores), curve_mm[3:-3]).min(initial=1) < FAINT_SCORE
-        )
+        return bool(grey_at(self._image.with_voxels(scores), points_mm).min() < FAINT_SCORE)
 
     def rate(self, curve_mm: np.ndarray, fit: Fit | None = None) -> RatedCurve:
         """`fit` has the voxels that the curve was fitted to, if they are at hand."""
@@ -122,9 +122,11 @@ def _join_pieces(curves: list[RatedCurve], rater: CurveRater) -> list[RatedCurve
     for first, second in combinations(curves, 2):
         if second.confidence < MIN_PIECE_CONFIDENCE:
             continue
-        curve_mm = join_in_line(first.curve_mm, second.curve_mm)
-        if curve_mm is not None and rater.has_gap(curve_mm):
-            whole = rater.rate(curve_mm)
+        joint = join_in_line(first.curve_mm, second.curve_mm)
+        if joint is None or not rater.has_gap(joint.bridge_mm):
+            continue
+        whole = rater.rate(joint.curve_mm)
+        if second.confidence >= 0.5 or whole.confidence >= first.confidence - _MAX_JOINING_LOSS:
             whole = whole._replace(confidence=max(whole.confidence, first.confidence))
             others = [each for each in curves if each is not first and each is not second]
             return _join_pieces([whole, *others], rater)

@@ -1,6 +1,7 @@
 """One catheter is one instrument, though a dark stretch or a seam may break its echo in two."""
 
 from itertools import product
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,7 +16,15 @@ _MAX_OVERLAP_MM = 4.0
 _HEADING_POINTS = 10
 
 
-def join_in_line(first_mm: np.ndarray, second_mm: np.ndarray) -> np.ndarray | None:
+class Joint(NamedTuple):
+    """Two pieces as one curve."""
+
+    curve_mm: np.ndarray
+    bridge_mm: np.ndarray
+    """Points on the stretch that neither piece has."""
+
+
+def join_in_line(first_mm: np.ndarray, second_mm: np.ndarray) -> Joint | None:
     """One curve through both, if an end of each points at an end of the other."""
     for head_mm, tail_mm in product((first_mm, first_mm[::-1]), (second_mm, second_mm[::-1])):
         leaving = unit(head_mm[-1] - head_mm[-_HEADING_POINTS:][0])
@@ -33,5 +42,6 @@ def join_in_line(first_mm: np.ndarray, second_mm: np.ndarray) -> np.ndarray | No
                 head_mm[: max(2, len(head_mm) - spare)],
                 tail_mm[min(spare, len(tail_mm) - 2) :],
             )
-            return resample_evenly(np.concatenate([head_mm, tail_mm]), STEP_MM)
+            curve_mm = resample_evenly(np.concatenate([head_mm, tail_mm]), STEP_MM)
+            return Joint(curve_mm, np.linspace(head_mm[-1], tail_mm[0], 20))
     return None

@@ -19,7 +19,7 @@ RIDGE_MM = 2.5
 # Scores know which ridge to outline and the image knows exactly where, so each gets a vote.
 GREY_VOTE = 1.5
 _MIN_SCORE = 0.08
-# A crumb is small in itself, and small beside its mask: the pieces of a thin wire are not crumbs.
+# A crumb is small in itself, and small beside the largest piece: the beads of a wire are none.
 MAX_CRUMB_MM3, MAX_CRUMB_FRACTION = 30.0, 0.1
 
 
@@ -52,7 +52,7 @@ def _drop_crumbs(index_kji: np.ndarray, away_mm: np.ndarray, image: Volume) -> n
     piece = label_components(index_kji, np.ones((3, 3, 3), bool))
     sizes_mm3 = np.bincount(piece) * abs(np.linalg.det(image.steps_ras))
     is_on_curve = np.bincount(piece, away_mm < max(1.0, image.spacing_kji_mm.max())) > 0
-    is_crumb = sizes_mm3 < min(MAX_CRUMB_MM3, MAX_CRUMB_FRACTION * sizes_mm3.sum())
+    is_crumb = sizes_mm3 < min(MAX_CRUMB_MM3, MAX_CRUMB_FRACTION * sizes_mm3.max())
     return index_kji[((is_on_curve & ~is_crumb) | (sizes_mm3 == sizes_mm3.max()))[piece]]
 
 

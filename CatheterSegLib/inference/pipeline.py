@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from numpy.typing import ArrayLike
 
+from ..core.curves import half_is_near
 from ..core.probability_maps import ProbabilityMaps
 from ..core.region import Region
 from ..core.result import Instrument, Result
@@ -125,9 +126,14 @@ class Pipeline:
         raised = maps.map(lambda scores: search.raise_near_hint(grid.with_voxels(scores)))
         if not (hinted := next(filter(search.is_hinted, self._find(grid, maps, raised)), None)):
             return found
-        if near:
-            hinted = replace(hinted, confidence=min(hinted.confidence, near[0].confidence))
-        candidates = [hinted, *(each for each in found.candidates if each not in near)]
+        replaced = [
+            each
+            for each in found.candidates
+            if each in near or half_is_near(each.centreline_ras, hinted.centreline_ras)
+        ]
+        if replaced:
+            hinted = replace(hinted, confidence=min(hinted.confidence, replaced[0].confidence))
+        candidates = [hinted, *(each for each in found.candidates if each not in replaced)]
         candidates.sort(key=lambda each: -each.confidence)
         return Detections(grid, grid.with_voxels(raised.echo), tuple(candidates))
 

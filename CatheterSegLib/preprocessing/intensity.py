@@ -40,7 +40,8 @@ def black_level(thumbnail: np.ndarray) -> float:
             floor, top = np.percentile(inner, [0.1, 99.9], method="lower").tolist()
             black = floor if 0 < _FILL_GAP * (top - floor) < floor - black else black
     # Spline resampling undershoots, so a flat, dark surround is black even if not darkest.
-    surround, span = flat_surround(thumbnail), float(thumbnail.max()) - black
+    span = white_level(thumbnail, black) - black
+    surround = flat_surround(thumbnail, span)
     return surround if surround is not None and black < surround < black + span / 4 else black
 
 
@@ -57,9 +58,8 @@ def inner_levels(thumbnail: np.ndarray, black: float) -> np.ndarray:
     return thumbnail[is_inner & (np.count_nonzero(is_inner) > 0.6 * np.count_nonzero(is_lit))]
 
 
-def flat_surround(thumbnail: np.ndarray) -> float | None:
-    """The one level that fills most of the array's faces, if there is one."""
+def flat_surround(thumbnail: np.ndarray, span: float) -> float | None:
+    """The one level that fills most of the array's faces, if any. `span` is the echo's range."""
     faces = np.concatenate([np.moveaxis(thumbnail, a, 0)[[0, -1]].ravel() for a in range(3)])
-    span = float(thumbnail.max()) - float(thumbnail.min())
     is_flat = np.abs(faces - np.median(faces)) < 1e-3 * span
     return float(faces[is_flat].max()) if is_flat.mean() > 0.5 else None

@@ -49,7 +49,7 @@ def check_grey(voxels: np.ndarray, thumbnail: np.ndarray, black: float, white: f
             "It does not look like echo: its levels are those of air and tissue in CT. "
             "CatheterSeg needs 3D ultrasound."
         )
-    if (surround := flat_surround(thumbnail)) is not None and surround >= white:
+    if (surround := flat_surround(thumbnail, white - black)) is not None and surround >= white:
         raise InputError(
             "Its grey looks inverted: it is white around the sector. "
             "Export it with bright echo on black."

@@ -24,17 +24,17 @@ NO_BACKGROUNDS = Backgrounds()
 
 
 def read_backgrounds(folder: Path, progress: Progress) -> Backgrounds:
-    """Check every recording in the folder now, so that none ends a long run."""
+    """Check each recording in the folder now, by its first frame and any truth beside it."""
     if not folder.is_dir():
         raise InputError(f"There is no folder {folder} of backgrounds.")
     paths, fingerprints = tuple(each.path for each in find_inputs([folder]).recordings), []
     for index, path in enumerate(paths):
         progress(index / len(paths), "Checking backgrounds")
         volume = read_recording(path).frames[0]
-        truth = CaseFiles.beside(path).on(volume)
+        truths = (files.on(volume) for files in CaseFiles.all_in(path))
         with about(path):
             GridPlan(volume, 1.0)
-            if truth.centrelines_ras or (truth.mask is not None and truth.mask.any()):
+            if any(t.centrelines_ras or (t.mask is not None and t.mask.any()) for t in truths):
                 raise InputError(
                     "An instrument is marked beside it, but a background must show none. "
                     "Move it out, or give it as a case."

@@ -40,6 +40,8 @@ class Example:
     """Where the probe seems to be. NaN without a sector."""
     instrument_kji: np.ndarray
     background_kji: np.ndarray
+    has_curves: bool = True
+    """Otherwise it had only a mask, which does not say where the tips are."""
 
     @classmethod
     def from_case(cls, case: Case, voxel_mm: float, rng: np.random.Generator) -> "Example":
@@ -82,7 +84,8 @@ class Example:
         thinned = image[::4, ::4, ::4]
         bright_kji = 4 * np.argwhere(thinned >= rng.uniform(0, thinned.max(), thinned.shape))
         places = instrument_kji, pick(rng, bright_kji, _PLACES)
-        return cls(image, truth, axes_kji, tips_kji, apex_mm / voxel_mm, *places)
+        has_curves = bool(case.centrelines_ras) or not len(axes_kji)
+        return cls(image, truth, axes_kji, tips_kji, apex_mm / voxel_mm, *places, has_curves)
 
     @property
     def brightness(self) -> np.ndarray:

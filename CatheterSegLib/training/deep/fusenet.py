@@ -112,7 +112,7 @@ class FuseNetTrainingModule(TrainingModule):
             with atomically(path) as draft:
                 np.savez(draft, *found_kji)
         with np.load(path) as file:
-            sampler.set_false_alarms(list(file.values()))
+            sampler.set_false_alarms(list(file.values()), range(len(file)))
 
     def model(self, held_out: Sequence[Example], progress: Progress) -> Model:
         """The weights, with a threshold and a sharpness that are set on `held_out`."""

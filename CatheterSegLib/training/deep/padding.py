@@ -24,6 +24,8 @@ def pad_as_if_inside(*parts: nn.Module) -> None:
 
 def _pad(features: Tensor) -> Tensor:
     is_inside = torch.arange(1, len(features) + 1, device=features.device) % _ZERO_PADDED_EVERY > 0
-    replicated, zeros = (functional.pad(features, [1] * 6, m) for m in ("replicate", "constant"))
+    # In float32, because older torch cannot replicate bfloat16 on a GPU.
+    replicated = functional.pad(features.float(), [1] * 6, "replicate").to(features.dtype)
+    zeros = functional.pad(features, [1] * 6)
     padded = torch.where(is_inside.view(-1, 1, 1, 1, 1), replicated, zeros)
     return padded.contiguous(memory_format=torch.channels_last_3d)

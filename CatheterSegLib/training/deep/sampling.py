@@ -1,6 +1,6 @@
 """Training batches: cut from the examples, and rotated, mirrored and rescaled on the way."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -56,14 +56,21 @@ class PatchSampler:
         """Those that are in memory now, the user's first."""
         return [cached.example for cached in (*self._cache.own, *self._cache.simulated)]
 
+    @property
+    def own_count(self) -> int:
+        """How many of `examples`, from the first, are the user's."""
+        return len(self._cache.own)
+
     def advance(self, fraction: float, progress: Progress) -> None:
         """Bring in the examples that are due by this fraction of the first stage."""
         self._cache.advance(fraction, progress)
 
-    def set_false_alarms(self, false_alarms_kji: Sequence[np.ndarray], first: int = 0) -> None:
-        """Favour these places as background: an array for each example from the `first` on."""
-        examples = (*self._cache.own, *self._cache.simulated)[first:]
-        pairs = zip(examples, false_alarms_kji, strict=False)
+    def set_false_alarms(
+        self, false_alarms_kji: Sequence[np.ndarray], indices: Iterable[int]
+    ) -> None:
+        """Favour these places as background: an array for each of these `examples`."""
+        examples = (*self._cache.own, *self._cache.simulated)
+        pairs = zip((examples[n] for n in indices), false_alarms_kji, strict=True)
         self._false_alarms = [(cached, place) for cached, places in pairs for place in places]
 
     def draw_locations(

@@ -91,17 +91,21 @@ class ScoutTrainingModule(TrainingModule):
             + 0.4 * _loss(tip_logits, windows.of(tip), entropy_weight=300)
         )
 
-    def mine(self, sampler: PatchSampler, count: int) -> None:
-        """In the newest examples, which the network has learnt least from."""
+    def mine(self, sampler: PatchSampler, count: int, seed: int) -> None:
+        """In some of the user's cases, and in the newest examples, which it has learnt least from."""
         predictor = ScoutPredictor(self._uncalibrated(), str(self.device))
-        first, rng = max(0, len(sampler.examples) - count), np.random.default_rng(0)
-        found_kji = []
-        for example in sampler.examples[first:]:
+        examples, own, rng = sampler.examples, sampler.own_count, np.random.default_rng(0)
+        drawn = np.random.default_rng(seed).permutation(own)[: count // 2].tolist()
+        indices, found_kji = (
+            [*drawn, *range(max(own, len(examples) - count + len(drawn)), len(examples))],
+            [],
+        )
+        for example in (examples[index] for index in indices):
             scored_kji = nonzero_kji(predictor.score(example.grid(self.recipe.voxel_mm)).echo > 0.3)
             away_mm = self.recipe.voxel_mm * KDTree(example.axes_kji).query(scored_kji)[0]
             wrong_kji = scored_kji[away_mm > _CLEARLY_WRONG_MM]
             found_kji.append(pick(rng, wrong_kji, round(np.cbrt(len(wrong_kji)))))
-        sampler.set_false_alarms(found_kji, first)
+        sampler.set_false_alarms(found_kji, indices)
 
     def model(self, held_out: Sequence[Example], progress: Progress) -> Model:
         """The weights as float16, with the confidence calibrated on `held_out`."""

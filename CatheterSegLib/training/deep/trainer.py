@@ -83,7 +83,7 @@ class Trainer:
         for step in range(checkpoint.step + 1, stage.steps + 1):
             self._sampler.advance(1.0 if index else step / stage.steps, self._progress)
             if step == checkpoint.step + 1:  # so a resumed run mines with the same weights
-                module.mine(self._sampler, interval // _STEPS_FOR_EACH_MINED)
+                module.mine(self._sampler, interval // _STEPS_FOR_EACH_MINED, step)
             rng = np.random.default_rng([module.recipe.seed, index, step, *nonzero_rank])
             batch = module.batch(stage, self._sampler, rng)
             losses.append(train_step.step(batch, _learning_rate(stage, step)))
@@ -92,6 +92,8 @@ class Trainer:
                 # Only now, because reading a loss makes the host wait for a GPU.
                 checkpoint.step, loss, losses = step, torch.stack(losses).mean().item(), []
                 self._save(index, checkpoint, train_step, loss)
+                # Each rank has its own batch norm statistics, and a resumed run has rank 0's.
+                module.load_state_dict(run_on_rank_zero(lambda: checkpoint.weights))
                 report = f"Training {stage.part}, {stage.loss} loss {loss:.3f}"
         module.load_state_dict(run_on_rank_zero(lambda: checkpoint.kept_weights))
         own_folder = self._folder.joinpath(*(f"process-{rank}" for rank in nonzero_rank))

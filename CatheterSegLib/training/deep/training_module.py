@@ -42,7 +42,7 @@ class TrainingModule(nn.Module, ABC):
         """DistributedDataParallel shares only the gradients of what is worked out in here."""
         return self.loss(stage, batch)
 
-    def mine(self, sampler: PatchSampler, count: int) -> None:
+    def mine(self, sampler: PatchSampler, count: int, seed: int) -> None:
         """At each checkpoint: tell the sampler where, in `count` examples, it is now fooled."""
 
     def finish(self, stage: Stage, sampler: PatchSampler, folder: Path, progress: Progress) -> None:

@@ -28,6 +28,7 @@ MEMBERS, WIDTH, STEPS = 8, 12, 300
 WEIGHT_PENALTY = 8.0
 # In standard deviations. It keeps a member from leaning on a cue that only simulation gives.
 FEATURE_NOISE = 0.4
+UNKNOWN = -1
 
 
 class LabelledCurve(NamedTuple):
@@ -37,7 +38,7 @@ class LabelledCurve(NamedTuple):
     end_features: np.ndarray
     is_instrument: bool
     tip_end: int
-    """0 if its first end would give the right tip, 1 if its last, and 2 if neither."""
+    """0 if its first end would give the right tip, 1 if its last, 2 if neither; or `UNKNOWN`."""
 
 
 def train_verifier(
@@ -52,8 +53,7 @@ def train_verifier(
         progress(index / len(examples), "Training the verifier")
         grid = example.grid(model.voxel_mm)
         curves += label_curves(example, grid, score(grid), fitter)
-    # Only curves on an instrument whose tip is known can show that tips were labelled at all.
-    true, false = sum(c.tip_end < 2 for c in curves), sum(not c.is_instrument for c in curves)
+    true, false = sum(c.tip_end in (0, 1) for c in curves), sum(not c.is_instrument for c in curves)
     if min(true, false) < MIN_CURVES:
         return model
     crowding = np.mean([len(example.centrelines_mm(model.voxel_mm)) for example in examples])
@@ -74,7 +74,7 @@ def label_curves(
         radius_mm = rater.radius_mm(curve_mm)
         ends_mm = (rater.place_ends(curve_mm[::way], radius_mm)[0] for way in (1, -1))
         errors_mm = [np.linalg.norm(tips_mm - end, axis=1).min(initial=np.inf) for end in ends_mm]
-        tip_end = int(np.argmin([*errors_mm, RIGHT_TIP_MM]))
+        tip_end = int(np.argmin([*errors_mm, RIGHT_TIP_MM])) if example.has_curves else UNKNOWN
         features = rater.describer.describe(curve_mm, radius_mm)
         labelled.append(LabelledCurve(*features, is_instrument, tip_end))
     return labelled
@@ -90,7 +90,9 @@ def fit_verifier(curves: Sequence[LabelledCurve], instruments_per_volume: float)
 
     def tip_loss(logits: Tensor) -> Tensor:
         with_neither = functional.pad(logits, (0, 1)).movedim(-1, 1)
-        return functional.cross_entropy(with_neither, ends.expand(len(logits), -1))
+        return functional.cross_entropy(
+            with_neither, ends.expand(len(logits), -1), ignore_index=UNKNOWN
+        )
 
     curve = _fit_ensemble(features, curve_loss)
     # Training volumes are crowded. A user's holds about one instrument, and the odds follow.

@@ -1,4 +1,5 @@
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -16,9 +17,12 @@ from CatheterSegLib.fitting.instruments import find_candidates
 from CatheterSegLib.fitting.masks import label_instruments
 from CatheterSegLib.fitting.ransac import spd_ransac, three_point_splines
 from CatheterSegLib.fitting.sparse import dense_and_sparse
+from CatheterSegLib.inference.pipeline import Pipeline
 from CatheterSegLib.inference.search import SearchOptions
+from CatheterSegLib.methods.loading import load_method
 from CatheterSegLib.preprocessing.grid import Grid
 from CatheterSegLib.training.common.calibration import fit_weights
+from CatheterSegLib.utils.progress import silent
 
 GRID = Volume.from_steps(np.zeros((80, 80, 80), np.float32), 0.8 * np.eye(3), [0, 0, 0])
 POINTS = GRID.to_ras(np.argwhere(GRID.voxels == 0))
@@ -247,3 +251,20 @@ def test_a_mask_keeps_a_real_gap_and_loses_its_crumbs():
     scores = GRID.with_voxels(np.maximum(pieces, crumbs))
     assert label(scores.voxels, np.ones((3, 3, 3)))[1] == 4
     assert np.array_equal(label_instruments([Instrument(LINE, 2, 1)], scores, GRID), pieces)
+
+
+def test_the_beads_of_a_wire_are_no_crumbs():
+    beads = tubes(LINE[LINE[:, 0] % 4 < 1], radius_mm=0.8)
+    assert label(beads, np.ones((3, 3, 3)))[1] > 10
+    mask = label_instruments([Instrument(LINE, 1, 1)], GRID.with_voxels(beads), GRID)
+    assert np.array_equal(mask, beads)
+
+
+def test_a_hint_on_a_faint_end_makes_no_second_instrument():
+    scores = np.maximum(0.95 * tubes(LINE[LINE[:, 0] < 36]), 0.09 * tubes(LINE))
+    predictor = SimpleNamespace(score=lambda *_: ProbabilityMaps(scores))
+    loaded = replace(load_method("classic", None, "cpu"), predictor=predictor)
+    pipeline = Pipeline(loaded, search := SearchOptions(hint_ras=LINE[-20]))
+    found = pipeline.detect(Grid.of(GRID.with_voxels(scores)), silent).candidates
+    (chosen,) = search.choose(found)[0]
+    assert chosen.length_mm > 45

@@ -13,6 +13,7 @@ from CatheterSegLib.dataset import read_dataset
 from CatheterSegLib.evaluation.overlays import brightness_at
 from CatheterSegLib.preprocessing.grid import to_working_grid
 from CatheterSegLib.simulation import simulate
+from CatheterSegLib.simulation.demo import DEMO_SEED
 
 GEOMETRY = {"range_mm": [8, 40], "azimuth_deg": [-25, 40], "elevation_deg": [-20, 35]}
 SHAPE = (200, 66, 56)
@@ -101,10 +102,10 @@ def test_a_geometry_that_cannot_be_right_is_refused(tmp_path, changes, message):
 
 
 def test_simulated_beams_are_a_case_that_shows_what_the_simulator_does(tmp_path):
-    options = ["--beam-space", "--instruments", "1", "--device", "cpu"]
+    options = ["--beam-space", "--seed", str(DEMO_SEED), "--instruments", "1", "--device", "cpu"]
     assert main(["simulate", "-o", str(tmp_path), *options]) == 0
     (files,) = read_dataset(tmp_path)
-    case, expected = files.read(), simulate(0, instruments=1, view="pyramid", device="cpu")
+    case, expected = files.read(), simulate(DEMO_SEED, instruments=1, view="pyramid", device="cpu")
     coarse = expected.volume.thumbnail()
     ours = case.volume.resample_like(coarse).voxels
     is_lit = (ours > 0) & (coarse.voxels > 0)

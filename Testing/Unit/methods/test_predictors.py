@@ -23,7 +23,7 @@ ACCELERATOR = "cpu:0"
 
 @pytest.fixture
 def a_crop(a_case):
-    return a_case.volume.around(a_case.centrelines_ras[0][:25], 6)
+    return a_case.volume.around(a_case.centrelines_ras[0][:80], 6)
 
 
 @torch.inference_mode()

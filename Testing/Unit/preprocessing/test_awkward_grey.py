@@ -24,7 +24,7 @@ def drawn(where, level):
 
 def with_stray_voxel(voxels, level):
     voxels = voxels.astype(np.int16)
-    voxels[0, 0, 0] = voxels[-1, -1, -1] = level
+    voxels[:2, :2, :2] = level  # one of them is in any thumbnail
     return voxels
 
 
@@ -35,6 +35,8 @@ SAME = {
     "a fill just below the echo": np.where(IN_SECTOR, ECHO / 255 * 60 - 60, -90),
     "a fill of -1024": np.where(IN_SECTOR, ECHO.astype(np.int16), -1024),
     "a stray voxel": with_stray_voxel(ECHO, -1000),
+    "a stray voxel far below": with_stray_voxel(ECHO, -32768),
+    "a stray voxel far above": with_stray_voxel(ECHO, 32767),
     "a stray voxel below a fill": with_stray_voxel(np.where(IN_SECTOR, 1.0 * ECHO, -1024), -9000),
     "an ECG trace": drawn(TRACE, 255),
     "a grey trace": drawn(TRACE, 150),

@@ -6,7 +6,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 import tubes
-from scipy.ndimage import gaussian_filter
+from scipy.ndimage import binary_dilation, gaussian_filter
 from scipy.special import expit
 
 from CatheterSegLib import InputError, ModelError, Volume, segment
@@ -53,7 +53,9 @@ def test_laid_instruments_show_where_their_truth_is():
         for label, line_ras in enumerate(case.centrelines_ras, start=1):
             marked_ras = case.volume.to_ras(np.argwhere(case.mask == label))
             assert np.median(distances_mm(marked_ras, line_ras)) < 3
-            assert voxels[case.mask == label].mean() > 1.2 * np.median(voxels[voxels > 0])
+            marked = case.mask == label
+            beside = binary_dilation(marked, iterations=5) & ~binary_dilation(marked, iterations=2)
+            assert voxels[marked].mean() > 1.2 * np.median(voxels[beside])
 
 
 def test_the_command_learns_from_backgrounds_and_copies_none(a_folder, tmp_path):
@@ -72,10 +74,11 @@ def test_the_command_learns_from_backgrounds_and_copies_none(a_folder, tmp_path)
     assert sorted(path.stem for path in (run / "examples").iterdir()) == ["00000", "00002"]
 
 
-def test_a_background_with_a_marked_instrument_is_refused(a_folder):
+@pytest.mark.parametrize("truth", ["heart.mrk.json", "heart/frame_0000.mrk.json"])
+def test_a_background_with_a_marked_instrument_is_refused(a_folder, truth):
     write_curves([], a_folder / "heart.mrk.json")
     assert len(read_backgrounds(a_folder, silent).paths) == 1
-    write_curves([tubes.arc()], a_folder / "heart.mrk.json")
+    write_curves([tubes.arc()], a_folder / truth)
     with pytest.raises(InputError, match=r"heart\.nrrd: An instrument is marked"):
         read_backgrounds(a_folder, silent)
 
@@ -102,7 +105,7 @@ def test_mining_draws_patches_to_what_was_wrongly_found(an_example):
 
     def fraction_on_catheter(example):
         sampler = PatchSampler(SimpleNamespace(own=[], simulated=[CachedExample(example, None)]))
-        module.mine(sampler, 1)
+        module.mine(sampler, 1, seed=0)
         negatives = sampler.draw_locations(np.random.default_rng(0), 200, 2)[120:]
         places_kji = np.array([each.corner_kji for each in negatives])
         return (distances_mm(places_kji, an_example.axes_kji) < 6).mean()
@@ -122,6 +125,8 @@ def test_candidates_are_labelled_by_their_truth(an_example):
     assert (true.features.shape, true.end_features.shape) == ((CURVE_FEATURES,), (2, END_FEATURES))
     assert (true.is_instrument, tipless.is_instrument, false.is_instrument) == (True, True, False)
     assert (true.tip_end < 2, tipless.tip_end) == (True, 2)
+    masked = verifier.label_curves(replace(an_example, has_curves=False), grid, maps, fitter)
+    assert masked[0].tip_end == verifier.UNKNOWN
 
 
 def test_the_verifier_learns_probabilities():

@@ -92,7 +92,7 @@ class ScoutTrainingModule(TrainingModule):
         )
 
     def mine(self, sampler: PatchSampler, count: int, seed: int) -> None:
-        """In some of the user's cases, and in the newest examples, which it has learnt least from."""
+        """In some of the user's cases, and in the newest examples, which it knows least."""
         predictor = ScoutPredictor(self._uncalibrated(), str(self.device))
         examples, own, rng = sampler.examples, sampler.own_count, np.random.default_rng(0)
         drawn = np.random.default_rng(seed).permutation(own)[: count // 2].tolist()

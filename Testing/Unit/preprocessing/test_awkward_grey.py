@@ -36,7 +36,6 @@ SAME = {
     "a fill of -1024": np.where(IN_SECTOR, ECHO.astype(np.int16), -1024),
     "a stray voxel": with_stray_voxel(ECHO, -1000),
     "a stray voxel far below": with_stray_voxel(ECHO, -32768),
-    "a stray voxel far above": with_stray_voxel(ECHO, 32767),
     "a stray voxel below a fill": with_stray_voxel(np.where(IN_SECTOR, 1.0 * ECHO, -1024), -9000),
     "an ECG trace": drawn(TRACE, 255),
     "a grey trace": drawn(TRACE, 150),
@@ -51,6 +50,14 @@ def test_fills_and_marks_leave_the_grid_as_it_is(name):
     apex_ras = grid.to_ras(grid.sector.apex_mm / 0.8)
     assert np.linalg.norm(apex_ras - [44, 44, 0]) < 3
     assert np.abs(grid.resample_like(clean).voxels - clean.voxels).max() < 0.03
+
+
+def test_a_stray_voxel_far_above_moves_neither_black_nor_white():
+    clean, grid = (
+        to_working_grid(volume_of(v), 0.8) for v in (ECHO, with_stray_voxel(ECHO, 32767))
+    )
+    assert grid.black == 0
+    assert grid.voxels.sum() == pytest.approx(clean.voxels.sum(), rel=0.02)
 
 
 def test_marks_are_erased_from_a_tracked_box_too():

@@ -29,6 +29,8 @@ _FIELD_NAME = re.compile(
     "|(line|byte)skip|space(dimension|units|origin|directions)?|spacings|thicknesses"
     "|axis(mins|maxs)|centers|centerings|kinds|labels|(sample)?units|measurementframe"
 )
+# "field: value" or "key:=value", where a key may have colons of its own.
+_ENTRY = re.compile(r"^([^#\s].*?)(?::(=|(?= )|(?!.*:=))(.*)|$)", re.M)
 _UNTOLD_KINDS = ("", "???", "none", "domain", "space")
 
 
@@ -52,7 +54,7 @@ def read_nrrd_header(path: Path) -> Header:
     """Read an attached or a detached header."""
     text, start = read_text_until(rb"\r?\n\r?\n|\Z", path)
     head, *listed = re.split(r"(?<=file: LIST)(?: \d)?(?=\r?\n)", text, maxsplit=1)
-    entries = re.findall(r"^([^#\s].*?)(?::(=?)(.*)|$)", head.partition("\n")[2], re.M)
+    entries = _ENTRY.findall(head.partition("\n")[2])
     own = {key.strip(): value.strip() for key, is_own, value in entries if is_own}
     fields = _Fields(
         (name.replace(" ", "").lower(), value.strip())

@@ -161,6 +161,7 @@ def test_a_volume_that_plus_reconstructed_is_no_clip(tmp_path, lines):
         "spacings: 0.4 0.5 0.6",
         "# a comment: with a colon\nSpacings: 4e-1 .5 +0.6\nnote:=sizes: 9 9 9",
         'spacings: 0.04 500 0.0006\nunits: "cm" "microns" "metres"',
+        "spacings: 0.4 0.5 0.6\nvendor:gain:=3\nsizes:raw:=9 9 9\ncontent: a:=b",
         "axis mins: -0.2 -0.25 -0.3\naxis maxs: 0.6 1.25 2.1",
         "axismins: 0 0 0\naxismaxs: 0.4 1 1.8\ncenterings: node node node",
         "space: LPS\nspace directions: ( 0.4, 0, 0 ) (0,0.5,0)\t(0,0,0.6)",

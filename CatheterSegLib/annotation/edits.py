@@ -12,8 +12,10 @@ from ..core.result import Instrument, control_points, instrument_name
 from ..core.stretches import (
     MIN_GAP_MM,
     Stretches,
+    cut_out,
     find_gaps,
     is_beside,
+    is_within,
     merge,
     places_along_mm,
     transfer,
@@ -21,7 +23,7 @@ from ..core.stretches import (
 from ..core.volume import Volume
 from ..utils.errors import InputError
 from .centreline import centreline_ras
-from .draft import NO_VOXELS, Draft, Trace
+from .draft import NO_VOXELS, Draft, Trace, is_same
 from .outline import nearest_stations, outline_kji
 from .snapping import echo_radius_mm, snap_to_echo
 
@@ -173,6 +175,31 @@ def mark_seen(draft: Draft, volume: Volume, label: int) -> Draft:
     new_kji = outline_kji(volume, each.centreline_ras, each.radius_mm, was_unseen)
     seen = trace.with_instrument(unseen_mm=(), is_bridged=False)
     return _with_voxels(draft, seen, np.concatenate([trace.voxels_kji, new_kji]))
+
+
+def mark_painted_as_seen(draft: Draft, before: Draft) -> Draft:
+    """Where a mask has grown since `before` along an unseen stretch, that is unseen no more.
+
+    Otherwise the paint would count for nothing, and the next edit would wipe it out.
+    """
+    for trace in draft.traces:
+        each = trace.instrument
+        if not (each.unseen_mm and each.label in before.labels):
+            continue
+        old = before.trace(each.label)
+        is_repainted = len(trace.voxels_kji) > len(old.voxels_kji)
+        has_same_marks = is_same(old.instrument.unseen_mm, each.unseen_mm)
+        if not (is_repainted and has_same_marks and is_same(old.points_ras, trace.points_ras)):
+            continue
+        flat, old_flat = (
+            np.ravel_multi_index(tuple(t.voxels_kji.T), draft.shape) for t in (trace, old)
+        )
+        painted_ras = draft.grid.to_ras(trace.voxels_kji[~np.isin(flat, old_flat)])
+        along_mm = places_along_mm(painted_ras, each.centreline_ras)
+        if is_within(along_mm, each.unseen_mm).any():
+            unseen_mm = () if each.is_bridged else cut_out(each.unseen_mm, along_mm)
+            draft = draft.with_trace(trace.with_instrument(unseen_mm=unseen_mm, is_bridged=False))
+    return draft
 
 
 def mark_tip(draft: Draft, label: int, *, is_out_of_view: bool) -> Draft:

@@ -72,3 +72,15 @@ def find_gaps(curve: np.ndarray, voxels_ras: np.ndarray) -> Stretches:
     # Short of the voxels on either side, which were seen.
     starts_mm, stops_mm = along_mm[gaps] + 2 * _STEP_MM, along_mm[gaps + 1] - 2 * _STEP_MM
     return merge(tuple(zip(starts_mm.tolist(), stops_mm.tolist(), strict=True)))
+
+
+def cut_out(stretches: Stretches, seen_mm: np.ndarray) -> Stretches:
+    """What is left of them between places that are seen, unless that is as short as speckle."""
+    left: list[tuple[float, float]] = []
+    for stretch in stretches:
+        inner_mm = np.unique(seen_mm[is_within(seen_mm, (stretch,))])
+        starts_mm = [stretch[0], *(inner_mm + 2 * _STEP_MM).tolist()]
+        stops_mm = [*(inner_mm - 2 * _STEP_MM).tolist(), stretch[1]]
+        pieces = zip(starts_mm, stops_mm, strict=True)
+        left += [(start, stop) for start, stop in pieces if stop - start >= MIN_GAP_MM / 2]
+    return merge(tuple(left))

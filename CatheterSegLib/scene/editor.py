@@ -55,8 +55,11 @@ class Editor:
         self.nodes.follow_parent_transform()
         seen = self.nodes.read()
         self.history = self._histories.setdefault(self.nodes.frames.current, History(seen))
+        moved = self.nodes.moved_curves(seen)
+        if not moved and (painted := edits.mark_painted_as_seen(seen, self.draft)) is not seen:
+            self.nodes.write(seen := painted)
         self.revision += self.history.add(seen)
-        if moved := self.nodes.moved_curves(seen):
+        if moved:
             # A whole drag is one step, and each position is worked out from where it began.
             if self.history.past and self.history.past[-1] is self._before_drag:
                 self.history.present = self.history.past.pop()

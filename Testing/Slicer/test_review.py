@@ -82,6 +82,28 @@ def test_leaving_a_case_keeps_even_a_segment_that_was_just_painted(started, a_tu
     )
 
 
+def test_paint_on_an_unseen_stretch_counts_and_outlasts_the_next_edit(started, a_folder):
+    session, review = started
+    editor, whole = session.editing(), user.mask_of(session.nodes, "Instrument_1").copy()
+    editor.mark_unseen(1, *tubes.arc()[[10, 16]])
+    editor.mark_unseen(1, *tubes.arc()[[24, 28]])
+    with_gaps = user.mask_of(session.nodes, "Instrument_1").copy()
+    editor.undo()
+    with_one_gap = user.mask_of(session.nodes, "Instrument_1").copy()
+    editor.redo()
+    user.paint(session.nodes, "Instrument_1", with_one_gap)
+    editor.undo()
+    assert np.array_equal(user.mask_of(session.nodes, "Instrument_1"), with_gaps)
+    first, _ = editor.draft.instruments[0].unseen_mm
+    editor.redo()
+    assert editor.draft.instruments[0].unseen_mm == (first,)
+    user.paint(session.nodes, "Instrument_1", whole)
+    editor.set_tail(1, tubes.arc()[-3])
+    review.accept()
+    case = read_case(a_folder / "a.nrrd")
+    assert (case.unseen_mm, case.mask.sum() > 0.85 * whole.sum()) == ({}, True)
+
+
 def test_prediction_and_correction_can_both_be_reopened(started):
     session, review = started
     whole_mm = length_mm(session.line_world())

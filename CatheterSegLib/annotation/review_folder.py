@@ -119,9 +119,7 @@ def _volumes_by_name(path: Path) -> dict[str, Path]:
 def _tidy_name(reader: str | None) -> str:
     """Without one, the name that the user logged in with."""
     name = " ".join((reader or "").split())
-    with suppress(
-        ImportError, KeyError, OSError
-    ):  # as in a container, where a user may have no name
+    with suppress(ImportError, KeyError, OSError):  # in a container, a user may have no name
         name = name or getpass.getuser()
     if not (0 < len(name) <= MAX_READER_LENGTH and name.isprintable()):
         raise InputError(

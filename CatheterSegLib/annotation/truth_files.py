@@ -22,6 +22,7 @@ from .truth import draft_of_truth
 
 _OUR_NAME = re.compile(r"Instrument (\d+)")
 _MAX_LABEL = 255
+_LEGEND = Legend(takes_every_label=True)
 
 
 class TruthFiles:
@@ -64,14 +65,14 @@ class TruthFiles:
         else:
             self._write_curves(draft, curves)
         has_same_voxels = all(np.array_equal(a.voxels_kji, b.voxels_kji) for a, b in pairs)
-        if self._mask and has_same_labels and has_same_voxels and self._has_painted_mask:
+        if self._mask and has_same_labels and has_same_voxels and self._is_mask_complete:
             shutil.copyfile(self._mask, mask)
         else:
             self._write_mask(draft, mask)
 
     @cached_property
     def _case(self) -> Case:
-        return CaseFiles(self._name, Path(), self._mask, self._curves).on(self._volume)
+        return CaseFiles(self._name, Path(), self._mask, self._curves, _LEGEND).on(self._volume)
 
     @cached_property
     def _markups(self) -> MarkupsFile | None:
@@ -87,16 +88,18 @@ class TruthFiles:
         instruments: list[tuple[Fields, np.ndarray]] = []
         others: list[tuple[Fields, np.ndarray]] = []
         if self._mask:
-            file, fields = LabelFile(self._mask, Legend()), read_segment_fields(self._mask)
+            file, fields = LabelFile(self._mask, _LEGEND), read_segment_fields(self._mask)
             for index, segment in enumerate(file.segments):
                 entry = fields.get(index, {}), file.voxels_of(segment, self._volume)
                 (instruments if segment in file.instruments else others).append(entry)
         return instruments, others
 
     @property
-    def _has_painted_mask(self) -> bool:
-        """Or else the draft's mask was drawn along the curves."""
-        return not self.draft.traces or bool(np.any(self._case.mask))
+    def _is_mask_complete(self) -> bool:
+        """Not if the draft's was drawn along the curves, or several labels still lack names."""
+        is_painted = not self.draft.traces or bool(np.any(self._case.mask))
+        instruments = self._segments[0]
+        return is_painted and (len(instruments) < 2 or all(fields for fields, _ in instruments))
 
     def _has_same_curves(self, draft: Draft) -> bool:
         return len(self._old_curves) == len(draft.traces) and all(

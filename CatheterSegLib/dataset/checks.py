@@ -158,13 +158,20 @@ def _faults_of_truth(files: CaseFiles, case: Case) -> Iterator[str]:
         yield f"{files.mask} marks {largest_ml:.0f} mL as one instrument. Is that anatomy?"
     if case.centrelines_ras is None or curve_faults:
         return
+    if not (len(marked_kji) or any(_is_seen(case, n) for n in range(len(case.centrelines_ras)))):
+        return
     if not _agree(case.volume.to_ras(marked_kji), case.centrelines_ras):
         yield f"{files.mask} and {files.curves} do not mark the same instruments."
 
 
+def _is_seen(case: Case, index: int) -> bool:
+    """A curve that is unseen from end to end has no mask."""
+    return len(case.seen_points_ras(index, step_mm=1.0)) > 2
+
+
 def _agree(marked_ras: np.ndarray, lines_ras: Sequence[np.ndarray]) -> bool:
     if not (len(marked_ras) and lines_ras):
-        return not (len(marked_ras) or lines_ras)
+        return False
     lines_ras = [resample(line, 1.0) for line in lines_ras]
     return bool(np.median(nearest_curve(marked_ras, lines_ras)[1]) <= FARTHEST_FROM_CURVE_MM)
 

@@ -39,6 +39,8 @@ class Legend:
     """For files that do not name their own."""
     labels: tuple[int, ...] = ()
     """The instruments' values, in such files."""
+    takes_every_label: bool = False
+    """Without `labels`, such a file may hold several: a reader will see each, and can delete it."""
 
     def instruments_among(self, segments: list[Segment]) -> list[Segment]:
         """Choose the segments that are instruments, or refuse if that is unclear."""
@@ -158,7 +160,7 @@ def _choose_by_value(values: list[int], legend: Legend) -> tuple[list[Segment], 
         if unnamed := set(values) - {segment.value for segment in legend.segments}:
             raise InputError(f"Its label {min(unnamed)} is no class of the data set.")
         return list(legend.segments), legend.instruments_among(list(legend.segments))
-    if len(values) > 1 and not legend.labels:
+    if len(values) > 1 and not (legend.labels or legend.takes_every_label):
         raise InputError(
             f"It is unclear which of its labels {', '.join(map(str, values))} is the instrument. "
             "Choose one or several with --label, or for --results with --result-label."

@@ -232,6 +232,23 @@ def test_a_sole_segment_is_still_an_instrument_once_it_has_company(folder):
     assert read_case(folder / "a.nrrd").mask.max() == 2
 
 
+def test_a_reader_sees_each_unnamed_label_and_a_verdict_names_them(folder):
+    mask = edits.split(WHOLE, 1, tubes.arc()[20]).as_result().mask
+    write_volume(VOLUME.with_voxels(mask), folder / "a.seg.nrrd")
+    with pytest.raises(InputError, match="--label"):
+        read_dataset(folder, skip_unlabelled=True)
+    (case := opened(folder, "Ann")).accept(case.latest())
+    (files,) = read_dataset(folder, skip_unlabelled=True)
+    assert np.array_equal(files.read().mask, mask)
+
+
+def test_an_instrument_that_is_unseen_from_end_to_end_is_still_truth(folder):
+    unseen = edits.mark_unseen(WHOLE, 1, *tubes.arc()[[0, -1]])
+    opened(folder, "Ann").accept([unseen])
+    (files,) = read_dataset(folder, skip_unlabelled=True)
+    assert (files.has_instrument, files.read().mask.any()) == (True, False)
+
+
 def test_a_result_is_truth_only_while_a_verdict_vouches_for_it(folder):
     write_result(result := tubes.segment_by_grey(VOLUME, silent), folder, "a")
     (case := opened(folder, "Ann")).accept(case.latest())

@@ -62,8 +62,11 @@ def _migrate_case(log: CaseLog, kind: Kind | None) -> None:
         copy_files(log.digests(), log.folder, folder)
         return Entry(kind, is_truth=True, time=_time_of(log.folder, log.name))
 
-    log.append(keep_originals)
-    log.append(keep_verdict)
+    has_truth = bool(log.digests())  # if it was deleted since, the originals must not come back
+    if has_truth:
+        log.append(keep_originals)
+    if has_truth or kind is Kind.SKIPPED:
+        log.append(keep_verdict)
 
 
 def _time_of(folder: Path, name: str) -> str:

@@ -11,7 +11,7 @@ from ..io.digests import hash_file
 from ..io.results import is_unreviewed
 from ..io.verdicts import Entry, Kind, standing
 from ..utils.errors import InputError
-from .case_log import DRAFT_FILE
+from .case_log import DRAFT_FILE, copy_files
 from .draft import Draft
 from .draft_files import read_drafts, write_drafts
 from .review_folder import ReviewFolder
@@ -119,6 +119,11 @@ class OpenCase:
                 raise StaleVerdictError(self._who_came_first())
             for files, draft in zip(self._files_in(folder.path), drafts, strict=True):
                 files.write_with(draft, target)
+            # Such as `NAME.mrk.json` beside a cine loop: it was not on show, so it stays.
+            unshown = {
+                name: sha for name, sha in log.digests().items() if not (target / name).exists()
+            }
+            copy_files(unshown, folder.path, target)
             write_drafts(drafts, target / DRAFT_FILE)
             entry = folder.new_entry(self._kind_of(drafts), self.note_activity())
             return replace(entry, is_truth=not folder.is_blind or self._is_free_for_blind())

@@ -7,7 +7,7 @@ from unittest.mock import Mock
 import numpy as np
 import pytest
 import tubes
-from case_folders import read_table, tube_case, write_cases
+from case_folders import read_table, tube_case, write_cases, write_loop
 
 from CatheterSegLib import InputError, write_result
 from CatheterSegLib.annotation import case_log, edits
@@ -247,6 +247,21 @@ def test_an_instrument_that_is_unseen_from_end_to_end_is_still_truth(folder):
     opened(folder, "Ann").accept([unseen])
     (files,) = read_dataset(folder, skip_unlabelled=True)
     assert (files.has_instrument, files.read().mask.any()) == (True, False)
+
+
+def test_a_verdict_on_a_loop_leaves_the_file_that_is_named_after_the_loop(folder):
+    write_loop([VOLUME, VOLUME], folder / "a.nrrd")
+    write_curves([tubes.arc()], folder / "a.mrk.json")
+    before = truth_of(folder)
+    opened(folder, "Ann").accept([WHOLE, WHOLE])
+    assert (truth_of(folder), statuses(folder)[0]) == (before, "accepted")
+
+
+def test_migration_does_not_put_the_originals_in_the_place_of_deleted_truth(folder):
+    write_curves([tubes.arc()], folder / "review/originals/a/a.mrk.json")
+    state = {"format_version": 1, "current": "a", "verdicts": {"a": "corrected", "b": "skipped"}}
+    (folder / "review/state.json").write_text(json.dumps(state))
+    assert (statuses(folder), truth_of(folder)) == (["open", "skipped", "open"], {})
 
 
 def test_a_result_is_truth_only_while_a_verdict_vouches_for_it(folder):

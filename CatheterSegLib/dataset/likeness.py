@@ -14,6 +14,8 @@ from ..io.cases import CaseFiles
 # In recordings of beating hearts, each frame correlates more than this with some other.
 SAME_RECORDING = 0.6
 _SAMPLES_A_SIDE = 20
+# Cine loops have so many frames that a table of all pairs would not fit in memory.
+_ROWS_AT_ONCE = 512
 
 logger = logging.getLogger(__name__)
 
@@ -43,15 +45,18 @@ def group_like_frames(cases: Sequence[CaseFiles], looks: Sequence[Look]) -> list
     """Join the groups of volumes that share a grid and look alike. Too few is the safe mistake."""
     groups = np.array([case.group for case in cases])
     grids = np.unique([look.grid for look in looks], axis=0, return_inverse=True)[1].ravel()
-    patterns = np.array([look.pattern for look in looks])
-    is_linked = groups[:, None] == groups
+    names, group_of = np.unique(groups, return_inverse=True)
+    is_linked = np.zeros((len(names), len(names)), bool)
     for grid in np.unique(grids):
         members = np.flatnonzero(grids == grid)
-        correlations = patterns[members] @ patterns[members].T
-        is_linked[np.ix_(members, members)] |= correlations > SAME_RECORDING
-    components = connected_components(is_linked, directed=False)[1]
+        patterns, owners = np.array([looks[n].pattern for n in members]), group_of[members]
+        for start in range(0, len(members), _ROWS_AT_ONCE):
+            correlations = patterns[start : start + _ROWS_AT_ONCE] @ patterns[start:].T
+            rows, columns = np.nonzero(correlations > SAME_RECORDING)
+            is_linked[owners[start + rows], owners[start + columns]] = True
+    components = connected_components(is_linked, directed=False)[1][group_of]
     firsts = np.unique(components, return_index=True)[1]
-    if len(firsts) < len(set(groups)):
+    if len(firsts) < len(names):
         logger.warning(
             "Some cases look like frames of one recording, so %d cases count as %d group(s). "
             "To say otherwise, give the folder a groups.csv.",

@@ -2,6 +2,7 @@
 
 import shutil
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -10,9 +11,9 @@ from case_folders import read_table, tube_case, write_cases, write_loop
 
 from CatheterSegLib import InputError, write_result
 from CatheterSegLib.cli import main
-from CatheterSegLib.dataset import read_dataset
+from CatheterSegLib.dataset import likeness, read_dataset
 from CatheterSegLib.dataset.splits import folds
-from CatheterSegLib.io.cases import write_case
+from CatheterSegLib.io.cases import CaseFiles, write_case
 from CatheterSegLib.io.markups import write_curves
 from CatheterSegLib.io.volumes import write_volume
 from CatheterSegLib.utils.progress import silent
@@ -82,3 +83,11 @@ def test_an_unreviewed_result_is_no_truth(tmp_path, capsys, command):
     assert [case.name for case in read_dataset(cases, skip_unlabelled=True)] == ["a", "b"]
     write_curves([tubes.arc(2)[3:]], cases / "c.mrk.json")
     assert len(read_dataset(cases)) == 3, "once it is corrected, it is someone's truth"
+
+
+@pytest.mark.parametrize("rows_at_once", [1, 2, 512])
+def test_like_frames_are_joined_however_many_are_compared_at_once(monkeypatch, rows_at_once):
+    monkeypatch.setattr(likeness, "_ROWS_AT_ONCE", rows_at_once)
+    cases = [CaseFiles(str(n), Path(), None, None, group=group) for n, group in enumerate("edcbb")]
+    looks = [likeness.Look((1.0,), np.eye(3)[n]) for n in (0, 1, 2, 0, 2)]
+    assert "".join(case.group for case in likeness.group_like_frames(cases, looks)) == "edeee"

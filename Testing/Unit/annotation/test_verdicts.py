@@ -7,7 +7,7 @@ from unittest.mock import Mock
 import numpy as np
 import pytest
 import tubes
-from case_folders import read_table, tube_case, write_cases
+from case_folders import read_table, tube_case, write_cases, write_loop
 
 from CatheterSegLib import InputError, write_result
 from CatheterSegLib.annotation import case_log, edits
@@ -230,6 +230,38 @@ def test_a_sole_segment_is_still_an_instrument_once_it_has_company(folder):
     write_segments([segment], VOLUME, folder / "a.seg.nrrd")
     opened(folder, "Ann").accept([edits.split(WHOLE, 1, tubes.arc()[20])])
     assert read_case(folder / "a.nrrd").mask.max() == 2
+
+
+def test_a_reader_sees_each_unnamed_label_and_a_verdict_names_them(folder):
+    mask = edits.split(WHOLE, 1, tubes.arc()[20]).as_result().mask
+    write_volume(VOLUME.with_voxels(mask), folder / "a.seg.nrrd")
+    with pytest.raises(InputError, match="--label"):
+        read_dataset(folder, skip_unlabelled=True)
+    (case := opened(folder, "Ann")).accept(case.latest())
+    (files,) = read_dataset(folder, skip_unlabelled=True)
+    assert np.array_equal(files.read().mask, mask)
+
+
+def test_an_instrument_that_is_unseen_from_end_to_end_is_still_truth(folder):
+    unseen = edits.mark_unseen(WHOLE, 1, *tubes.arc()[[0, -1]])
+    opened(folder, "Ann").accept([unseen])
+    (files,) = read_dataset(folder, skip_unlabelled=True)
+    assert (files.has_instrument, files.read().mask.any()) == (True, False)
+
+
+def test_a_verdict_on_a_loop_leaves_the_file_that_is_named_after_the_loop(folder):
+    write_loop([VOLUME, VOLUME], folder / "a.nrrd")
+    write_curves([tubes.arc()], folder / "a.mrk.json")
+    before = truth_of(folder)
+    opened(folder, "Ann").accept([WHOLE, WHOLE])
+    assert (truth_of(folder), statuses(folder)[0]) == (before, "accepted")
+
+
+def test_migration_does_not_put_the_originals_in_the_place_of_deleted_truth(folder):
+    write_curves([tubes.arc()], folder / "review/originals/a/a.mrk.json")
+    state = {"format_version": 1, "current": "a", "verdicts": {"a": "corrected", "b": "skipped"}}
+    (folder / "review/state.json").write_text(json.dumps(state))
+    assert (statuses(folder), truth_of(folder)) == (["open", "skipped", "open"], {})
 
 
 def test_a_result_is_truth_only_while_a_verdict_vouches_for_it(folder):

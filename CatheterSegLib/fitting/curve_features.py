@@ -12,13 +12,14 @@ from ..core.volume import Volume
 from ..preprocessing.sector import Sector
 from .ends import ring_down, tip_mark
 
-CURVE_FEATURES, END_FEATURES = 55, 110
+CURVE_FEATURES, END_FEATURES = 39, 94
 RING_RADII_MM = np.array([1.5, 3.0, 4.5, 6.5, 9.0])
 _RING_ANGLES_RAD = np.linspace(0, 2 * np.pi, 12, endpoint=False)
 _AHEAD_MM = np.array([-6.0, -3, -1, 1, 2, 3.5, 5, 8, 12])
 # Added to a grey level before dividing by it, so that noise in the dark is no contrast.
 _DARK = 0.05
 _MAX_DEPTH_MM = 12.0
+_BED_FEATURES = slice(15, 17)
 
 
 class CurveDescriber:
@@ -28,13 +29,13 @@ class CurveDescriber:
         self._image, self._maps, self._sector = image, maps, sector
         self._voxel_mm = image.spacing_kji_mm[0]
 
-    def describe(self, curve_mm: np.ndarray, radius_mm: float) -> tuple[np.ndarray, np.ndarray]:
+    def describe(self, curve_mm: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The curve's features, and a row for each end that also has those of the other end."""
         grey = self._at(self._image.voxels, curve_mm) + _DARK
         rings = self._at(self._image.voxels, _ring_points_mm(curve_mm)) + _DARK
         whole = np.concatenate(
             [
-                _shape(curve_mm, radius_mm),
+                _shape(curve_mm),
                 self._scores(curve_mm),
                 _brightness(grey),
                 _surroundings(rings, grey),
@@ -50,10 +51,9 @@ class CurveDescriber:
         return map_coordinates(voxels, index_kji, float, order=1, mode="nearest")
 
     def _scores(self, curve_mm: np.ndarray) -> list[float]:
-        echo, axis = (self._at(scores, curve_mm) for scores in (self._maps.echo, self._axis))
+        axis = self._at(self._axis, curve_mm)
         return [
             *np.percentile(axis, [10, 50, 90]),
-            *np.percentile(echo, [10, 50, 90]),
             axis.mean(),
             np.log(axis.sum() + 0.5),
             np.log(np.count_nonzero(axis > 0.5) + 1),
@@ -99,6 +99,11 @@ class CurveDescriber:
         )
 
 
+def bed_brightness(features: np.ndarray) -> np.ndarray:
+    """From rows of a curve's features: the grey 4.5 and 6.5 mm around it, over that on it."""
+    return np.exp(features[..., _BED_FEATURES].mean(axis=-1))
+
+
 def _ring_points_mm(curve_mm: np.ndarray) -> np.ndarray:
     """`[point, radius, angle, xyz]`: rings across the curve, which do not twist along it."""
     along = tangents(curve_mm)
@@ -108,20 +113,19 @@ def _ring_points_mm(curve_mm: np.ndarray) -> np.ndarray:
     return curve_mm[:, None, None] + RING_RADII_MM[:, None, None] * spokes[:, None]
 
 
-def _shape(curve_mm: np.ndarray, radius_mm: float) -> list[float]:
+def _shape(curve_mm: np.ndarray) -> list[float]:
     """An instrument is long and stiff. Tissue gives blobs, scraps and kinks."""
     turns_rad = np.linalg.norm(np.diff(tangents(curve_mm), axis=0), axis=1)
     powers = np.vander(arc_lengths_mm(curve_mm), 3)
     off_arc_mm = curve_mm - powers @ np.linalg.lstsq(powers, curve_mm, rcond=None)[0]
     wiggle_mm = np.linalg.norm(off_arc_mm, axis=1).mean()
     bends = turns_rad.sum() + 0.05, turns_rad.mean() + 0.003, turns_rad.max() + 0.005
-    return list(np.log([length_mm(curve_mm), radius_mm + 0.1, wiggle_mm + 0.02, *bends]))
+    return list(np.log([length_mm(curve_mm), wiggle_mm + 0.02, *bends]))
 
 
 def _brightness(grey: np.ndarray) -> list[float]:
     dim, middle, bright = np.log(np.percentile(grey, [10, 50, 90]))
-    flicker = np.std(grey - gaussian_filter1d(grey, 2.0)) / grey.mean()
-    return [middle, dim - middle, bright - middle, np.log(flicker + 0.005)]
+    return [dim - middle, bright - middle]
 
 
 def _surroundings(rings: np.ndarray, grey: np.ndarray) -> np.ndarray:
@@ -129,14 +133,12 @@ def _surroundings(rings: np.ndarray, grey: np.ndarray) -> np.ndarray:
     relative = np.log(rings / gaussian_filter1d(grey, 1.5)[:, None, None]).clip(-2.5, 1)
     half = len(_RING_ANGLES_RAD) // 2
     on_both_sides = np.minimum(relative[..., :half], relative[..., half:]).max(axis=2)
-    brightest, section = relative.max(axis=2), relative.mean(axis=0)
+    brightest = relative.max(axis=2)
     return np.concatenate(
         [
             relative.mean(axis=(0, 2)),
             relative.min(axis=2).mean(axis=0),
-            brightest.mean(axis=0),
             on_both_sides.mean(axis=0),
-            section.max(axis=1),
             np.percentile(brightest[:, 1:], 20, axis=0),
             np.log1p(np.count_nonzero(brightest[:, 1:] < -0.35, axis=0)),
             relative[:, 2:].std(axis=0).mean(axis=1),

@@ -37,7 +37,7 @@ def fit_curves(grid: Grid, maps: ProbabilityMaps, fitter: Fitter) -> list[Fit]:
     # A method that marks tips has learnt to tell ring-down, if it knows where the probe is.
     if maps.tip is not None and grid.sector.apex_mm is not None:
         return fits
-    if not (streaks := list(find_streaks([fit.curve_mm for fit in fits], grid.sector))):
+    if not (streaks := list(find_streaks(fits, grid.sector))):
         return fits
     # Fit again without the streaks, so that the shafts can reach their tips.
     for streak in streaks:

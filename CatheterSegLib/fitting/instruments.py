@@ -85,7 +85,7 @@ class CurveRater:
         """`fit` has the voxels that the curve was fitted to, if they are at hand."""
         radius_mm, rating, voxel_mm = self.radius_mm(curve_mm), self._rating, self._grid.voxel_mm
         if isinstance(rating, Verifier):
-            whole, ends = self.describer.describe(curve_mm, radius_mm)
+            whole, ends = self.describer.describe(curve_mm)
             tips = rating.tip_confidences(ends)
             return RatedCurve(curve_mm, radius_mm, rating.confidence(whole), tips)
         if fit is None and self._maps.axis is not None:

@@ -8,6 +8,7 @@ import numpy as np
 
 from ..core.curves import length_mm, unit
 from ..preprocessing.sector import Sector
+from .refinement import Fit
 from .sparse import PointCloud
 
 MAX_ANGLE_DEG = 9
@@ -39,18 +40,20 @@ class Streak(NamedTuple):
         return cloud[(behind_mm < HEAD_MM) | (beside_mm > RADIUS_MM + SPREAD * behind_mm)]
 
 
-def find_streaks(curves_mm: Sequence[np.ndarray], sector: Sector) -> Iterator[Streak]:
+def find_streaks(fits: Sequence[Fit], sector: Sector) -> Iterator[Streak]:
     """A catheter can lie along a beam too, so a streak counts only if a shaft ends at its head."""
-    ends_mm = [curve[[0, -1]] for curve in curves_mm if length_mm(curve) > MIN_LENGTH_MM]
-    for (own_mm, other_mm), way, other_way in product(permutations(ends_mm, 2), (1, -1), (1, -1)):
-        (head_mm, foot_mm), (tip_mm, tail_mm) = own_mm[::way], other_mm[::other_way]
+    long = [fit for fit in fits if length_mm(fit.curve_mm) > MIN_LENGTH_MM]
+    for (own, other), way, other_way in product(permutations(long, 2), (1, -1), (1, -1)):
+        head_mm, foot_mm = own.curve_mm[[0, -1]][::way]
+        tip_mm, tail_mm = other.curve_mm[[0, -1]][::other_way]
         along, shaft = unit(foot_mm - head_mm), unit(tail_mm - tip_mm)
         if np.linalg.norm(tip_mm - head_mm) > FORK_MM or _degrees(along, shaft) < MIN_FORK_DEG:
             continue
         if sector.apex_mm is not None:
             if _degrees(along, beam := unit(head_mm - sector.apex_mm)) < MAX_ANGLE_DEG:
                 yield Streak(head_mm, beam)
-        elif along @ shaft > 0:  # in line, it could be the same shaft beyond a gap
+        # On a guess, neither a scrap nor a piece in line may turn a catheter into a streak.
+        elif along @ shaft > 0 and other.peaks().sum() > 0.4 * own.peaks().sum():
             axis = sector.beam_direction * np.sign(sector.beam_direction @ along)
             if _degrees(along, axis) < min(MAX_ANGLE_TO_AXIS_DEG, _degrees(shaft, axis)):
                 # If the shaft took the fork, the streak starts further up than its curve.

@@ -11,6 +11,7 @@ from torch.nn import functional
 
 from ...core.curves import follows, half_is_near
 from ...core.probability_maps import ProbabilityMaps
+from ...fitting.curve_features import bed_brightness
 from ...fitting.extraction import fit_curves
 from ...fitting.instruments import CurveRater
 from ...fitting.ransac import Fitter
@@ -29,6 +30,9 @@ WEIGHT_PENALTY = 8.0
 # In standard deviations. It keeps a member from leaning on a cue that only simulation gives.
 FEATURE_NOISE = 0.4
 UNKNOWN = -1
+# Chosen on real recordings: the `bed_brightness` at which an instrument counts half, and the
+# weight of a false curve.
+USUAL_BED, FALSE_WEIGHT = 0.32, 0.9
 
 
 class LabelledCurve(NamedTuple):
@@ -56,8 +60,7 @@ def train_verifier(
     true, false = sum(c.tip_end in (0, 1) for c in curves), sum(not c.is_instrument for c in curves)
     if min(true, false) < MIN_CURVES:
         return model
-    crowding = np.mean([len(example.centrelines_mm(model.voxel_mm)) for example in examples])
-    return replace(model, verifier=fit_verifier(curves, float(crowding)).to_arrays())
+    return replace(model, verifier=fit_verifier(curves, weigh_as_in_use(curves)).to_arrays())
 
 
 def label_curves(
@@ -75,18 +78,27 @@ def label_curves(
         ends_mm = (rater.place_ends(curve_mm[::way], radius_mm)[0] for way in (1, -1))
         errors_mm = [np.linalg.norm(tips_mm - end, axis=1).min(initial=np.inf) for end in ends_mm]
         tip_end = int(np.argmin([*errors_mm, RIGHT_TIP_MM])) if example.has_curves else UNKNOWN
-        features = rater.describer.describe(curve_mm, radius_mm)
+        features = rater.describer.describe(curve_mm)
         labelled.append(LabelledCurve(*features, is_instrument, tip_end))
     return labelled
 
 
-def fit_verifier(curves: Sequence[LabelledCurve], instruments_per_volume: float) -> Verifier:
-    """Both of its parts are fitted by their likelihood, so that they give probabilities."""
+def weigh_as_in_use(curves: Sequence[LabelledCurve]) -> np.ndarray:
+    """A third of simulated instruments lie in bright tissue, where real lines are streaks."""
+    bed = bed_brightness(np.array([curve.features for curve in curves]))
+    rarity = 1 / (1 + (bed / USUAL_BED) ** 5)
+    return np.where([curve.is_instrument for curve in curves], rarity, FALSE_WEIGHT)
+
+
+def fit_verifier(curves: Sequence[LabelledCurve], weights: np.ndarray) -> Verifier:
+    """Fit both parts by their likelihood. `weights` count for the confidence, not for the tip."""
     features, end_features, is_instrument, tip_end = map(np.array, zip(*curves, strict=True))
     truth, ends = to_tensor(is_instrument), to_tensor(tip_end[is_instrument]).long()
 
     def curve_loss(logits: Tensor) -> Tensor:
-        return functional.binary_cross_entropy_with_logits(logits, truth.expand_as(logits))
+        return functional.binary_cross_entropy_with_logits(
+            logits, truth.expand_as(logits), to_tensor(weights / weights.mean())
+        )
 
     def tip_loss(logits: Tensor) -> Tensor:
         with_neither = functional.pad(logits, (0, 1)).movedim(-1, 1)
@@ -95,8 +107,6 @@ def fit_verifier(curves: Sequence[LabelledCurve], instruments_per_volume: float)
         )
 
     curve = _fit_ensemble(features, curve_loss)
-    # Training volumes are crowded. A user's holds about one instrument, and the odds follow.
-    curve = curve._replace(output_bias=curve.output_bias - np.log(max(1, instruments_per_volume)))
     return Verifier(curve, _fit_ensemble(end_features[is_instrument], tip_loss))
 
 

@@ -268,3 +268,11 @@ def test_a_hint_on_a_faint_end_makes_no_second_instrument():
     found = pipeline.detect(Grid.of(GRID.with_voxels(scores)), silent).candidates
     (chosen,) = search.choose(found)[0]
     assert chosen.length_mm > 45
+
+
+def test_in_a_crop_a_scrap_makes_no_streak_of_a_catheter():
+    tip = np.array([10, 30, 30])
+    shaft, scrap = curve(tip, tip + [45, 3, 0]), curve(tip + [4, 0, 6], tip + [13, 0, 15])
+    speckle = gaussian_filter(np.random.default_rng(0).random(GRID.voxels.shape), (0.5, 2, 2))
+    found = fit_marked(shaft, scrap, tips=tip[None], image=speckle.astype(np.float32))
+    assert_matches(found[0], shaft, within_mm=2.5)

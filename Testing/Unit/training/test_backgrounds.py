@@ -12,14 +12,17 @@ from scipy.special import expit
 from CatheterSegLib import InputError, ModelError, Volume, segment
 from CatheterSegLib.cli import main
 from CatheterSegLib.core.curves import distances_mm
+from CatheterSegLib.core.probability_maps import ProbabilityMaps
 from CatheterSegLib.dataset import read_dataset
-from CatheterSegLib.fitting.curve_features import CURVE_FEATURES, END_FEATURES
+from CatheterSegLib.fitting.curve_features import CURVE_FEATURES, END_FEATURES, bed_brightness
+from CatheterSegLib.fitting.instruments import CurveRater
 from CatheterSegLib.io.markups import write_curves
 from CatheterSegLib.io.models import read_model, write_model
 from CatheterSegLib.io.volumes import write_volume
 from CatheterSegLib.methods.nn.weights import load_arrays
 from CatheterSegLib.methods.registry import find_method
 from CatheterSegLib.methods.scout.inference import ScoutPredictor
+from CatheterSegLib.preprocessing.grid import Grid
 from CatheterSegLib.simulation.backgrounds import Background
 from CatheterSegLib.simulation.inlay import lay_instruments
 from CatheterSegLib.training.common.backgrounds import read_backgrounds
@@ -135,12 +138,28 @@ def test_the_verifier_learns_probabilities():
     chances = expit(rows[:, 0] - 5)
     tip_ends = (np.pad(2 * ends[..., 0], ((0, 0), (0, 1))) + rng.gumbel(size=(3000, 3))).argmax(1)
     curves = list(map(verifier.LabelledCurve, rows, ends, rng.random(3000) < chances, tip_ends))
-    fitted = verifier.fit_verifier(curves, instruments_per_volume=1)
+    fitted = verifier.fit_verifier(curves, np.ones(len(curves)))
     assert np.abs(list(map(fitted.confidence, rows[:300])) - chances[:300]).mean() < 0.06
     tips = np.array(list(map(fitted.tip_confidences, ends)))
     is_sure = tips.max(axis=1) >= 0.8
     assert is_sure.mean() > 0.1
     assert (tips.argmax(axis=1) == tip_ends)[is_sure].mean() > 0.8
+
+
+def test_an_instrument_in_bright_tissue_counts_less_than_one_in_blood():
+    def curve(bed, is_instrument):
+        line_mm = np.linspace([10, 20, 20], [30, 20, 20], 21)
+        voxels = np.full((40, 40, 40), bed)
+        voxels[:, 19:22, 19:22] = 1
+        grid = Grid.of(Volume.from_steps(voxels, np.eye(3), (0, 0, 0)))
+        features = CurveRater(grid, ProbabilityMaps(voxels)).describer.describe(line_mm)
+        assert bed_brightness(features[0]) == pytest.approx((bed + 0.05) / 1.05)
+        return verifier.LabelledCurve(*features, is_instrument, 2)
+
+    curves = [curve(0.1, True), curve(0.6, True), curve(0.1, False), curve(0.6, False)]
+    in_blood, in_tissue, *false = verifier.weigh_as_in_use(curves)
+    assert in_blood > 10 * in_tissue > 0
+    assert false[0] == false[1]
 
 
 def test_a_damaged_verifier_is_named(a_case, tmp_path):

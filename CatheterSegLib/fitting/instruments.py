@@ -31,8 +31,8 @@ Rating = Verifier | Sequence[float] | None
 
 # A piece that is less likely than this is not joined to another, and could not lead it astray.
 MIN_PIECE_CONFIDENCE = 0.05
-# An unlikely piece is joined only if the whole looks about as good as it did without.
-_MAX_JOINING_LOSS = 0.05
+# A piece below the first figure is joined only if the whole looks about as good as it did without.
+_LIKELY_PIECE, _MAX_JOINING_LOSS = 0.2, 0.05
 
 
 class RatedCurve(NamedTuple):
@@ -123,10 +123,13 @@ def _join_pieces(curves: list[RatedCurve], rater: CurveRater) -> list[RatedCurve
         if second.confidence < MIN_PIECE_CONFIDENCE:
             continue
         joint = join_in_line(first.curve_mm, second.curve_mm)
-        if joint is None or not rater.has_gap(joint.bridge_mm):
+        if joint is None:
+            continue
+        if joint.step_aside_mm < AXIS_REACH.radius_mm and not rater.has_gap(joint.bridge_mm):
             continue
         whole = rater.rate(joint.curve_mm)
-        if second.confidence >= 0.5 or whole.confidence >= first.confidence - _MAX_JOINING_LOSS:
+        loss = first.confidence - whole.confidence
+        if second.confidence >= _LIKELY_PIECE or loss <= _MAX_JOINING_LOSS:
             whole = whole._replace(confidence=max(whole.confidence, first.confidence))
             others = [each for each in curves if each is not first and each is not second]
             return _join_pieces([whole, *others], rater)

@@ -12,7 +12,8 @@ MAX_GAP_MM = 18.0
 MAX_TURN_DEG = 35.0
 # Stitching can set the two sides of a seam this far apart.
 MAX_STEP_ASIDE_MM = 5.0
-_MAX_OVERLAP_MM = 4.0
+# A shaft that crosses a seam at a slant shows on both sides of it for a while.
+_MAX_OVERLAP_MM = 9.0
 _HEADING_POINTS = 10
 
 
@@ -22,6 +23,7 @@ class Joint(NamedTuple):
     curve_mm: np.ndarray
     bridge_mm: np.ndarray
     """Points on the stretch that neither piece has."""
+    step_aside_mm: float
 
 
 def join_in_line(first_mm: np.ndarray, second_mm: np.ndarray) -> Joint | None:
@@ -43,5 +45,5 @@ def join_in_line(first_mm: np.ndarray, second_mm: np.ndarray) -> Joint | None:
                 tail_mm[min(spare, len(tail_mm) - 2) :],
             )
             curve_mm = resample_evenly(np.concatenate([head_mm, tail_mm]), STEP_MM)
-            return Joint(curve_mm, np.linspace(head_mm[-1], tail_mm[0], 20))
+            return Joint(curve_mm, np.linspace(head_mm[-1], tail_mm[0], 20), float(aside_mm))
     return None

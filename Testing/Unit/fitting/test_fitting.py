@@ -214,7 +214,7 @@ def test_confidence_is_fitted_to_how_often_curves_are_true():
 LINE = curve((6, 30, 30), (58, 34, 30))
 
 
-@pytest.mark.parametrize(("gap_mm", "aside_mm"), [(9, 0), (15, 0), (1, 4.5)])
+@pytest.mark.parametrize(("gap_mm", "aside_mm"), [(9, 0), (15, 0), (1, 4.5), (-6, 4.5)])
 def test_pieces_in_line_are_one_instrument(gap_mm, aside_mm):
     head, tail = LINE[LINE[:, 0] < 22], LINE[LINE[:, 0] > 22 + gap_mm] + [0, 0, aside_mm]
     # A method takes the end of a piece for a tip, too.

@@ -9,8 +9,10 @@ from CatheterSegLib import CatheterSegError
 from CatheterSegLib.core.curves import distances_mm
 from CatheterSegLib.simulation import draw_scene, render, simulate
 from CatheterSegLib.simulation.beams import BeamGrid, Strand
+from CatheterSegLib.simulation.demo import DEMO_SEED
 from CatheterSegLib.simulation.devices import draw_ring_down
 from CatheterSegLib.simulation.probe import Probe
+from CatheterSegLib.simulation.scene import find_scene
 
 CPU = torch.device("cpu")
 
@@ -94,3 +96,17 @@ def test_bad_settings_are_refused(options):
 def test_the_gpu_renders_the_same_volume():
     on_cpu, on_gpu = (quick(1, device=d).volume.voxels.astype(int) for d in ("cpu", "cuda"))
     assert np.abs(on_cpu - on_gpu).mean() < 0.5
+
+
+def test_a_device_that_crosses_the_view_has_no_tip():
+    scene = find_scene(DEMO_SEED, 1, "pyramid", 1.2, "cpu")[0]
+    crossing = replace(scene, devices=(replace(scene.devices[0], shows_tip=False),))
+    assert [render(each, CPU).tips_out_of_view for each in (scene, crossing)] == [set(), {0}]
+
+
+def test_every_kind_of_view_is_drawn():
+    scenes = [draw_scene(np.random.default_rng(seed), instruments=0) for seed in range(40)]
+    assert {scene.anatomy.kind for scene in scenes} == {"heart", "phantom", "bath", "tissue"}
+    adult = [scene for scene in scenes if scene.probe.is_transthoracic]
+    assert max(scene.probe.far_mm for scene in adult) > 150
+    assert min(scene.framing.voxel_mm for scene in adult) >= 0.75

@@ -49,7 +49,8 @@ def group_like_frames(cases: Sequence[CaseFiles], looks: Sequence[Look]) -> list
     is_linked = np.zeros((len(names), len(names)), bool)
     for grid in np.unique(grids):
         members = np.flatnonzero(grids == grid)
-        patterns, owners = np.array([looks[n].pattern for n in members]), group_of[members]
+        patterns = np.array([looks[n].pattern for n in members.tolist()])
+        owners = group_of[members]
         for start in range(0, len(members), _ROWS_AT_ONCE):
             correlations = patterns[start : start + _ROWS_AT_ONCE] @ patterns[start:].T
             rows, columns = np.nonzero(correlations > SAME_RECORDING)

@@ -27,7 +27,7 @@ from CatheterSegLib.simulation.backgrounds import Background
 from CatheterSegLib.simulation.inlay import lay_instruments
 from CatheterSegLib.training.common.backgrounds import read_backgrounds
 from CatheterSegLib.training.common.examples import Example
-from CatheterSegLib.training.deep import verifier
+from CatheterSegLib.training.deep import scout, verifier
 from CatheterSegLib.training.deep.example_cache import CachedExample
 from CatheterSegLib.training.deep.recipes import RECIPES
 from CatheterSegLib.training.deep.sampling import PatchSampler
@@ -167,3 +167,17 @@ def test_a_damaged_verifier_is_named(a_case, tmp_path):
     write_model(replace(SHIPPED, verifier=arrays), tmp_path / "model.npz")
     with pytest.raises(ModelError, match="verifier is damaged"):
         segment(a_case.volume, model=tmp_path / "model.npz")
+
+
+def test_enough_true_and_false_candidates_give_a_new_verifier(
+    an_example, a_case, tmp_path, monkeypatch
+):
+    module = ScoutTrainingModule(RECIPES["scout"])
+    monkeypatch.setattr(scout, "MIN_EXAMPLES", 2)
+    monkeypatch.setattr(verifier, "MIN_CURVES", 1)
+    assert module.add_verifier(SHIPPED, [an_example], silent) is SHIPPED
+    model = module.add_verifier(SHIPPED, [an_example, without_truth(an_example)], silent)
+    write_model(model, tmp_path / "model.npz")
+    # The same curve was true once and false once.
+    found = segment(a_case.volume, model=tmp_path / "model.npz", sensitivity=0.9).instruments[0]
+    assert 0.1 < found.confidence < 0.7

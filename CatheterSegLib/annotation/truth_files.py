@@ -1,6 +1,5 @@
 """The files of one frame's truth. A draft replaces their instruments, and nothing else in them."""
 
-import re
 import shutil
 from collections.abc import Sequence
 from functools import cached_property
@@ -10,7 +9,7 @@ import numpy as np
 
 from ..core.case import Case
 from ..core.curves import FOUND_WITHIN_MM, move_mm, resample
-from ..core.result import instrument_name
+from ..core.result import INSTRUMENT_NAME, instrument_name
 from ..core.volume import Volume
 from ..io.cases import CaseFiles, truth_paths
 from ..io.labels import LabelFile, Legend, names_a_device
@@ -20,7 +19,6 @@ from ..utils.errors import InputError
 from .draft import NO_VOXELS, Draft, Trace, is_same
 from .truth import draft_of_truth
 
-_OUR_NAME = re.compile(r"Instrument (\d+)")
 _MAX_LABEL = 255
 _LEGEND = Legend(takes_every_label=True)
 
@@ -46,7 +44,7 @@ class TruthFiles:
     def draft(self) -> Draft:
         """Its instruments. Those that are named "Instrument 2" and so on keep that label."""
         names = [curve.markup.get("name", "") for curve in self._old_curves]
-        numbers = [int(match[1]) for match in map(_OUR_NAME.fullmatch, names) if match]
+        numbers = [int(match[1]) for match in map(INSTRUMENT_NAME.fullmatch, names) if match]
         labels = [n for n in dict.fromkeys(numbers) if 0 < n <= _MAX_LABEL]
         return draft_of_truth(self._case, labels)
 
@@ -157,7 +155,7 @@ def _successors(traces: Sequence[Trace], olds_ras: Sequence[np.ndarray]) -> list
 
 def _keep_name(name: str, label: int, has_company: bool) -> str:
     """A name that someone gave, or else nothing. Among several, it must say that it is one."""
-    if not name or name == NO_INSTRUMENT or _OUR_NAME.fullmatch(name):
+    if not name or name == NO_INSTRUMENT or INSTRUMENT_NAME.fullmatch(name):
         return ""
     is_unclear = has_company and not names_a_device(name)
     return f"{name}, {instrument_name(label).lower()}" if is_unclear else name

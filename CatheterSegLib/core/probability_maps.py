@@ -17,6 +17,11 @@ class ProbabilityMaps:
     tip: np.ndarray | None = None
     """It is at a tip. Without this, the tip is chosen from the image."""
 
+    @property
+    def axis_or_echo(self) -> np.ndarray:
+        """The scores that curves follow."""
+        return self.echo if self.axis is None else self.axis
+
     def map(self, change: Callable[[np.ndarray], np.ndarray]) -> "ProbabilityMaps":
         """New maps, with `change` applied to each one that is there."""
         axis, tip = (None if scores is None else change(scores) for scores in (self.axis, self.tip))

@@ -1,5 +1,6 @@
 """What `segment` returns."""
 
+import re
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,6 +11,8 @@ from .stretches import Stretches
 
 CONTROL_POINT_STEP_MM = 4.0
 SURE_TIP_CONFIDENCE = 0.8
+INSTRUMENT_NAME = re.compile(r"Instrument (\d+)")
+"""Matches what `instrument_name` gives, with the label as its group."""
 
 _COLOURS = ((1.0, 0.8, 0.1), (0.2, 0.8, 1.0), (1.0, 0.4, 0.7), (0.4, 0.9, 0.4), (1.0, 0.5, 0.2))
 

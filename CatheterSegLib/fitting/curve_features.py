@@ -51,17 +51,13 @@ class CurveDescriber:
         return map_coordinates(voxels, index_kji, float, order=1, mode="nearest")
 
     def _scores(self, curve_mm: np.ndarray) -> list[float]:
-        axis = self._at(self._axis, curve_mm)
+        axis = self._at(self._maps.axis_or_echo, curve_mm)
         return [
             *np.percentile(axis, [10, 50, 90]),
             axis.mean(),
             np.log(axis.sum() + 0.5),
             np.log(np.count_nonzero(axis > 0.5) + 1),
         ]
-
-    @property
-    def _axis(self) -> np.ndarray:
-        return self._maps.echo if self._maps.axis is None else self._maps.axis
 
     def _place(self, curve_mm: np.ndarray) -> list[float]:
         depths_mm = self._sector.depth_mm(curve_mm[::4]).clip(0, _MAX_DEPTH_MM)
@@ -90,7 +86,7 @@ class CurveDescriber:
                 *np.log((self._at(self._image.voxels, line_mm) + _DARK) / shaft_grey),
                 *np.log(np.percentile(rings_ahead, [50, 100]) / shaft_grey),
                 *np.log(np.percentile(rings[:4, 2], [50, 100]) / shaft_grey),
-                *self._at(self._axis, line_mm[[0, 1, 5]]),
+                *self._at(self._maps.axis_or_echo, line_mm[[0, 1, 5]]),
                 *self._at(self._maps.echo, line_mm[[1, 4]]),
                 *self._sector.depth_mm(line_mm[[2, 6]]).clip(-3, _MAX_DEPTH_MM),
                 self._along_beam(curve_mm)[0],

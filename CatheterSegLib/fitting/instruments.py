@@ -78,8 +78,8 @@ class CurveRater:
 
     def has_gap(self, points_mm: np.ndarray) -> bool:
         """Whether the scores break off along them. Pieces with no gap were parted at a tip."""
-        scores = self._maps.echo if self._maps.axis is None else self._maps.axis
-        return bool(grey_at(self._image.with_voxels(scores), points_mm).min() < FAINT_SCORE)
+        scores = self._image.with_voxels(self._maps.axis_or_echo)
+        return bool(grey_at(scores, points_mm).min() < FAINT_SCORE)
 
     def rate(self, curve_mm: np.ndarray, fit: Fit | None = None) -> RatedCurve:
         """`fit` has the voxels that the curve was fitted to, if they are at hand."""

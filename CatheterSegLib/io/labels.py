@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..core.result import INSTRUMENT_NAME
 from ..core.volume import Volume, nonzero_kji
 from ..utils.errors import InputError, about
 from .coordinates import swap_lps_ras
@@ -16,7 +17,6 @@ from .images import ImageFile
 from .source import is_default_grid
 
 MAX_LABELS = 32
-_OUR_NAME = re.compile(r"Instrument \d+")
 _DEVICE = re.compile(r"(catheter|wire|instrument|sheath|needle)s?", re.IGNORECASE)
 _DEVICE_NAME = re.compile(rf".*{_DEVICE.pattern}[\s_#-]*\d*\s*", re.IGNORECASE)
 
@@ -49,7 +49,8 @@ class Legend:
             chosen = [
                 segment
                 for segment in segments
-                if segment.name.strip().casefold() in wanted or _OUR_NAME.fullmatch(segment.name)
+                if segment.name.strip().casefold() in wanted
+                or INSTRUMENT_NAME.fullmatch(segment.name)
             ]
             is_clear = bool(chosen)
         elif len(segments) == 1:

@@ -3,12 +3,12 @@
 import shutil
 
 import pytest
-from stored_files import RELEASE_0_2, RELEASE_0_3, as_it_was, contents
+from stored_files import RELEASE_0_2, RELEASE_0_3, RELEASE_0_4, as_it_was, contents
 
 SETTINGS_OF_0_2 = {"method": "classic", "max_instruments": 1, "sensitivity": 0.7}
 
 
-@pytest.fixture(params=[RELEASE_0_2, RELEASE_0_3], ids=lambda folder: folder.name)
+@pytest.fixture(params=[RELEASE_0_2, RELEASE_0_3, RELEASE_0_4], ids=lambda folder: folder.name)
 def release(request):
     return request.param
 
@@ -42,6 +42,21 @@ def test_both_kinds_of_mask_are_there_and_can_be_corrected(release, scene, opene
         assert contents(opened.session.draft)["points_ras"] == [
             points[::-1] for points in as_it_was(name, release)["points_ras"]
         ]
+
+
+@pytest.mark.parametrize("release", [RELEASE_0_4])
+def test_the_guides_the_marks_and_the_tips_path_of_0_4_are_there(release, opened):
+    session = opened.session
+    names = as_it_was("guides", release)
+    assert {role: getattr(session.settings, role).GetName() for role in names} == names
+    then_mm = as_it_was("distance_to_target_mm", release)
+    assert session.distance_to_target_mm() == pytest.approx(then_mm, abs=0.05)
+    (instrument,) = session.draft.instruments
+    assert (instrument.tip_confidence, len(instrument.unseen_mm)) == (0.4, 1)
+    assert session.nodes.part("Table").GetNumberOfRows() == 2
+    chart = session.nodes.part("Chart")
+    for series in map(chart.GetNthPlotSeriesNode, range(chart.GetNumberOfPlotSeriesNodes())):
+        assert series.GetTableNode().GetTable().GetColumnByName(series.GetYColumnName())
 
 
 def test_a_reviewed_folder_of_0_3_resumes_in_the_panel(scene, worker, bare_panel, tmp_path):

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from .core.result import Instrument, Result
     from .core.volume import Volume
     from .inference.pipeline import segment
+    from .inference.recordings import RecordingTracker, track_recording
     from .inference.tracking import Tracker
     from .io.results import write_result
     from .io.volumes import read_recording, read_volume
@@ -21,7 +22,9 @@ else:
         "read_recording": "io.volumes",
         "read_volume": "io.volumes",
         "segment": "inference.pipeline",
+        "track_recording": "inference.recordings",
         "Recording": "core.recording",
+        "RecordingTracker": "inference.recordings",
         "Region": "core.region",
         "Instrument": "core.result",
         "Result": "core.result",
@@ -44,6 +47,7 @@ __all__ = [
     "Instrument",
     "ModelError",
     "Recording",
+    "RecordingTracker",
     "Region",
     "Result",
     "Tracker",
@@ -52,5 +56,6 @@ __all__ = [
     "read_recording",
     "read_volume",
     "segment",
+    "track_recording",
     "write_result",
 ]

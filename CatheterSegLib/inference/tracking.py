@@ -24,7 +24,7 @@ REACH_MM = 9.0
 EDGE_MM = 2.0
 MAX_PASSES = 2
 # The whole volume is searched at least this often, to notice an instrument that has just entered.
-FRAMES_BETWEEN_SEARCHES = 12
+FRAMES_BETWEEN_SEARCHES = 3
 # Frames that correlate less than this are not the same view.
 SAME_VIEW = 0.5
 

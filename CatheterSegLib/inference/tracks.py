@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import count
 
 import numpy as np
 import scipy  # loads `optimize`, which is slow to import, only if it is used
 
-from ..core.curves import MAX_MOVE_MM, move_mm
 from ..core.result import Instrument
+from ..core.stretches import transfer
+from .identity import Labels, mismatch, runs_same_way
 from .search import MAX_REJECTED, SearchOptions
 
 MAX_BRIDGED_FRAMES = 2
@@ -16,6 +16,7 @@ MAX_BRIDGED_FRAMES = 2
 EXPECTED_FRACTION = 0.3
 # A settled track turns round once more frames in a row than this name the other end as the tip.
 MAX_TIP_VOTES = 4
+_UNMATCHED_COST = 1.2
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,29 +32,37 @@ class Track:
 
     def continue_with(self, candidate: Instrument) -> "Track":
         """Move on to the candidate, keeping the label, and the tip end unless it is outvoted."""
-        last_ras, line_ras = self.instrument.centreline_ras, candidate.centreline_ras
-        agrees = (line_ras[-1] - line_ras[0]) @ (last_ras[-1] - last_ras[0]) >= 0
+        agrees = runs_same_way(self.instrument, candidate)
         votes = self.tip_votes + (1 if agrees else -1)
         if votes < 0:
             votes = 1
         elif not agrees:
-            candidate = self._turn_round(candidate)
+            candidate = turn_round(candidate, is_users_choice=self.tip_votes == np.inf)
         instrument = replace(candidate, label=self.instrument.label)
         votes = votes if votes == np.inf else min(votes, MAX_TIP_VOTES)
         return Track(instrument, votes, is_users=self.is_users)
 
-    def _turn_round(self, candidate: Instrument) -> Instrument:
-        """Against this frame's own choice, so the tip is no likelier than that leaves room for."""
-        is_rated = candidate.tip_confidence is not None and self.tip_votes < np.inf
-        tip_confidence = 1 - (candidate.tip_confidence or 0) if is_rated else None
-        line_ras = candidate.centreline_ras[::-1]
-        return replace(candidate, centreline_ras=line_ras, tip_confidence=tip_confidence)
-
     def bridge(self) -> "Track":
         """Stay in place for a frame that does not show the instrument."""
-        whole = ((0.0, round(self.instrument.length_mm, 2)),)
-        instrument = replace(self.instrument, is_bridged=True, unseen_mm=whole)
+        instrument = as_bridged(self.instrument)
         return replace(self, instrument=instrument, frames_unseen=self.frames_unseen + 1)
+
+
+def turn_round(candidate: Instrument, *, is_users_choice: bool) -> Instrument:
+    """Against this frame's own choice, so the tip is no likelier than that leaves room for."""
+    is_rated = candidate.tip_confidence is not None and not is_users_choice
+    tip_confidence = 1 - (candidate.tip_confidence or 0) if is_rated else None
+    line_ras = candidate.centreline_ras[::-1]
+    unseen_mm = transfer(candidate.unseen_mm, candidate.centreline_ras, line_ras)
+    return replace(
+        candidate, centreline_ras=line_ras, tip_confidence=tip_confidence, unseen_mm=unseen_mm
+    )
+
+
+def as_bridged(instrument: Instrument) -> Instrument:
+    """The instrument, in a frame that does not show it."""
+    whole = ((0.0, round(instrument.length_mm, 2)),)
+    return replace(instrument, is_bridged=True, unseen_mm=whole)
 
 
 class Tracks:
@@ -61,10 +70,12 @@ class Tracks:
 
     def __init__(self) -> None:
         self._tracks: list[Track] = []
+        self._labels = Labels()
 
     def replace(self, instruments: Sequence[Instrument]) -> None:
         """Follow only these, as a user's own: their tip ends never turn round."""
         self._tracks = [Track(each, tip_votes=np.inf, is_users=True) for each in instruments]
+        self._labels.note(instruments)
 
     def points_ras(self) -> np.ndarray:
         """All the centrelines as one (n, 3) array, which is empty without tracks."""
@@ -92,37 +103,33 @@ class Tracks:
         ]
         others = [each for each in candidates if each not in matches.values()]
         newcomers = search.choose(others)[0]
-        taken = {track.instrument.label for track in tracks}
-        labels = (label for label in count(1) if label not in taken)
-        arrivals = {
-            each: Track(replace(each, label=next(labels)), is_users=search.is_hinted(each))
-            for each in newcomers
-        }
+        arrivals = {each: Track(each, is_users=search.is_hinted(each)) for each in newcomers}
 
         def rank(track: Track) -> tuple[bool, bool]:
             is_sure = track.is_users or track.instrument.confidence >= 1 - search.sensitivity
             return track.instrument.is_bridged, not is_sure
 
-        self._tracks = sorted([*tracks, *arrivals.values()], key=rank)[: search.max_instruments]
-        rejected = tuple(each for each in others if arrivals.get(each) not in self._tracks)
-        return tuple(track.instrument for track in self._tracks), rejected[:MAX_REJECTED]
+        kept = sorted([*tracks, *arrivals.values()], key=rank)[: search.max_instruments]
+        rejected = tuple(each for each in others if arrivals.get(each) not in kept)
+        taken = {track.instrument.label for track in kept if track in tracks}
+        for index, track in enumerate(kept):
+            if track not in tracks:
+                taken.add(label := self._labels.choose(track.instrument, taken))
+                kept[index] = replace(track, instrument=replace(track.instrument, label=label))
+        self._tracks, instruments = kept, tuple(track.instrument for track in kept)
+        self._labels.note(instruments)
+        return instruments, rejected[:MAX_REJECTED]
 
     def _matches(self, candidates: Sequence[Instrument]) -> dict[Track, Instrument]:
         if not (self._tracks and candidates):
             return {}
-        moves_mm = np.array(
-            [
-                [
-                    move_mm(track.instrument.centreline_ras, each.centreline_ras)
-                    for each in candidates
-                ]
-                for track in self._tracks
-            ]
-        )
-        doubt_mm = np.array([MAX_MOVE_MM * (1 - each.confidence) for each in candidates])
-        costs_mm = np.where(moves_mm <= MAX_MOVE_MM, moves_mm + doubt_mm, 1e3)
+        moves = np.array([[mismatch(t.instrument, c) for c in candidates] for t in self._tracks])
+        doubts = np.array([1 - each.confidence for each in candidates])
+        # A track may go unmatched, or a lost one would take its neighbour's curve.
+        unmatched = np.full((len(moves), len(moves)), _UNMATCHED_COST)
+        costs = np.hstack([np.where(moves <= 1, moves + doubts / 2, 1e3), unmatched])
         return {
             self._tracks[row]: candidates[column]
-            for row, column in zip(*scipy.optimize.linear_sum_assignment(costs_mm), strict=True)
-            if moves_mm[row, column] <= MAX_MOVE_MM
+            for row, column in zip(*scipy.optimize.linear_sum_assignment(costs), strict=True)
+            if column < len(candidates)
         }

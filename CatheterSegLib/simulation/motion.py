@@ -40,7 +40,12 @@ def simulate_sequence(
         CatheterSegError: As for `simulate`, once the first frame is asked for.
     """
     scene, _ = find_scene(seed, instruments, "pyramid", voxel_mm, device)
-    rng = np.random.default_rng([seed, 1])
+    for moved in beating(scene, np.random.default_rng([seed, 1]), frames):
+        yield render(moved, choose_device(device))
+
+
+def beating(scene: Scene, rng: np.random.Generator, frames: int) -> Iterator[Scene]:
+    """The scene in each frame, with new speckle."""
     frames_a_beat, squeeze = rng.uniform(10, 24), rng.uniform(0.05, 0.14)
     swings_mm, push_mm = rng.normal(0, 1.8, (len(scene.devices), 2, 3)), rng.uniform(0, 4)
     for frame in range(frames):
@@ -51,7 +56,7 @@ def simulate_sequence(
             for each, swing_mm in zip(scene.devices, swings_mm, strict=True)
         )
         scale = 1 - squeeze * beat[1] / 2
-        yield render(_frame(scene, devices, scale, frame), choose_device(device))
+        yield _frame(scene, devices, scale, frame)
 
 
 def _frame(scene: Scene, devices: tuple[Device, ...], scale: float, number: int) -> Scene:

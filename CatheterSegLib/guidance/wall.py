@@ -1,0 +1,41 @@
+"""How far the tip is from the first bright wall on its heading."""
+
+import numpy as np
+from scipy.ndimage import gaussian_filter1d
+
+from ..core.curves import frame_around
+from ..core.volume import Volume
+from .aim import tip_heading
+from .grey import GreyScale
+
+REACH_MM = 60.0
+# A wall is wide, while the tip's own echo and its ring-down fit inside this ring of rays.
+_RING_MM, _RAYS = 4.0, 16
+_STEP_MM, _BEHIND_MM = 0.5, 6.0
+
+
+def wall_ahead_mm(
+    volume: Volume, centreline_ras: np.ndarray, grey_scale: GreyScale | None = None
+) -> float | None:
+    """The distance along the heading to where the echo first turns as bright as tissue.
+
+    Args:
+        volume: The frame.
+        centreline_ras: The instrument's curve, tip first.
+        grey_scale: The volume's, if it is at hand.
+
+    Returns:
+        0 if the tip is at a wall or in one. `None` if no wall shows within 60 mm, which does not
+        mean that there is none: it may be dark, or out of view.
+    """
+    grey_scale = grey_scale or GreyScale.of(volume)
+    heading = tip_heading(centreline_ras)
+    _, *across = frame_around(heading, np.eye(3)[abs(heading).argmin()])
+    turns_rad = np.linspace(0, 2 * np.pi, _RAYS, endpoint=False)
+    ring_mm = _RING_MM * np.column_stack([np.cos(turns_rad), np.sin(turns_rad)]) @ across
+    ahead_mm = np.arange(-_BEHIND_MM, REACH_MM, _STEP_MM)
+    rays_ras = centreline_ras[0] + ring_mm[:, None] + ahead_mm[:, None] * heading
+    rays = gaussian_filter1d(grey_scale.scale(grey_scale.sample(volume, rays_ras)), 1.5)
+    profile = np.median(rays, axis=0)
+    is_wall = (profile > grey_scale.tissue) & (ahead_mm >= 0)
+    return float(ahead_mm[is_wall.argmax()]) if is_wall.any() else None

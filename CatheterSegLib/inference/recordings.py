@@ -1,0 +1,195 @@
+"""Segments a whole recording, so that every frame gains from those before it and after it."""
+
+import zlib
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.spatial.distance import cdist
+
+from ..core.recording import Recording
+from ..core.region import Region
+from ..core.result import Instrument, Result
+from ..core.volume import Volume, nonzero_kji
+from ..fitting.masks import REACH_MM
+from ..methods.loading import load_method
+from ..utils.progress import Progress, add_title, part_of, silent
+from .loop import Sighting, Tracked, is_plausible, resolve
+from .pipeline import Pipeline
+from .search import MAX_REJECTED, SearchOptions
+from .tracking import View
+
+
+class _PackedMask:
+    """The voxels of one candidate, in a kilobyte or two."""
+
+    def __init__(self, mask: Volume, instrument: Instrument) -> None:
+        self._start_kji, stop_kji = mask.box_around(instrument.centreline_ras, REACH_MM)
+        is_own = mask.crop(self._start_kji, stop_kji).voxels == instrument.label
+        self._shape, self._packed = is_own.shape, zlib.compress(np.packbits(is_own).tobytes())
+
+    def voxels_kji(self) -> np.ndarray:
+        bits = np.frombuffer(zlib.decompress(self._packed), np.uint8)
+        is_own = np.unpackbits(bits, count=np.prod(self._shape)).view(bool)
+        return self._start_kji + nonzero_kji(is_own.reshape(self._shape))
+
+
+class _Frame(NamedTuple):
+    """All that is kept of a frame until the last has been seen."""
+
+    sighting: Sighting
+    masks: list[_PackedMask]
+    unlikely: tuple[Instrument, ...]
+    grid: Volume
+    provenance: dict[str, Any]
+
+
+class RecordingTracker:
+    """Takes the frames one at a time, and keeps a few kilobytes of each. Then it tracks them all.
+
+    The arguments are those of `Tracker`.
+    """
+
+    def __init__(
+        self,
+        method: str | None = None,
+        *,
+        model: str | Path | None = None,
+        device: str = "auto",
+        max_instruments: int | None = None,
+        sensitivity: float = 0.5,
+        region: Region | None = None,
+        hint_ras: ArrayLike | None = None,
+    ) -> None:
+        self._search = SearchOptions(max_instruments, sensitivity, region, hint_ras)
+        self._loaded = load_method(method, model, device)
+        self.reset()
+
+    @property
+    def provenance(self) -> dict[str, Any]:
+        """What the result of a first frame would record of its making."""
+        return Pipeline(self._loaded, self._search).provenance
+
+    def __len__(self) -> int:
+        return len(self._frames)
+
+    def reset(self) -> None:
+        """Forget all frames."""
+        self._pipeline = Pipeline(self._loaded, self._search)
+        self._frames: list[_Frame] = []
+        self._last_view: View | None = None
+
+    def add(
+        self,
+        volume: Volume,
+        progress: Progress = silent,
+        *,
+        corrected: Sequence[Instrument] | None = None,
+    ) -> None:
+        """Search the next frame. If it is refused or cancelled, the earlier ones stay.
+
+        Args:
+            volume: The frame.
+            progress: Called with the fraction that is done and the name of the step.
+            corrected: A user's instruments in this frame, in place of what is found. Their labels
+                and their tip ends hold for the frames around it.
+
+        Raises:
+            InputError: The frame's size or spacing cannot be used.
+        """
+        progress(0.0, "Preparing")
+        pipeline, search = self._pipeline, self._pipeline.search
+        detections = pipeline.detect(pipeline.plan(volume).grid_of(volume), progress)
+        sure = search.choose(detections.candidates)[0] if corrected is None else tuple(corrected)
+        others = [each for each in detections.candidates if each not in sure]
+        faint = [each for each in others if corrected is None and is_plausible(each, search)]
+        numbered = [replace(each, label=n) for n, each in enumerate((*sure, *faint), start=1)]
+        candidates: list[Instrument] = []
+        masks: list[_PackedMask] = []
+        # The sure ones are drawn by themselves, so that no false neighbour takes their voxels.
+        for start, stop in ((0, len(sure)), (len(sure), len(numbered))):
+            if start < stop:
+                drawn = pipeline.result(volume, detections, numbered[:stop], ())
+                candidates += drawn.instruments[start:]
+                masks += [
+                    _PackedMask(volume.with_voxels(drawn.mask), i) for i in candidates[start:]
+                ]
+        view = View(volume)
+        sighting = Sighting(
+            tuple(candidates if corrected is None else corrected),
+            self._last_view is not None and view.is_like(self._last_view),
+            next(filter(search.is_hinted, candidates[:1]), None),
+            corrected is not None,
+        )
+        unlikely = tuple(each for each in others if each not in faint and corrected is None)
+        grid = volume.with_voxels(np.broadcast_to(np.uint8(0), volume.voxels.shape))
+        self._frames.append(
+            _Frame(sighting, masks, unlikely[:MAX_REJECTED], grid, pipeline.provenance)
+        )
+        self._last_view = view
+        if sighting.hinted:  # a hint says where an instrument was at first, not where it stays
+            self._pipeline = Pipeline(self._loaded, search.without_hint())
+
+    def results(self) -> Iterator[Result]:
+        """One for each frame that was added, in order. A mask is drawn when it is asked for."""
+        frames = list(self._frames)
+        resolved = resolve([frame.sighting for frame in frames], self._search)
+        for index, (frame, tracked) in enumerate(zip(frames, resolved, strict=True)):
+            used = {each.source for each in tracked}
+            unused = [c for n, c in enumerate(frame.sighting.candidates) if (index, n) not in used]
+            rejected = [replace(each, label=1, unseen_mm=()) for each in (*unused, *frame.unlikely)]
+            yield Result(
+                _draw(tracked, frames, frame.grid),
+                frame.grid.ijk_to_ras,
+                tuple(each.instrument for each in tracked),
+                dict(frame.provenance),
+                tuple(rejected[:MAX_REJECTED]),
+            )
+
+
+def _draw(tracked: Sequence[Tracked], frames: Sequence[_Frame], grid: Volume) -> np.ndarray:
+    """Where two masks overlap, the earlier instrument wins. A bridged one moves with its curve."""
+    mask = np.zeros(grid.voxels.shape, np.uint8)
+    for instrument, (frame, index) in reversed(tracked):
+        voxels_kji = frames[frame].masks[index].voxels_kji()
+        if instrument.is_bridged:
+            source_ras = frames[frame].sighting.candidates[index].centreline_ras
+            places = cdist(instrument.centreline_ras, source_ras).argmin(axis=1)
+            moves_kji = grid.to_kji(instrument.centreline_ras) - grid.to_kji(source_ras[places])
+            voxels_kji = voxels_kji + moves_kji.mean(axis=0).round().astype(int)
+            voxels_kji = voxels_kji[((voxels_kji >= 0) & (voxels_kji < mask.shape)).all(axis=1)]
+        mask[tuple(voxels_kji.T)] = instrument.label
+    return mask
+
+
+def track_recording(
+    recording: Recording | Sequence[Volume],
+    method: str | None = None,
+    *,
+    progress: Progress = silent,
+    **options: Any,  # noqa: ANN401
+) -> Iterator[Result]:
+    """Search every frame of a recording, and track its instruments both ways through them.
+
+    Args:
+        recording: What `read_recording` returned, or any frames in order. Each is read once.
+        method: As for `segment`, and so are the `options`.
+        progress: Called with the fraction that is done and the name of the step.
+
+    Returns:
+        A result for each frame. To keep the finished frames of a run that is cut short, use a
+        `RecordingTracker`.
+
+    Raises:
+        CatheterSegError: As for `segment`.
+    """
+    frames = recording.frames if isinstance(recording, Recording) else recording
+    tracker = RecordingTracker(method, **options)
+    for index, volume in enumerate(frames):
+        title = f"Frame {index + 1} of {len(frames)}"
+        tracker.add(volume, add_title(part_of(progress, index, len(frames)), title))
+    progress(1.0, "Done")
+    return tracker.results()

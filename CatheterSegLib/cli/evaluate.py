@@ -4,10 +4,17 @@ from argparse import Namespace
 from dataclasses import replace
 
 from ..evaluation.output import check_replaceable
-from ..methods.registry import DEFAULT_METHOD, find_method
+from ..methods.registry import DEFAULT_METHOD, METHODS, Method, find_method
 from ..training.request import Request
 from ..utils.errors import InputError
-from ..workbench import RetrainedMethod, Runner, StoredResults, compare, cross_validate
+from ..workbench import (
+    RetrainedMethod,
+    Runner,
+    StoredProbabilities,
+    StoredResults,
+    compare,
+    cross_validate,
+)
 from ..workbench.compared_methods import ComparedMethod
 from .cases import count_folds, read_cases
 from .console import progress_bar
@@ -40,27 +47,38 @@ def run(arguments: Namespace) -> int:
 
 def _entries(arguments: Namespace) -> tuple[list[ComparedMethod], list[RetrainedMethod]]:
     """What is scored as it is, and what is trained in each fold."""
-    methods = arguments.method or ([] if arguments.model or arguments.results else [DEFAULT_METHOD])
+    is_given = arguments.model or arguments.results or arguments.probabilities
+    methods = arguments.method or ([] if is_given else [DEFAULT_METHOD])
     compared_methods: list[ComparedMethod] = []
     retrained_methods = []
     for name, model in [(m, None) for m in methods] + [(None, m) for m in arguments.model]:
-        runner = Runner.of(name, model, device=arguments.device)
-        owner = find_method(runner.method.model_name)
-        choices = {
-            key: getattr(arguments, key) for key in ("simulated", "seed", "device", "effort")
-        }
-        request = Request(owner.name, arguments.output / "runs" / owner.name, **choices)
-        if arguments.fine_tune and owner.is_trainable:
+        if arguments.folds and not arguments.fine_tune and (owner := _trainable_owner(name)):
+            title = f"{name}{', as published' * arguments.as_published}, retrained"
+            retrained_methods.append(RetrainedMethod(title, name, _request(owner, arguments)))
+            continue
+        runner = Runner.of(
+            name, model, device=arguments.device, as_published=arguments.as_published
+        )
+        compared_methods.append(runner)
+        if arguments.fine_tune and (owner := _trainable_owner(runner.method.name)):
             folder = arguments.output / "runs" / f"{runner.name if model else owner.name}-tuned"
-            request = replace(request, folder=folder, start=model or owner.shipped_model)
+            start = model or owner.shipped_model
+            request = replace(_request(owner, arguments), folder=folder, start=start)
             retrained_methods.append(
                 RetrainedMethod(f"{runner.name}, fine-tuned", runner.method.name, request)
             )
-        elif arguments.folds and owner.is_trainable and not model:
-            retrained_methods.append(
-                RetrainedMethod(f"{runner.name}, retrained", runner.method.name, request)
-            )
-            continue
-        compared_methods.append(runner)
-    stored = [StoredResults(folder, labels=arguments.result_label) for folder in arguments.results]
-    return [*compared_methods, *stored], retrained_methods
+    compared_methods += [StoredResults(f, labels=arguments.result_label) for f in arguments.results]
+    compared_methods += map(StoredProbabilities, arguments.probabilities)
+    return compared_methods, retrained_methods
+
+
+def _trainable_owner(name: str | None) -> Method | None:
+    """The row that trains this method's models. A function has none."""
+    owners = (find_method(each.model_name) for each in METHODS if each.name == name)
+    return next((owner for owner in owners if owner.is_trainable), None)
+
+
+def _request(owner: Method, arguments: Namespace) -> Request:
+    names = ("simulated", "seed", "device", "effort", "as_published")
+    choices = {name: getattr(arguments, name) for name in names}
+    return Request(owner.name, arguments.output / "runs" / owner.name, **choices)

@@ -12,6 +12,8 @@ def run(_arguments: Namespace) -> int:
         notes = {
             "default": method.name == DEFAULT_METHOD,
             "needs PyTorch": method.needs_torch,
+            "needs MONAI": method.needs_monai,
+            "train it first": not method.is_shipped,
             "for comparison": method.is_baseline,
         }
         marks = "".join(f" [{note}]" for note, applies in notes.items() if applies)

@@ -29,6 +29,13 @@ def add_device_option(parser: ArgumentParser) -> None:
     )
 
 
+def add_published_option(parser: ArgumentParser) -> None:
+    """Add `--as-published`."""
+    parser.add_argument(
+        "--as-published", action="store_true", help="a paper's method, with none of our additions"
+    )
+
+
 def add_case_options(parser: ArgumentParser) -> None:
     """Add the options that say how labelled cases are read."""
     options = parser.add_argument_group("reading the cases")

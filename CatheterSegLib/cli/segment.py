@@ -14,6 +14,7 @@ from ..io.atomic import remove_abandoned_drafts
 from ..io.calibration import read_calibration
 from ..io.inputs import Input, find_inputs
 from ..io.volumes import read_recording
+from ..methods.own_function import resolve_method
 from ..utils.errors import InputError
 from ..utils.progress import part_of
 from .console import BAD_INPUT, format_table, progress_bar, report, say
@@ -41,8 +42,9 @@ def run(arguments: Namespace) -> int:
 
 
 def _segment_all(inputs: list[Input], arguments: Namespace) -> Iterator[Outcome]:
-    choices = ("model", "device", "max_instruments", "sensitivity")
-    tracker = Tracker(arguments.method, **{name: getattr(arguments, name) for name in choices})
+    choices = ("model", "device", "max_instruments", "sensitivity", "as_published")
+    method = resolve_method(arguments.method)
+    tracker = Tracker(method, **{name: getattr(arguments, name) for name in choices})
     with progress_bar() as progress, ThreadPoolExecutor(1) as reader:
         readings = _one_ahead(reader.submit(_read, each, arguments) for each in inputs)
         for index, (each, reading) in enumerate(zip(inputs, readings, strict=True)):

@@ -14,6 +14,7 @@ from .options import (
     add_folds_option,
     add_label_option,
     add_output_option,
+    add_published_option,
     parse_shard,
     positive_integer,
 )
@@ -38,28 +39,35 @@ def _demo(parser: ArgumentParser) -> None:
     add_device_option(parser)
 
 
-def _segment(parser: ArgumentParser) -> None:
+def _inputs_and_method(parser: ArgumentParser) -> None:
     parser.add_argument(
         "inputs", metavar="INPUT", nargs="+", type=Path, help="recordings, or folders of them"
     )
     add_output_option(parser)
     parser.add_argument(
-        "--method", metavar="NAME", help=f"default: the model's, or {DEFAULT_METHOD}"
+        "--method",
+        metavar="NAME",
+        help=f"or your own module:function (default: the model's, or {DEFAULT_METHOD})",
     )
     parser.add_argument("--model", metavar="FILE", type=Path, help="instead of the shipped weights")
+    add_published_option(parser)
     add_device_option(parser)
-    parser.add_argument(
-        "--max-instruments", metavar="N", type=positive_integer, help="keep the best N"
-    )
-    parser.add_argument(
-        "--sensitivity", type=float, default=0.5, help="0 to 1; higher finds more (default: 0.5)"
-    )
     parser.add_argument(
         "--spacing",
         metavar=("X", "Y", "Z"),
         nargs=3,
         type=float,
         help="voxel size in mm, instead of the file's",
+    )
+
+
+def _segment(parser: ArgumentParser) -> None:
+    _inputs_and_method(parser)
+    parser.add_argument(
+        "--max-instruments", metavar="N", type=positive_integer, help="keep the best N"
+    )
+    parser.add_argument(
+        "--sensitivity", type=float, default=0.5, help="0 to 1; higher finds more (default: 0.5)"
     )
     parser.add_argument(
         "--calibration",
@@ -122,6 +130,7 @@ def _train(parser: ArgumentParser) -> None:
         type=Path,
         help="recordings with no instrument, to lay simulated ones into. They need no labels",
     )
+    add_published_option(parser)
     add_budget_options(parser)
     add_case_options(parser)
 
@@ -138,7 +147,7 @@ def _train(parser: ArgumentParser) -> None:
         metavar="FAMILY[=SCALE,...]",
         nargs="+",
         help="of objectness, hessian, statistics and log-gabor "
-        "(default: all, at the paper's scales in voxels)",
+        "(default: these, at the paper's scales in voxels), frangi and gabor",
     )
 
 
@@ -149,14 +158,16 @@ def _evaluate(parser: ArgumentParser) -> None:
         f"what to score, each repeatable (default: {DEFAULT_METHOD})"
     )
     for option, metavar, kind, help_text in (
-        ("--method", "NAME", str, "a method with its shipped model"),
+        ("--method", "NAME", str, "a method with its shipped model, or your own module:function"),
         ("--model", "FILE", Path, "a trained model"),
         ("--results", "DIR", Path, "masks or curves made earlier, or by another tool"),
+        ("--probabilities", "DIR", Path, "probability maps, to which our curves are fitted"),
     ):
         entries.add_argument(
             option, metavar=metavar, type=kind, action="append", default=[], help=help_text
         )
     add_label_option(entries, "--result-label", "an instrument's value in the masks of --results")
+    add_published_option(parser)
     add_folds_option(parser, "retrain each method")
     parser.add_argument(
         "--fine-tune",
@@ -206,6 +217,7 @@ COMMANDS = {
         "Find the instruments in volumes, and write a mask, curves and measurements for each.",
         _segment,
     ),
+    "probabilities": ("Write a method's voxel scores, on each input's grid.", _inputs_and_method),
     "simulate": ("Write simulated echo volumes, with their true masks and centrelines.", _simulate),
     "train": (
         "Train or fine-tune on simulated volumes, your cases, or both. Run it again to resume.",

@@ -4,7 +4,8 @@ from argparse import Namespace
 from pathlib import Path
 
 from ..io.models import read_model
-from ..methods.classic.features import PAPER_SCALES, Scales
+from ..methods.classic.features import FAMILIES, Scales
+from ..methods.loading import shipped_model_of
 from ..methods.registry import find_method
 from ..training.common import ranks
 from ..training.common.backgrounds import NO_BACKGROUNDS, read_backgrounds
@@ -23,7 +24,7 @@ from .console import progress_bar
 def run(arguments: Namespace) -> int:
     """Train or resume, and say which steps were kept."""
     method, start = find_method(_method_name(arguments)), arguments.fine_tune
-    choices = ("simulated", "seed", "device", "preset", "effort", "classifier")
+    choices = ("simulated", "seed", "device", "preset", "effort", "classifier", "as_published")
     folder = arguments.backgrounds
     with progress_bar() as progress:
         progress = silent if ranks.rank() else _also_drawing(progress, arguments.output)
@@ -31,7 +32,7 @@ def run(arguments: Namespace) -> int:
             method.name,
             arguments.output,
             read_cases(arguments, progress) if arguments.cases else (),
-            method.shipped_model if start is True else start,
+            shipped_model_of(method) if start is True else start,
             scales=arguments.features and _scales(arguments.features),
             backgrounds=read_backgrounds(folder, progress) if folder else NO_BACKGROUNDS,
             **{name: getattr(arguments, name) for name in choices},
@@ -88,5 +89,5 @@ def _scales(texts: list[str]) -> Scales:
         if has_scales and not all(scale.isdecimal() for scale in listed.split(",")):
             raise InputError(f"Give scales as whole numbers, like {family}=4,8, not '{text}'.")
         given = tuple(map(int, listed.split(","))) if has_scales else None
-        scales[family] = given or PAPER_SCALES.get(family, ())
+        scales[family] = given or (FAMILIES[family].paper_scales if family in FAMILIES else ())
     return scales

@@ -93,7 +93,12 @@ def _shuffle(cloud: PointCloud, rng: np.random.Generator) -> PointCloud:
 
 
 def _draw_splines(source: PointCloud, trials: int, rng: np.random.Generator) -> np.ndarray:
-    controls_mm = _sort_along_axis(source.points_mm[_draw_neighbours(source, 3, trials, rng)])
+    return plausible_splines(source.points_mm[_draw_neighbours(source, 3, trials, rng)])
+
+
+def plausible_splines(triples_mm: np.ndarray) -> np.ndarray:
+    """The splines through those of `[n, 3, xyz]` control points that do not bend too far."""
+    controls_mm = _sort_along_axis(triples_mm)
     spans_mm = np.linalg.norm(np.diff(controls_mm, axis=1), axis=2)
     chords = unit(controls_mm[:, 2] - controls_mm[:, 0])
     bulges_mm = np.linalg.norm(np.cross(controls_mm[:, 1] - controls_mm[:, 0], chords), axis=1)
@@ -121,10 +126,15 @@ def _support(splines_mm: np.ndarray, cloud: PointCloud) -> np.ndarray:
 
     The second factor is ours: without it, the best spline joins unrelated blobs.
     """
-    samples, points = splines_mm.astype(np.float32), cloud.points_mm.astype(np.float32)
-    # |sample - point| < INLIER_MM, expanded so that one matrix product serves all pairs.
-    cross_terms = samples @ (2 * points.T) - (points**2).sum(axis=1)
-    is_near = cross_terms > (samples**2).sum(axis=2, keepdims=True) - INLIER_MM**2
+    is_near = near_pairs(splines_mm, cloud)
     inlier_weights = (is_near.any(axis=1) * cloud.weights).sum(axis=1)
     covered_fractions = is_near.any(axis=2).mean(axis=1)
     return inlier_weights * covered_fractions
+
+
+def near_pairs(splines_mm: np.ndarray, cloud: PointCloud) -> np.ndarray:
+    """`[spline, sample, point]`: whether the two are within `INLIER_MM`."""
+    samples, points = splines_mm.astype(np.float32), cloud.points_mm.astype(np.float32)
+    # |sample - point| < INLIER_MM, expanded so that one matrix product serves all pairs.
+    cross_terms = samples @ (2 * points.T) - (points**2).sum(axis=1)
+    return cross_terms > (samples**2).sum(axis=2, keepdims=True) - INLIER_MM**2

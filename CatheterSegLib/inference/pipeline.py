@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from math import inf
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -12,9 +13,13 @@ from ..core.probability_maps import ProbabilityMaps
 from ..core.region import Region
 from ..core.result import Instrument, Result
 from ..core.volume import Volume
-from ..fitting.instruments import find_candidates
+from ..fitting import published
+from ..fitting.instruments import CurveRater, find_candidates
 from ..fitting.masks import label_instruments, mark_gaps
+from ..fitting.ransac import INLIER_MM
 from ..methods.loading import LoadedMethod, load_method
+from ..methods.own_function import FunctionPredictor, OwnFunction, SourcedPlan
+from ..methods.registry import FITTING, OUTLINE, TIPS
 from ..preprocessing.grid import Grid, GridPlan
 from ..utils.progress import Progress, silent
 from ..utils.version import __version__
@@ -23,7 +28,7 @@ from .search import SearchOptions
 
 def segment(
     volume: Volume,
-    method: str | None = None,
+    method: str | OwnFunction | None = None,
     *,
     model: str | Path | None = None,
     device: str = "auto",
@@ -31,6 +36,7 @@ def segment(
     sensitivity: float = 0.5,
     region: Region | None = None,
     hint_ras: ArrayLike | None = None,
+    as_published: bool = False,
     progress: Progress = silent,
 ) -> Result:
     """Find the catheters and guidewires in a 3D echo volume.
@@ -38,7 +44,8 @@ def segment(
     Args:
         volume: One greyscale frame, with its spacing in mm.
         method: A name that `catheterseg methods` lists. By default the method that `model` was
-            made for, or else the default one.
+            made for, or else the default one. Or a function of your own, which takes `volume` and
+            returns each voxel's probability of being instrument.
         model: A model file to use in place of the shipped one. It stays loaded for the next call.
         device: "auto" or a torch device name.
         max_instruments: Accept no more than this many.
@@ -47,20 +54,23 @@ def segment(
         region: Look only inside this box.
         hint_ras: A point on or near an instrument. The best candidate near it is accepted,
             whatever its confidence.
+        as_published: Run a paper's method with none of our additions.
         progress: Called with the fraction that is done and the name of the step.
 
     Returns:
         The instruments, best first, and their mask on the volume's grid. There may be none.
 
     Raises:
-        InputError: The volume's size or spacing, the method's name or an option cannot be used.
+        InputError: The volume's size or spacing, the method's name or an option cannot be used,
+            or a function returns something other than probabilities.
         ModelError: The model file is missing, damaged or made for another method.
         CatheterSegError: The method needs PyTorch and it is missing, or the device does not work.
         TypeError: `volume` is not a `Volume`.
     """
     search = SearchOptions(max_instruments, sensitivity, region, hint_ras)
     progress(0.0, "Preparing")
-    result, _ = Pipeline(load_method(method, model, device), search).run(volume, progress)
+    loaded = load_method(method, model, device, as_published)
+    result, _ = Pipeline(loaded, search).run(volume, progress)
     progress(1.0, "Done")
     return result
 
@@ -79,6 +89,8 @@ class Pipeline:
 
     def __init__(self, loaded: LoadedMethod, search: SearchOptions) -> None:
         self._loaded, self.search = loaded, search
+        predictor = loaded.predictor
+        self._function = predictor if isinstance(predictor, FunctionPredictor) else None
 
     @property
     def provenance(self) -> dict[str, Any]:
@@ -86,7 +98,11 @@ class Pipeline:
         return {
             "method": self._loaded.method.name,
             "model": self._loaded.model_record,
-            "settings": {"device": self._loaded.predictor.device, **self.search.record()},
+            "settings": {
+                "device": self._loaded.predictor.device,
+                **self.search.record(),
+                **self._loaded.left_out_record,
+            },
             "version": __version__,
         }
 
@@ -101,21 +117,44 @@ class Pipeline:
         """The place and grey scale of a working grid at the model's voxel size."""
         if not isinstance(volume, Volume):
             raise TypeError(f"Give a Volume, not {type(volume).__name__}: use read_volume().")
-        return GridPlan(volume, self._loaded.model.voxel_mm)
+        return (SourcedPlan if self._function else GridPlan)(volume, self._loaded.model.voxel_mm)
 
     def detect(self, grid: Grid, progress: Progress) -> Detections:
         """Score the voxels, apply the hint and the region, and fit candidate curves."""
         maps = self._loaded.predictor.score(grid, progress)
         maps = maps.map(lambda scores: self.search.restrict(grid.with_voxels(scores)))
         progress(0.9, "Fitting curves")
-        found = Detections(grid, grid.with_voxels(maps.echo), self._find(grid, maps))
+        echo = grid.with_voxels(maps.echo)
+        if self._function:  # its mask is drawn from its own voxels, which may be finer than ours
+            echo = self._function.probabilities(grid)
+            echo = echo.with_voxels(self.search.restrict(echo))
+        found = Detections(grid, echo, self._find(grid, maps))
         return found if self.search.hint_ras is None else self._follow_hint(found, maps)
 
     def _find(
         self, grid: Grid, maps: ProbabilityMaps, raised: ProbabilityMaps | None = None
     ) -> tuple[Instrument, ...]:
-        rating = self._loaded.verifier or self._loaded.model.confidence
-        return find_candidates(grid, maps, self._loaded.method.fitter, rating, raised)
+        loaded = self._loaded
+        rating = loaded.verifier or loaded.model.confidence
+        if FITTING in loaded.left_out:
+            found = self._find_as_published(grid, raised or maps, CurveRater(grid, maps, rating))
+        else:
+            found = find_candidates(grid, maps, loaded.method.fitter, rating, raised)
+        if TIPS in loaded.left_out:
+            return tuple(published.turn_by_border(each, grid) for each in found)
+        return found
+
+    def _find_as_published(
+        self, grid: Grid, maps: ProbabilityMaps, rater: CurveRater
+    ) -> tuple[Instrument, ...]:
+        """One curve, which is always accepted: each of the papers' volumes held one instrument."""
+        fitter = self._loaded.published.fitter
+        if (curve_mm := published.fit_one_curve(maps.echo, grid.voxel_mm, fitter)) is None:
+            return ()
+        if TIPS in self._loaded.left_out:
+            curve_ras = grid.to_ras(curve_mm / grid.voxel_mm)
+            return (Instrument(curve_ras, rater.radius_mm(curve_mm), 1.0),)
+        return (rater.to_instrument(rater.rate(curve_mm)._replace(confidence=1.0)),)
 
     def _follow_hint(self, found: Detections, maps: ProbabilityMaps) -> Detections:
         """With no sure curve at the hint, a fainter one is sought. It is made no more likely."""
@@ -145,6 +184,13 @@ class Pipeline:
         rejected: Sequence[Instrument],
     ) -> Result:
         """Draw the accepted instruments' mask on the input's grid, and add the provenance."""
-        mask = label_instruments(instruments, detections.echo, volume, detections.grid.black)
+        if OUTLINE in self._loaded.left_out:
+            reach_mm = INLIER_MM if self._loaded.published.masks_inliers_only else inf
+            mask = published.label_by_threshold(instruments, detections.echo, volume, reach_mm)
+        elif self._function:  # the outline is the function's: the image gets no vote
+            mask = label_instruments(instruments, detections.echo, volume)
+            self._function.end_frame()
+        else:
+            mask = label_instruments(instruments, detections.echo, volume, detections.grid.black)
         marked = tuple(mark_gaps(each, volume.with_voxels(mask)) for each in instruments)
         return Result(mask, volume.ijk_to_ras, marked, self.provenance, tuple(rejected))

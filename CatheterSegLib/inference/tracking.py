@@ -11,6 +11,7 @@ from ..core.region import Region
 from ..core.result import Instrument, Result
 from ..core.volume import Volume
 from ..methods.loading import load_method
+from ..methods.own_function import OwnFunction
 from ..preprocessing.grid import GridPlan
 from ..utils.progress import Progress, silent
 from .mask_copy import MaskCopy
@@ -56,6 +57,7 @@ class Tracker:
         method: As for `segment`, and so are `model`, `device`, `max_instruments`, `sensitivity`
             and `region`.
         hint_ras: A point on or near an instrument. It counts until a frame shows one.
+        as_published: As for `segment`. The papers do not track, so each frame stands alone.
 
     Raises:
         InputError: The method's name or an option cannot be used.
@@ -65,7 +67,7 @@ class Tracker:
 
     def __init__(
         self,
-        method: str | None = None,
+        method: str | OwnFunction | None = None,
         *,
         model: str | Path | None = None,
         device: str = "auto",
@@ -73,9 +75,10 @@ class Tracker:
         sensitivity: float = 0.5,
         region: Region | None = None,
         hint_ras: ArrayLike | None = None,
+        as_published: bool = False,
     ) -> None:
         self._search = SearchOptions(max_instruments, sensitivity, region, hint_ras)
-        self._loaded = load_method(method, model, device)
+        self._loaded = load_method(method, model, device, as_published)
         self.reset()
 
     @property
@@ -115,6 +118,8 @@ class Tracker:
             InputError: The frame's size or spacing cannot be used.
         """
         progress(0.0, "Preparing")
+        if self._loaded.left_out:
+            self.reset()
         view = View(volume)
         is_same_view = self._last_view is not None and view.is_like(self._last_view)
         detections = self._detect_nearby(volume, progress) if is_same_view else None

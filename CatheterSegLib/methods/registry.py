@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
 
@@ -30,6 +30,27 @@ class Predictor(Protocol):
         """Judge each voxel of a working grid."""
 
 
+# What we add to the papers, by the names that results and the `additions` study use.
+FITTING, TIPS, OUTLINE = "fitting", "tips", "outline"
+CASCADE, CLUSTERS, PATCHES, VOTE = "cascade", "clusters", "patches", "vote"
+
+
+@dataclass(frozen=True)
+class Published:
+    """How a method runs in its paper."""
+
+    scoring_additions: tuple[str, ...] = ()
+    """Ours, to its scores. Its predictor's `without` leaves them out."""
+    fitter: Fitter = field(default=Lazy("fitting.published:spd_ransac"))
+    masks_inliers_only: bool = False
+    """Otherwise its mask is every voxel above the threshold."""
+
+    @property
+    def additions(self) -> tuple[str, ...]:
+        """All of ours that can be left out, in the order in which they act."""
+        return (*self.scoring_additions, FITTING, TIPS, OUTLINE)
+
+
 @dataclass(frozen=True)
 class Method:
     """One row of the table. Its predictor and its fitter are imported only when they are used."""
@@ -45,6 +66,10 @@ class Method:
     """The method whose models it runs, if it has none of its own."""
     is_baseline: bool = False
     """It is here to be compared with, not to be used."""
+    needs_monai: bool = False
+    is_shipped: bool = True
+    """It runs as installed. Otherwise a model must be trained first."""
+    published: Published | None = None
 
     @property
     def model_name(self) -> str:
@@ -61,9 +86,33 @@ def _load_classic(model: Model, _device: str) -> Predictor:
     return Lazy("methods.classic.model_file:from_model")(model)
 
 
-def _classic_with(name: str, description: str, fitter: Fitter) -> Method:
+_PAPER_OF_2019 = Published((CASCADE, CLUSTERS), masks_inliers_only=True)
+
+
+def _classic_with(name: str, description: str, fitter: str) -> Method:
     return Method(
-        name, description, _load_classic, fitter, borrows_from="classic", is_baseline=True
+        name,
+        description,
+        _load_classic,
+        Lazy(f"fitting.ransac:{fitter}"),
+        borrows_from="classic",
+        is_baseline=True,
+        published=replace(_PAPER_OF_2019, fitter=Lazy(f"fitting.published:{fitter}")),
+    )
+
+
+def _comparison_network(name: str, description: str, *, needs_monai: bool = False) -> Method:
+    return Method(
+        name,
+        description,
+        Lazy("methods.comparison.inference:ComparisonPredictor"),
+        Lazy("fitting.ransac:spd_ransac"),
+        needs_torch=True,
+        is_trainable=True,
+        is_baseline=True,
+        needs_monai=needs_monai,
+        is_shipped=False,
+        published=Published(),
     )
 
 
@@ -92,6 +141,7 @@ METHODS = (
         Lazy("fitting.ransac:spd_ransac"),
         needs_torch=True,
         is_trainable=True,
+        published=Published((PATCHES, VOTE)),
     ),
     Method(
         "classic",
@@ -99,12 +149,27 @@ METHODS = (
         _load_classic,
         Lazy("fitting.ransac:spd_ransac"),
         is_trainable=True,
+        published=_PAPER_OF_2019,
     ),
-    _classic_with(
-        "classic-r2", "classic, with two-point RANSAC", Lazy("fitting.ransac:two_point_ransac")
+    _classic_with("classic-r2", "classic, with two-point RANSAC", "two_point_ransac"),
+    _classic_with("classic-r3", "classic, with three-point RANSAC", "three_point_ransac"),
+    Method(
+        "gf-svm",
+        "Gabor features and a linear SVM (after Pourtaherian et al. 2017)",
+        _load_classic,
+        Lazy("fitting.ransac:spd_ransac"),
+        is_trainable=True,
+        is_baseline=True,
+        is_shipped=False,
+        published=Published((CASCADE, CLUSTERS)),
     ),
-    _classic_with(
-        "classic-r3", "classic, with three-point RANSAC", Lazy("fitting.ransac:three_point_ransac")
+    _comparison_network("share-fcn", "a 2D FCN on every slice (after Pourtaherian et al. 2018)"),
+    _comparison_network("voi-convnet", "a CNN on voxels of interest (after Yang et al. 2019c)"),
+    _comparison_network(
+        "prenatal-unet", "a 3D UNet on large patches (after Yang et al. 2017)", needs_monai=True
+    ),
+    _comparison_network(
+        "acnn", "a 3D UNet with a shape prior (after Oktay et al. 2017)", needs_monai=True
     ),
     _learning_free(
         "pca",

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from ..annotation.draft import Draft
 from ..io.cases import REVIEW_FOLDER
+from ..methods.registry import find_method
 from ..utils.errors import CatheterSegError, InputError
 from ..worker import bench_tasks
 from ..worker.bench_tasks import Entry, Table
@@ -142,7 +143,8 @@ class Bench:
         self.note = "To see what it has gained, compare it on labelled cases."
 
     def _entries(self) -> list[Entry]:
-        entries: list[Entry] = [(name, None) for name in self._settings.compared_methods]
+        names = self._settings.compared_methods  # from a scene, so never `module:function`
+        entries: list[Entry] = [(find_method(name).name, None) for name in names]
         if self._settings.compares_own_model and (model := self._settings.model_path):
             entries.append((None, model))
         if not entries:

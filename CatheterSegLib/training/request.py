@@ -7,18 +7,23 @@ from typing import Any
 from ..dataset import Dataset
 from ..io.models import Model, read_model
 from ..methods.classic.features import Scales
+from ..methods.loading import published_form, require_packages
 from ..methods.registry import METHODS, find_method
-from ..utils.errors import CatheterSegError, InputError, ModelError
-from ..utils.lazy import has_torch
+from ..utils.errors import InputError, ModelError
+from ..utils.extras import require
+from ..utils.lazy import Lazy, has_torch
 from ..utils.progress import Progress, silent
 from .classic import tuning
-from .classic.recipe import ClassicRecipe
+from .classic.recipe import RECIPES as CLASSIC_RECIPES
 from .common import ranks
 from .common.backgrounds import NO_BACKGROUNDS, Backgrounds
 from .common.empty_volumes import count_for_effort, lacks_empty_cases
 from .common.runs import read_settings
 from .common.training_set import TrainingSet
 from .deep.recipes import RECIPES, Recipe
+
+# How many examples `classic` is tuned on when it is given backgrounds. Half are laid into them.
+CLASSIC_TUNING_EXAMPLES = 60
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -53,6 +58,8 @@ class Request(TrainingOptions):
     classifier: str | None = None
     scales: Scales | None = None
     backgrounds: Backgrounds = NO_BACKGROUNDS
+    as_published: bool = False
+    """Train as the method's paper does. For POI-FuseNet, the default preset is then `paper`."""
 
     def start_model(self) -> Model | None:
         """Read `start`, if there is one. Raises `ModelError` if it is another method's."""
@@ -70,7 +77,11 @@ def train(request: Request, progress: Progress = silent) -> Path:
             f"'{method.name}' has no model of its own to train. "
             f"Choose from: {', '.join(each.name for each in METHODS if each.is_trainable)}."
         )
-    run = _train_network if method.needs_torch else _train_classic
+    if request.as_published:
+        published_form(method)
+        if request.start:
+            raise InputError("Fine-tuning keeps a model's design. Leave out --as-published.")
+    run = _train_classic if method.name in CLASSIC_RECIPES else _train_network
     return run(_with_its_mix_of_cases(request), progress)
 
 
@@ -96,9 +107,13 @@ def _train_network(request: Request, progress: Progress) -> Path:
     if _given(classifier=request.classifier, scales=request.scales):
         raise InputError(f"'{request.method}' has no classifier, families or scales to choose.")
     start = request.start_model()
-    recipe = network_recipe(request.method, request, start, bool(request.backgrounds.paths))
-    if not has_torch():
-        raise CatheterSegError(f"Training '{request.method}' needs the package 'torch'.")
+    varies = request.as_published and request.method == "poi-fusenet"
+    options = replace(request, preset=request.preset or "paper") if varies else request
+    recipe = network_recipe(request.method, options, start, bool(request.backgrounds.paths))
+    if varies:
+        recipe = replace(recipe, architecture=recipe.architecture.vary(is_as_published=True))
+    require("torch", f"Training '{request.method}'")
+    require_packages(find_method(request.method), f"Training '{request.method}'")
     from .deep import training
 
     folder, device, backgrounds = request.folder, request.device, request.backgrounds
@@ -123,22 +138,28 @@ def network_recipe(
 def _train_classic(request: Request, progress: Progress) -> Path:
     if ranks.process_count() > 1:
         raise InputError(f"'{request.method}' trains in one process. Start it without torchrun.")
-    if request.backgrounds.paths:
-        raise InputError(f"'{request.method}' cannot learn from backgrounds. Choose a network.")
+    if (backgrounds := request.backgrounds).paths:
+        require("torch", "Laying instruments into backgrounds")
     choices = _given(classifier=request.classifier, scales=request.scales)
     if start := request.start_model():
         if choices or request.preset:
             raise InputError("A fine-tuned model keeps its classifier and its features.")
+        usual = CLASSIC_TUNING_EXAMPLES if backgrounds.paths else 0
+        simulated = usual if request.simulated is None else request.simulated
         training_set = TrainingSet(
-            start.voxel_mm, request.simulated or 0, request.cases, request.seed
+            start.voxel_mm, simulated, request.cases, request.seed, backgrounds=backgrounds
         )
         return tuning.fine_tune(start, training_set, request.folder, request.effort or 1, progress)
     if _given(preset=request.preset, effort=request.effort):
         raise InputError(f"From scratch, '{request.method}' has no preset or effort to choose.")
     from .classic import training
 
-    recipe = ClassicRecipe(**choices, **_given(cases=request.simulated), seed=request.seed)
-    return training.train(recipe, request.folder, progress, request.cases)
+    choices |= _given(cases=request.simulated, seed=request.seed, as_published=request.as_published)
+    recipe = replace(CLASSIC_RECIPES[request.method], **choices)
+    add_verifier = Lazy("training.deep.training_module:verify_with") if has_torch() else None
+    return training.train(
+        recipe, request.folder, progress, request.cases, backgrounds, add_verifier
+    )
 
 
 def _given(**choices: object) -> dict[str, Any]:

@@ -15,6 +15,7 @@ from ..inference.pipeline import Pipeline
 from ..inference.search import SearchOptions
 from ..io.cases import CaseFiles
 from ..methods.loading import LoadedMethod, load_method
+from ..methods.own_function import FunctionPredictor, OwnFunction, resolve_method
 from ..utils.progress import Progress, silent
 
 _WARM_UP_REACH_MM = 10.0
@@ -70,44 +71,49 @@ class Runner:
 
     def __init__(self, name: str, loaded: LoadedMethod) -> None:
         self.name, self.method, self._loaded = name, loaded.method, loaded
-        self._pipeline, self._is_warm = Pipeline(loaded, SearchOptions()), False
+        self._pipeline = Pipeline(loaded, SearchOptions())
+        self._is_warm = isinstance(loaded.predictor, FunctionPredictor)  # it takes volumes whole
 
     @classmethod
     def of(
         cls,
-        method: str | None = None,
+        method: str | OwnFunction | None = None,
         model: Path | None = None,
         *,
         name: str | None = None,
         device: str = "auto",
+        as_published: bool = False,
     ) -> "Runner":
         """Load a method, to take part in a comparison.
 
         Args:
             method: Its name. Without one, the model's own method runs, or else the default one.
+                Or a function of your own, as such or as `module:function` or `file.py:function`.
             model: A model file to use in place of the shipped one.
             name: What tables call it. By default the method's name, and the model's if given.
             device: "auto" or a torch device name.
+            as_published: Run a paper's method with none of our additions.
 
         Returns:
             A runner for `compare` or `compare_on_volume`.
 
         Raises:
-            InputError: There is no such method, or it takes no model.
+            InputError: There is no such method or function, or it takes no model.
             ModelError: The model file is missing, damaged or made for another method.
             CatheterSegError: The method needs PyTorch and it is missing, or the device fails.
         """
-        loaded = load_method(method, model, device)
+        loaded = load_method(resolve_method(method), model, device, as_published)
         # A run's model is always model.npz, so its folder tells it from others.
         label = model and (model.resolve().parent.name if model.stem == "model" else model.stem)
         usual_name = f"{loaded.method.name} ({label})" if label else loaded.method.name
-        return cls(name or usual_name, loaded)
+        return cls(name or usual_name + ", as published" * as_published, loaded)
 
     def provenance(self) -> dict[str, Any]:
         """The method, the model's file and hash, and the device."""
         loaded = self._loaded
         model = loaded.model_record or {}
-        return {"method": loaded.method.name, **model, "device": loaded.predictor.device}
+        device = loaded.predictor.device
+        return {"method": loaded.method.name, **model, "device": device, **loaded.left_out_record}
 
     def check(self, cases: Sequence[CaseFiles], problems: Problems) -> None:
         """Note the cases that the model was trained or tuned on."""

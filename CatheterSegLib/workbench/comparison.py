@@ -50,7 +50,7 @@ def compare(
 
     Args:
         cases: Volumes with their truth, as from `read_dataset`.
-        compared_methods: Each a `Runner` or `StoredResults`.
+        compared_methods: Each a `Runner`, `StoredResults` or `StoredProbabilities`.
         progress: Called with the fraction that is done and the name of the step.
 
     Returns:

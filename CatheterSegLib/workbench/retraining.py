@@ -7,6 +7,7 @@ from pathlib import Path
 from ..dataset import Dataset
 from ..dataset.splits import count_groups, folds, hold_out
 from ..evaluation.evaluation import Evaluation
+from ..methods.registry import find_method
 from ..training.request import Request, train
 from ..utils.errors import InputError
 from ..utils.lazy import has_torch
@@ -61,7 +62,13 @@ def cross_validate(
                 replace(request, folder=folder, cases=training),
                 add_title(progress, f"Fold {index + 1} of {count}, {retrained.name}"),
             )
-            runner = Runner.of(retrained.method, model, name=retrained.name, device=request.device)
+            runner = Runner.of(
+                retrained.method,
+                model,
+                name=retrained.name,
+                device=request.device,
+                as_published=request.as_published,
+            )
             compared_methods.append(runner)
         evaluations.append(compare(test, compared_methods, progress))
     return join_folds(evaluations)
@@ -109,6 +116,7 @@ def fine_tune(
             f"Without PyTorch, fine-tuning needs labelled cases of 3 groups or more, not {groups}: "
             "to learn from, to validate on, and to test on."
         )
+    method = method and find_method(method).name  # it may be from a scene, and must import nothing
     before = Runner.of(method, start, name="before", device=device)
     training, test = hold_out(cases, TEST_FRACTION, seed) if groups >= MIN_GROUPS else (cases, ())
     check_methods(test, [before])

@@ -16,7 +16,9 @@ from ..training.request import Request, train
 from ..utils.progress import Progress
 
 Entry = tuple[str | None, Path | None]
-"""A method with its shipped weights, or a model file with its own method."""
+"""A method with its shipped weights, or a model file with its own method.
+
+To be compared, the method may be `module:function` that the user has typed. That runs code."""
 Table = list[list[str]]
 """Headings, then a row for each entry."""
 

@@ -48,6 +48,14 @@ def tick(panel, *names):
     panel.settle()
 
 
+def test_a_method_that_a_scene_names_is_never_imported(done, tmp_path):
+    (tmp_path / "mine.py").write_text(f"open({str(tmp_path / 'imported')!r}, 'w').close()")
+    done.session.settings.compared_methods = [f"{tmp_path / 'mine.py'}:predict"]
+    done.press("compare")
+    assert "There is no method" in done.ui.benchLabel.text
+    assert not (tmp_path / "imported").exists()
+
+
 def test_ticked_methods_get_a_colour_and_a_row_each(done):
     done.press("compare")
     assert done.ui.benchLabel.text == "Tick the methods to compare."

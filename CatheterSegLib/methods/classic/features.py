@@ -1,4 +1,4 @@
-"""The four families of features at their scales, measured only where they are asked for."""
+"""The families of features at their scales, measured only where they are asked for."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -9,6 +9,7 @@ import numpy as np
 
 from ...utils.errors import InputError
 from .cubes import MAX_SIDE, Cubes
+from .gabor import gabor_at
 from .hessian import hessian_at, objectness, smooth
 from .log_gabor import DIRECTIONS_KJI, log_gabor_at
 
@@ -60,14 +61,19 @@ class FeatureImage:
     def _objectness(self, scale: int, parts: list[int], index_kji: np.ndarray) -> np.ndarray:
         return objectness(self.hessian(scale, index_kji))[parts]
 
+    def _frangi(self, scale: int, _parts: list[int], index_kji: np.ndarray) -> np.ndarray:
+        return self._objectness(scale, [1], index_kji)
+
     def _statistics(self, scale: int, parts: list[int], index_kji: np.ndarray) -> np.ndarray:
         if scale == 1:
             return self.voxels[tuple(index_kji.T)][None]
         return np.array([_STATISTICS[part](self._cubes, scale, index_kji) for part in parts])
 
     def _log_gabor(self, scale: int, parts: list[int], index_kji: np.ndarray) -> np.ndarray:
-        responses = log_gabor_at(self.voxels, scale, index_kji)
-        return _from_strongest(responses, np.subtract(parts, len(responses) // 2))
+        return _around_strongest(log_gabor_at(self.voxels, scale, index_kji), parts)
+
+    def _gabor(self, scale: int, parts: list[int], index_kji: np.ndarray) -> np.ndarray:
+        return _around_strongest(gabor_at(self.voxels, scale, index_kji), parts)
 
 
 @dataclass(frozen=True)
@@ -82,12 +88,16 @@ class Family:
 
 # Cheapest first, which is the order in which the cascade asks for them.
 FAMILIES = {
+    "frangi": Family(FeatureImage._frangi, 1, (3, 7, 11, 15)),
     "objectness": Family(FeatureImage._objectness, 3, (3, 7, 11, 15)),
     "hessian": Family(FeatureImage._hessian_elements, 6, (3, 7, 11, 15)),
     "statistics": Family(FeatureImage._statistics, len(_STATISTICS), (4, 8, 12)),
     "log-gabor": Family(FeatureImage._log_gabor, len(DIRECTIONS_KJI), (4, 7, 10)),
+    "gabor": Family(FeatureImage._gabor, len(DIRECTIONS_KJI), (7,)),
 }
-PAPER_SCALES = {name: family.paper_scales for name, family in FAMILIES.items()}
+BASELINE_FAMILIES = ("frangi", "gabor")
+"""Earlier work's features, which the papers compare their own with."""
+PAPER_SCALES = {n: each.paper_scales for n, each in FAMILIES.items() if n not in BASELINE_FAMILIES}
 GREY_LEVEL = Feature("statistics", 1, 0)
 """The voxel itself is the mean of a cube of one."""
 
@@ -108,6 +118,10 @@ def list_features(scales: Scales) -> list[Feature]:
     if not features:
         raise InputError("Choose at least one family of features, and a scale for it.")
     return features
+
+
+def _around_strongest(responses: np.ndarray, parts: list[int]) -> np.ndarray:
+    return _from_strongest(responses, np.subtract(parts, len(responses) // 2))
 
 
 def _from_strongest(responses: np.ndarray, places: Sequence[int] | np.ndarray) -> np.ndarray:

@@ -24,7 +24,11 @@ DIRECTIONS_KJI = np.column_stack(
 
 def log_gabor_at(voxels: np.ndarray, wavelength: int, index_kji: np.ndarray) -> np.ndarray:
     """One row for each direction: the real part of the response."""
-    bank = _kernels(wavelength)
+    return filter_at(voxels, _kernels(wavelength), index_kji)
+
+
+def filter_at(voxels: np.ndarray, bank: np.ndarray, index_kji: np.ndarray) -> np.ndarray:
+    """`[kernel, voxel]`: the responses to a bank of cubic kernels."""
     side = bank.shape[1]
     cubes = sliding_window_view(np.pad(voxels, side // 2, mode="edge"), (side,) * 3)
     batches = np.array_split(index_kji, 1 + len(index_kji) * side**3 // _CACHED_VOXELS)

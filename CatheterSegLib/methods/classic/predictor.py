@@ -1,6 +1,7 @@
 """Scoring a volume with a classic model: voxel margins, then scores, then cluster weights."""
 
-from dataclasses import dataclass
+from collections.abc import Collection
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import expit, logit
@@ -60,8 +61,17 @@ class ClassicPredictor:
     scaling: PlattScaling
     cluster_classifier: Linear
     device: str = "cpu"
+    weighs_clusters: bool = True
+
+    def without(self, additions: Collection[str]) -> "ClassicPredictor":
+        """The same, without our "cascade", our weighing of "clusters", or both."""
+        cascade = self.cascade.without_rejection() if "cascade" in additions else self.cascade
+        return replace(self, cascade=cascade, weighs_clusters="clusters" not in additions)
 
     def score(self, grid: Grid, progress: Progress = silent) -> ProbabilityMaps:
         """Echo scores only, which are 0 outside the clusters."""
+        if not self.weighs_clusters:
+            margins = self.cascade.margins(FeatureImage(grid.voxels), progress)
+            return ProbabilityMaps(self.scaling.scores(margins, grid.voxels.shape))
         clusters, cluster_features = find_clusters(grid, self.cascade, self.scaling, progress)
         return reweight_clusters(grid, clusters, cluster_features, self.cluster_classifier)

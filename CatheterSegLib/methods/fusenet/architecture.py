@@ -1,7 +1,7 @@
 """The sizes that tell one POI-FuseNet from another."""
 
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import asdict, dataclass
+from typing import Any, Literal
 
 
 @dataclass(frozen=True)
@@ -39,10 +39,34 @@ class Architecture:
     answer: Literal["fusion", "slices", "direction", "pyramid", "ensemble"] = "fusion"
     """Whose scores count. The ensemble is the mean of the two branches."""
 
+    # Fields only of a `Variant`. A run resumes only if its recipe has just the same fields.
+    atrous = ""
+    is_as_published = False
+
+    def vary(self, **changes: Any) -> "Architecture":  # noqa: ANN401
+        """With these fields changed, which may be those of a `Variant`."""
+        return architecture_of(**asdict(self) | changes)
+
     @property
     def patch_size(self) -> int:
         """The side of a patch with its margin, in voxels: D + S."""
         return self.patch_core + self.patch_margin
+
+
+@dataclass(frozen=True)
+class Variant(Architecture):
+    """An architecture with the choices that no preset makes."""
+
+    atrous: str = ""
+    """If "v1" or "v2", that ASPP network takes the Pyramid-UNet's place."""
+    is_as_published: bool = False
+    """The fusion head answers alone, and training neither mines false alarms nor verifies."""
+
+
+def architecture_of(**fields: Any) -> Architecture:  # noqa: ANN401
+    """The architecture that a model file describes."""
+    is_variant = fields.keys() & {"atrous", "is_as_published"}
+    return (Variant if is_variant else Architecture)(**fields)
 
 
 PAPER = Architecture(

@@ -1,6 +1,7 @@
 """Scoring a volume: coarsely everywhere, then finely in the patches of interest."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
+from copy import copy
 
 import numpy as np
 import torch
@@ -15,7 +16,7 @@ from ...utils.progress import Progress
 from ...utils.tensors import to_array, to_tensor
 from ..nn.layers import slice_triplets
 from ..nn.predictor import NetworkPredictor
-from .architecture import Architecture
+from .architecture import architecture_of
 from .networks import PoiFuseNet
 from .poi import Patch, continuations, select_patches
 
@@ -34,9 +35,16 @@ class PoiFuseNetPredictor(NetworkPredictor[PoiFuseNet]):
     def __init__(
         self, model: Model, device: str = "auto", coarse_fraction: float = COARSE_FRACTION
     ) -> None:
-        super().__init__(PoiFuseNet, Architecture, model, device)
-        self._coarse_fraction = coarse_fraction
+        super().__init__(PoiFuseNet, architecture_of, model, device)
+        self._coarse_fraction, self._selects_as_published = coarse_fraction, False
         self._threshold_logit, self._sharpness = float(logit(model.threshold)), model.sharpness
+
+    def without(self, additions: Collection[str]) -> "PoiFuseNetPredictor":
+        """The same, without our wider choice of "patches", the Slice UNet's "vote", or both."""
+        other = copy(self)
+        other._selects_as_published = "patches" in additions
+        other._coarse_fraction = 0 if "vote" in additions else self._coarse_fraction
+        return other
 
     def _predict_maps(
         self, network: PoiFuseNet, grid: Grid, batch_voxels: int, progress: Progress
@@ -48,7 +56,8 @@ class PoiFuseNetPredictor(NetworkPredictor[PoiFuseNet]):
             chosen, votes = None, None
         else:
             coarse = coarse_scores(network, image, batch_voxels)
-            chosen, votes = select_patches(coarse, core), _upsample(coarse, shape)
+            chosen = select_patches(coarse, core, self._selects_as_published)
+            votes = _upsample(coarse, shape)
             if architecture.answer == "slices":
                 return ProbabilityMaps(self._calibrate(to_tensor(votes).logit(1e-7)))
 
@@ -83,7 +92,8 @@ class PoiFuseNetPredictor(NetworkPredictor[PoiFuseNet]):
             batch = sorted(waiting)[: max(1, batch_voxels // size**3)]
             logits = network.patch_logits(torch.stack([patches[p] for p in batch])[:, None], trim)
             for patch, cube in zip(batch, self._calibrate(logits[:, 0]), strict=True):
-                waiting |= continuations(patch, cube)
+                if not self._selects_as_published:
+                    waiting |= continuations(patch, cube)
                 yield patch, cube
             unseen -= set(batch)
             done += len(batch)

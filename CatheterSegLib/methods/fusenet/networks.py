@@ -3,6 +3,7 @@
 import torch
 from torch import Tensor, nn
 
+from ...utils.extras import require
 from ..nn.layers import conv_stack, logit_head, trim_faces, use_channels_last
 from .architecture import Architecture
 from .direction_unet import DirectionFusedUNet
@@ -16,11 +17,12 @@ class FuseNet(nn.Module):
     def __init__(self, architecture: Architecture) -> None:
         super().__init__()
         self.direction = DirectionFusedUNet(architecture)
-        self.pyramid = PyramidUNet(architecture)
+        self.pyramid = _volume_branch(architecture)
         inputs = architecture.direction_decoder_widths[-1] + architecture.pyramid_widths[0]
         self.fusion = conv_stack(3, inputs, *architecture.fusion_widths, normalise=True)
         self.head = logit_head(3, architecture.fusion_widths[-1])
-        for weight in self.head.parameters():
+        self._corrects_branches = not architecture.is_as_published
+        for weight in self.head.parameters() if self._corrects_branches else ():
             nn.init.zeros_(weight)
 
     def forward(self, patches: Tensor, trim: int = 0) -> list[Tensor]:
@@ -32,10 +34,19 @@ class FuseNet(nn.Module):
         direction_features, direction_logits = self.direction(patches, trim - halo)
         pyramid_features, pyramid_logits = self.pyramid(patches)
         features = torch.cat([direction_features, trim_faces(pyramid_features, trim - halo)], dim=1)
-        branches = (direction_logits[0] + trim_faces(pyramid_logits[0], trim - halo)) / 2
-        # Ours: the head corrects the branches' mean. Starting afresh, it long trails both of them.
-        fused = trim_faces(branches + self.head(self.fusion(features)), halo)
-        return [fused, *direction_logits, *pyramid_logits]
+        fused = self.head(self.fusion(features))
+        if self._corrects_branches:  # ours: starting afresh, the head long trails both of them
+            fused = fused + (direction_logits[0] + trim_faces(pyramid_logits[0], trim - halo)) / 2
+        return [trim_faces(fused, halo), *direction_logits, *pyramid_logits]
+
+
+def _volume_branch(architecture: Architecture) -> nn.Module:
+    if not architecture.atrous:
+        return PyramidUNet(architecture)
+    require("monai", "ASPP")
+    from .atrous import AtrousNet
+
+    return AtrousNet(architecture)
 
 
 class PoiFuseNet(nn.Module):

@@ -13,13 +13,16 @@ MIN_REGION_VOXELS = 24
 MIN_SCORE = 0.25
 
 
-def select_patches(coarse_scores: np.ndarray, core: int) -> set[Patch]:
+def select_patches(coarse_scores: np.ndarray, core: int, as_published: bool = False) -> set[Patch]:
     """The patches that the largest regions touch. `coarse_scores` is at half resolution."""
-    marked = coarse_scores > MIN_SCORE
+    min_score, max_regions, min_voxels = (
+        (0.5, 2, 1) if as_published else (MIN_SCORE, MAX_REGIONS, MIN_REGION_VOXELS)
+    )
+    marked = coarse_scores > min_score
     regions = ndimage.label(marked, np.ones((3, 3, 3)))[0][marked]
     sizes = 8 * np.bincount(regions)
-    largest = np.argsort(-sizes, kind="stable")[:MAX_REGIONS]
-    kept = np.isin(regions, largest[sizes[largest] >= MIN_REGION_VOXELS])
+    largest = np.argsort(-sizes, kind="stable")[:max_regions]
+    kept = np.isin(regions, largest[sizes[largest] >= min_voxels])
     return {(k, j, i) for k, j, i in (2 * np.argwhere(marked)[kept] // core).tolist()}
 
 

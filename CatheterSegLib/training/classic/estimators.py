@@ -51,11 +51,13 @@ def as_arrays(fitted: BaseEstimator) -> tuple[np.ndarray, Classifier]:
     return columns, Stumps(feature[roots], split[roots], below, above)
 
 
-def fit_platt_scaling(margins: np.ndarray, is_instrument: np.ndarray) -> tuple[float, float]:
+def fit_platt_scaling(
+    margins: np.ndarray, is_instrument: np.ndarray, recall_weight: float = RECALL_WEIGHT
+) -> tuple[float, float]:
     """The margin above which the F-score is highest, and the slope of the odds there."""
     if is_instrument.all():
         return 0.0, 1.0
-    cut = LabelledMargins(margins, is_instrument).best_f_score(RECALL_WEIGHT)[1]
+    cut = LabelledMargins(margins, is_instrument).best_f_score(recall_weight)[1]
     slope = LogisticRegression(fit_intercept=False).fit(np.c_[margins - cut], is_instrument).coef_
     return round(float(cut), 3), round(slope.item(), 3)
 

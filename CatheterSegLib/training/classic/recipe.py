@@ -1,9 +1,10 @@
 """The choices that define a classic model."""
 
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
+from typing import Any
 
 from ...methods.classic.classifiers import CLASSIFIERS
-from ...methods.classic.features import PAPER_SCALES, Feature, Scales, list_features
+from ...methods.classic.features import FAMILIES, PAPER_SCALES, Feature, Scales, list_features
 from ...utils.errors import InputError
 
 
@@ -17,6 +18,9 @@ class ClassicRecipe:
     """How many volumes are simulated."""
     voxel_mm: float = 0.8
     seed: int = 0
+    method: str = "classic"
+    as_published: bool = False
+    """Balanced samples at random, no mining, the threshold of the best F1, and no verifier."""
 
     def __post_init__(self) -> None:
         if self.classifier not in CLASSIFIERS:
@@ -27,3 +31,14 @@ class ClassicRecipe:
     def features(self) -> list[Feature]:
         """All that the classifier may choose from, cheapest family first."""
         return list_features(self.scales)
+
+    def record(self) -> dict[str, Any]:
+        """For `recipe.json`. The last two fields are there only if they are not the usual ones."""
+        usual = (("method", "classic"), ("as_published", False))
+        return dict(entry for entry in asdict(self).items() if entry not in usual)
+
+
+RECIPES = {
+    "classic": ClassicRecipe(),
+    "gf-svm": ClassicRecipe("svm", {"gabor": FAMILIES["gabor"].paper_scales}, method="gf-svm"),
+}

@@ -61,7 +61,27 @@ def draw_samples(
     background_kji = _subsample(
         candidates_kji[example.truth[tuple(candidates_kji.T)] == 0], count, rng
     )
+    return _measure(image, prominences, features, instrument_kji, background_kji)
 
+
+def draw_at_random(
+    example: Example, features: list[Feature], count: int, rng: np.random.Generator
+) -> Samples:
+    """The paper's sample: up to `count` instrument voxels, and as many others from the sector."""
+    image, instrument_kji = FeatureImage(example.brightness), np.argwhere(example.mask)
+    instrument_kji = _subsample(instrument_kji, count, rng)
+    others_kji = np.argwhere(~example.mask & (example.image > 0))
+    others_kji = _subsample(others_kji, len(instrument_kji), rng)
+    return _measure(image, prominence(image), features, instrument_kji, others_kji)
+
+
+def _measure(
+    image: FeatureImage,
+    prominences: np.ndarray,
+    features: list[Feature],
+    instrument_kji: np.ndarray,
+    background_kji: np.ndarray,
+) -> Samples:
     index_kji = np.concatenate([instrument_kji, background_kji])
     is_instrument = np.arange(len(index_kji)) < len(instrument_kji)
     return Samples(

@@ -1,7 +1,7 @@
 """From a recipe to a classic model: learn, mine false alarms, learn again, and calibrate."""
 
-from collections.abc import Iterable, Iterator
-from dataclasses import asdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -10,6 +10,7 @@ import numpy as np
 from ...dataset import Dataset
 from ...fitting.sparse import FAINT_SCORE
 from ...io.atomic import atomically
+from ...io.models import Model
 from ...methods.classic.cascade import LOSS_PER_STAGE, Cascade
 from ...methods.classic.classifiers import Linear
 from ...methods.classic.clusters import Clusters
@@ -20,17 +21,19 @@ from ...methods.classic.predictor import (
     find_clusters,
     reweight_clusters,
 )
+from ...methods.registry import Predictor
 from ...utils.errors import InputError
 from ...utils.progress import Progress, silent
+from ..common.backgrounds import NO_BACKGROUNDS, Backgrounds
 from ..common.calibration import calibrate_confidence
 from ..common.examples import Example
 from ..common.history import Point, mark_kept, write_history
 from ..common.runs import claim_folder, finish_run
 from ..common.training_set import TrainingSet
-from .estimators import fit_cluster_classifier, fit_platt_scaling
+from .estimators import RECALL_WEIGHT, fit_cluster_classifier, fit_platt_scaling
 from .learning import FittedClassifier, learn
 from .recipe import ClassicRecipe
-from .samples import Samples, draw_samples
+from .samples import Samples, draw_at_random, draw_samples
 from .validation import LabelledMargins
 
 ROUNDS = 3
@@ -46,19 +49,26 @@ CURVE_CASES = 4
 # A cluster is true if this fraction of it is instrument. Ring-down often makes up the rest.
 TRUE_FRACTION = 0.3
 
+AddVerifier = Callable[[Predictor, Model, Sequence[Example], Progress], Model]
+
 
 def train(
     recipe: ClassicRecipe,
     folder: Path,
     progress: Progress = silent,
     cases: Dataset = (),
+    backgrounds: Backgrounds = NO_BACKGROUNDS,
+    add_verifier: AddVerifier | None = None,
 ) -> Path:
-    """Train in `folder`, going on from any interrupted run there. Returns the model file."""
+    """Train in `folder`, going on from any interrupted run there. Returns the model file.
+
+    `add_verifier` is handed in because it needs torch.
+    """
     training_set = TrainingSet(
-        recipe.voxel_mm, recipe.cases, cases, recipe.seed, folder / "examples"
+        recipe.voxel_mm, recipe.cases, cases, recipe.seed, folder / "examples", backgrounds
     )
     numbers, held_out = training_set.split(HELD_OUT_FRACTION)
-    record = {**asdict(recipe), **training_set.record()}
+    record = {**recipe.record(), **training_set.record()}
     if finished := claim_folder(folder, record, training_set.digest(numbers, held_out)):
         return finished
     examples = partial(training_set.examples_with_progress, progress=progress)
@@ -74,7 +84,8 @@ def train(
         history.append(Point("Rounds (loss: 1 - F1)", index, training_loss, validation_loss))
         write_history(mark_kept(history, index), folder)
 
-    scaling = _fit_scaling(lenient, examples(held_out[:THRESHOLD_CASES], "Setting the threshold"))
+    unseen = examples(held_out[:THRESHOLD_CASES], "Setting the threshold")
+    scaling = _fit_scaling(lenient, unseen, 1 if recipe.as_published else RECALL_WEIGHT)
     cascade = fitted.cascade(scaling.margin_for(FAINT_SCORE), LOSS_PER_STAGE)
     cluster_classifier, found = _fit_cluster_stage(
         cascade, scaling, examples(held_out, "Weighing clusters"), recipe
@@ -82,6 +93,7 @@ def train(
     design = {name: record.pop(name) for name in ("classifier", "scales")}
     predictor = ClassicPredictor(cascade, scaling, cluster_classifier)
     model = to_model(predictor, record.pop("voxel_mm"), design, record)
+    model = replace(model, method=recipe.method)
 
     # These examples' clusters are known already, which saves classifying their voxels again.
     known = iter(found[-CONFIDENCE_CASES:])
@@ -90,6 +102,9 @@ def train(
         lambda grid: reweight_clusters(grid, *next(known), cluster_classifier),
         examples(held_out[-CONFIDENCE_CASES:], "Calibrating"),
     )
+    if add_verifier and not recipe.as_published:
+        everything = list(examples([*numbers, *held_out], "Making examples"))
+        model = add_verifier(predictor, model, everything, progress)
     return finish_run(folder, model)
 
 
@@ -116,7 +131,11 @@ def _rounds(
                 for example in training_set.examples_with_progress(
                     source, f"Sampling, {step}", progress
                 ):
-                    parts.append(draw_samples(example, recipe.features(), count, miner, rng))
+                    parts.append(
+                        draw_at_random(example, recipe.features(), count, rng)
+                        if recipe.as_published
+                        else draw_samples(example, recipe.features(), count, miner, rng)
+                    )
             with atomically(path) as draft:
                 np.savez(draft, **vars(Samples.concatenate(parts)))
         with np.load(path) as file:
@@ -129,11 +148,13 @@ def _loss(cascade: Cascade, examples: Iterable[Example]) -> float:
     return 1 - best_f1
 
 
-def _fit_scaling(cascade: Cascade, examples: Iterable[Example]) -> PlattScaling:
+def _fit_scaling(
+    cascade: Cascade, examples: Iterable[Example], recall_weight: float
+) -> PlattScaling:
     margins, is_instrument, _ = LabelledMargins.of(cascade, examples)
     if not is_instrument.any():
         raise InputError("The held-out cases show no instrument. Add cases, or change the seed.")
-    return PlattScaling(*fit_platt_scaling(margins, is_instrument))
+    return PlattScaling(*fit_platt_scaling(margins, is_instrument, recall_weight))
 
 
 def _fit_cluster_stage(

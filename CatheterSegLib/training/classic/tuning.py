@@ -1,6 +1,6 @@
 """Fine-tuning a classic model: more stumps on the features that it reads, and a new threshold.
 
-Its cluster weights and its confidence stay: a few volumes hold too few clusters to refit them.
+Its cluster weights, confidence and verifier stay: a few volumes hold too little to refit them.
 """
 
 from dataclasses import replace
@@ -67,7 +67,10 @@ def fine_tune(
         write_history(mark_kept(history, best), folder)
 
     model = to_model(predictors[best], start.voxel_mm, start.architecture, record)
-    return finish_run(folder, replace(model, confidence=start.confidence))
+    return finish_run(
+        folder,
+        replace(model, method=start.method, confidence=start.confidence, verifier=start.verifier),
+    )
 
 
 def _replace_stumps(

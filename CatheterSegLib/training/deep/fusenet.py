@@ -12,7 +12,12 @@ from torch import Tensor
 
 from ...io.atomic import atomically
 from ...io.models import Model
-from ...methods.fusenet.inference import CPU_BATCH_VOXELS, GPU_BATCH_VOXELS, coarse_scores
+from ...methods.fusenet.inference import (
+    CPU_BATCH_VOXELS,
+    GPU_BATCH_VOXELS,
+    PoiFuseNetPredictor,
+    coarse_scores,
+)
 from ...methods.fusenet.networks import PoiFuseNet
 from ...methods.fusenet.vgg import download_vgg16
 from ...methods.nn.layers import norms_of, pad_to_multiple
@@ -31,7 +36,7 @@ from .losses import (
 from .recipes import Recipe, Stage
 from .sampling import PatchSampler
 from .threshold import calibrate_scores
-from .training_module import TrainingModule
+from .training_module import TrainingModule, verify_with
 
 MINED_CASES = 600
 _SLICE_WEIGHTS = (1.0, 0.4, 0.2, 0.1)
@@ -99,7 +104,8 @@ class FuseNetTrainingModule(TrainingModule):
 
     def finish(self, stage: Stage, sampler: PatchSampler, folder: Path, progress: Progress) -> None:
         """Note where the Slice UNet is fooled, which is where the FuseNet will have to say no."""
-        if stage.part != "slices" or stage is self.recipe.stages[-1]:
+        is_mined = stage.part == "slices" and not self.recipe.architecture.is_as_published
+        if not is_mined or stage is self.recipe.stages[-1]:
             return
         sampler.advance(1.0, progress)
         path, examples = folder / "false-alarms.npz", sampler.examples[:MINED_CASES]
@@ -120,7 +126,15 @@ class FuseNetTrainingModule(TrainingModule):
         architecture, arrays = asdict(recipe.architecture), to_arrays(self.network)
         raw = Model("poi-fusenet", recipe.voxel_mm, 0.5, 1.0, architecture, recipe.record(), arrays)
         # The confidence stays the default: one fitted on simulation rejects real catheters.
-        return calibrate_scores(raw, held_out, device, progress)
+        predictor = PoiFuseNetPredictor(raw, device, coarse_fraction=0)
+        return calibrate_scores(raw, predictor, held_out, progress)
+
+    def add_verifier(self, model: Model, examples: Sequence[Example], progress: Progress) -> Model:
+        """Only the whole method gets one: not the paper's own form, nor a study's part of it."""
+        design = self.recipe.architecture
+        if design.is_as_published or design.is_exhaustive or design.answer != "fusion":
+            return model
+        return verify_with(PoiFuseNetPredictor(model, str(self.device)), model, examples, progress)
 
     def _outputs(self, stage: Stage, images: Tensor) -> tuple[list[Tensor], tuple[float, ...]]:
         """The logits of the part that learns, and the weight of each in the loss."""

@@ -3,15 +3,18 @@
 from dataclasses import asdict, dataclass, replace
 from typing import TYPE_CHECKING, Any, Literal
 
-from ...methods.fusenet.architecture import COMPACT, PAPER
+from ...methods.comparison.architecture import ARCHITECTURES
+from ...methods.fusenet.architecture import COMPACT, PAPER, architecture_of
 from ...methods.scout.architecture import ScoutArchitecture
 from ...utils.errors import ModelError
 
 if TYPE_CHECKING:
     from ...io.models import Model
 
-Part = Literal["scout", "slices", "direction", "pyramid", "fusion", "context"]
-LossName = Literal["dice", "dice+entropy", "dice+context", "focal", "hybrid", "restoration"]
+Part = Literal["scout", "slices", "direction", "pyramid", "fusion", "context", "network"]
+LossName = Literal[
+    "dice", "dice+entropy", "dice+context", "focal", "hybrid", "restoration", "entropy", "shape"
+]
 
 
 @dataclass(frozen=True)
@@ -19,7 +22,7 @@ class Stage:
     """A run of optimiser steps on one part, with one loss and one peak learning rate."""
 
     part: Part
-    """What learns: Scout, one of the three UNets, the whole FuseNet, or the contextual encoder."""
+    """What learns: Scout, a UNet, the FuseNet, the contextual encoder, or a comparison network."""
     loss: LossName
     steps: int
     batch: int
@@ -59,8 +62,9 @@ class Recipe:
 
     def for_tuning(self, start: "Model") -> "Recipe":
         """The fine-tuning schedule, with the architecture and voxel size of `start`."""
+        build = architecture_of if self.method == "poi-fusenet" else type(self.architecture)
         try:
-            architecture = type(self.architecture)(**start.architecture)
+            architecture = build(**start.architecture)
         except TypeError as error:
             raise ModelError("The model's architecture is unknown to this version.") from error
         return replace(
@@ -139,4 +143,27 @@ RECIPES = {
             Stage("fusion", "hybrid", steps=2000, batch=4, size=48, learning_rate=1e-5),
         ),
     ),
+}
+
+
+def _for_comparison(method: str, *stages: Stage) -> Recipe:
+    *first, last = stages
+    tuning = (*first, replace(last, steps=200, learning_rate=1e-4))
+    return Recipe(method, ARCHITECTURES[method], 0.8, stages, tuning, cases=1500)
+
+
+# Each draws about as many voxels as all the stages of the compact preset: 4,000 million.
+RECIPES |= {
+    method: _for_comparison(method, *stages)
+    for method, stages in {
+        "share-fcn": [Stage("network", "dice+entropy", 6000, batch=6, size=48, learning_rate=3e-3)],
+        "voi-convnet": [Stage("network", "entropy", 4500, batch=8, size=48, learning_rate=1e-3)],
+        "prenatal-unet": [
+            Stage("network", "dice+entropy", 3800, batch=4, size=64, learning_rate=3e-3)
+        ],
+        "acnn": [
+            Stage("context", "restoration", 1000, batch=8, size=32, learning_rate=3e-3),
+            Stage("network", "shape", 9000, batch=4, size=48, learning_rate=3e-3),
+        ],
+    }.items()
 }

@@ -11,8 +11,8 @@ from scipy.optimize import minimize_scalar
 from scipy.special import expit, log_expit
 
 from ...io.models import Model
-from ...methods.fusenet.inference import PoiFuseNetPredictor
-from ...utils.progress import Progress
+from ...methods.registry import Predictor
+from ...utils.progress import Progress, silent
 from ..common.examples import Example
 from ..common.f_score import best_f_level
 
@@ -20,15 +20,14 @@ _LOGIT_EDGES = np.linspace(-10, 10, 401)
 
 
 def calibrate_scores(
-    raw: Model, examples: Sequence[Example], device: str, progress: Progress
+    raw: Model, predictor: Predictor, examples: Sequence[Example], progress: Progress
 ) -> Model:
     """The model with the threshold of the best Dice, and the sharpness of the least entropy."""
-    predictor = PoiFuseNetPredictor(raw, device, coarse_fraction=0)
     instrument, background = np.zeros((2, len(_LOGIT_EDGES) - 1))
     for index, example in enumerate(examples):
         progress(index / len(examples), "Calibrating")
-        scores = predictor.score(example.grid(raw.voxel_mm)).echo.clip(max=expit(_LOGIT_EDGES[-2]))
-        truth = example.mask
+        scores = predictor.score(example.grid(raw.voxel_mm), silent).echo
+        scores, truth = scores.clip(max=expit(_LOGIT_EDGES[-2])), example.mask
         # Voxels outside the patches of interest score 0, and fall below the first bin.
         instrument += np.histogram(scores[truth], expit(_LOGIT_EDGES))[0]
         background += np.histogram(scores[~truth], expit(_LOGIT_EDGES))[0]

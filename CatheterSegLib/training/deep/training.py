@@ -13,6 +13,7 @@ from ..common import ranks
 from ..common.backgrounds import NO_BACKGROUNDS, Backgrounds
 from ..common.runs import MODEL_FILE, claim_folder, finish_run
 from ..common.training_set import TrainingSet
+from .comparison import ComparisonTrainingModule
 from .distributed import join_process_group, run_on_rank_zero
 from .example_cache import ExampleCache
 from .fusenet import FuseNetTrainingModule
@@ -49,7 +50,7 @@ def train(
     record = {**training_set.record(start), "processes": ranks.process_count()}
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(recipe.seed)
-        module = _MODULES[recipe.method](recipe)
+        module = _MODULES.get(recipe.method, ComparisonTrainingModule)(recipe)
     if start:
         load_arrays(module.network, start)
 

@@ -10,10 +10,25 @@ from torch import Tensor, nn
 
 from ...io.models import Model
 from ...methods.nn.layers import norms_of
-from ...utils.progress import Progress
+from ...methods.registry import Predictor
+from ...utils.progress import Progress, silent
 from ..common.examples import Example
 from .recipes import Recipe, Stage
 from .sampling import PatchSampler
+from .verifier import MIN_EXAMPLES, train_verifier
+
+MAX_VERIFIED_EXAMPLES = 600
+
+
+def verify_with(
+    predictor: Predictor, model: Model, examples: Sequence[Example], progress: Progress
+) -> Model:
+    """The model with a verifier of its predictor's curves, or as it is if examples are too few."""
+    if len(examples) < MIN_EXAMPLES:
+        return model
+    order = np.random.default_rng(0).permutation(len(examples))
+    chosen = [examples[index] for index in order[:MAX_VERIFIED_EXAMPLES]]
+    return train_verifier(model, lambda grid: predictor.score(grid, silent), chosen, progress)
 
 
 class TrainingModule(nn.Module, ABC):

@@ -11,7 +11,7 @@ from CatheterSegLib.cli.syntax import COMMANDS
 from CatheterSegLib.methods.registry import DEFAULT_METHOD, METHODS
 
 MAIN_METHODS = [method.name for method in METHODS if not method.is_baseline]
-NETWORKS = [method.name for method in METHODS if method.needs_torch]
+NETWORKS = [method.name for method in METHODS if method.needs_torch and method.is_shipped]
 TENFOLD = ["Tenfold, finer", "Tenfold, wider"]
 SHORT_SEQUENCE, LONG_SEQUENCE = 25, 100
 TRAINING_STEPS = 4
@@ -41,7 +41,7 @@ def start_up(run):
 
 def methods(run):
     tables.start(f"Segmenting a frame of {run.size('Recording')}", "Method", *WAYS)
-    for method in METHODS:
+    for method in filter(lambda each: each.is_shipped, METHODS):
         name, paths = method.name, run.frames[: 2 if method.is_baseline else FEW]
         if method.is_baseline:
             in_python = in_new_process("library:segmenting", paths, name, run.device)

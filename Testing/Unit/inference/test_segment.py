@@ -80,8 +80,8 @@ def test_bad_settings_are_named(a_case, options, error, message):
 
 
 def test_missing_torch_is_named(monkeypatch):
-    monkeypatch.setattr(loading, "has_torch", lambda: False)
-    with pytest.raises(CatheterSegError, match="needs PyTorch"):
+    monkeypatch.setattr("CatheterSegLib.utils.extras.find_spec", lambda _package: None)
+    with pytest.raises(CatheterSegError, match=r"needs PyTorch.*pip install torch"):
         loading.load_method("poi-fusenet", None, "cpu")
 
 

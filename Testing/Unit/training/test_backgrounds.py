@@ -86,10 +86,18 @@ def test_a_background_with_a_marked_instrument_is_refused(a_folder, truth):
         read_backgrounds(a_folder, silent)
 
 
-def test_classic_says_that_it_takes_no_backgrounds(a_folder, tmp_path, capsys):
-    arguments = ["train", "-o", tmp_path, "--method", "classic", "--backgrounds", a_folder]
-    assert main(list(map(str, arguments))) == 2
-    assert "cannot learn from backgrounds" in capsys.readouterr().err
+def test_classic_learns_from_backgrounds_and_keeps_its_verifier(
+    a_folder, tmp_path, simulated_instruments, monkeypatch
+):
+    monkeypatch.setattr("CatheterSegLib.training.classic.tuning.ROUNDS", 1)
+    start = read_model(find_method("classic").shipped_model)
+    write_model(replace(start, voxel_mm=1.6, verifier=SHIPPED.verifier), tmp_path / "start.npz")
+    arguments = ["train", "-o", tmp_path / "run", "--fine-tune", tmp_path / "start.npz"]
+    arguments += ["--backgrounds", a_folder, "--simulated", 4, "--effort", 0.1]
+    assert main(list(map(str, arguments))) == 0
+    model = read_model(tmp_path / "run/model.npz")
+    assert (len(simulated_instruments), len(model.training["backgrounds"])) == (2, 1)
+    assert np.array_equal(model.verifier["tip.output_bias"], SHIPPED.verifier["tip.output_bias"])
 
 
 @pytest.fixture(scope="module")

@@ -3,6 +3,7 @@ cmake_minimum_required(VERSION 3.20.6...3.28)
 project(CatheterSeg)
 
 # The three addresses are filled in when the extension is listed in Slicer's catalogue.
+# The icon's is that of Resources/Icons/CatheterSeg.png.
 set(EXTENSION_HOMEPAGE "")
 set(EXTENSION_ICONURL "")
 set(EXTENSION_SCREENSHOTURLS "")
@@ -17,7 +18,7 @@ add_subdirectory(CatheterSeg)
 
 # Listed here, because Slicer's macro misplaces any path that starts with "../".
 file(GLOB_RECURSE library RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS CatheterSegLib/*.py)
-file(GLOB_RECURSE resources RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS Resources/*)
+file(GLOB_RECURSE resources RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS Resources/* docs/*)
 slicerMacroBuildScriptedModule(NAME CatheterSegLib SCRIPTS ${library} RESOURCES ${resources})
 
 include(${Slicer_EXTENSION_GENERATE_CONFIG})

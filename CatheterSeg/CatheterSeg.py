@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 import qt
 import slicer
+import vtk
 from slicer.i18n import tr as _
 from slicer.i18n import translate
 from slicer.ScriptedLoadableModule import (
@@ -17,12 +18,17 @@ from slicer.ScriptedLoadableModule import (
     ScriptedLoadableModuleWidget,
 )
 
+if sys.version_info < (3, 11):  # noqa: UP036
+    raise RuntimeError("CatheterSeg needs Slicer 5.10 or later.")
+
 # A build installs the library beside this file; in a checkout it is one folder up.
 _FOLDER = Path(__file__).resolve().parent
 if not (_FOLDER / "CatheterSegLib").is_dir():
     sys.path.append(str(_FOLDER.parent))
 
 # Slicer loads this file at every start. What needs scipy or SimpleITK waits for its first use.
+from CatheterSegLib.gui.opening import is_for_us, open_echo
+from CatheterSegLib.utils.errors import CatheterSegError
 from CatheterSegLib.utils.lazy import has_torch
 from CatheterSegLib.utils.progress import Progress, silent
 from CatheterSegLib.utils.resources import RESOURCES
@@ -35,6 +41,8 @@ if TYPE_CHECKING:
     from CatheterSegLib import Region
     from CatheterSegLib.scene.outputs import SceneResult
 
+_GUIDE = RESOURCES.parent / "docs" / "clinician.md"
+
 
 class CatheterSeg(ScriptedLoadableModule):
     def __init__(self, parent: qt.QObject) -> None:
@@ -44,9 +52,11 @@ class CatheterSeg(ScriptedLoadableModule):
         parent.dependencies = [
             "Markups",
             "Plots",
+            "SampleData",
             "Segmentations",
             "Sequences",
             "Tables",
+            "VolumeRendering",
             "Volumes",
         ]
         parent.contributors = ["CatheterSeg contributors"]
@@ -59,11 +69,60 @@ class CatheterSeg(ScriptedLoadableModule):
             _("To fix a result, drag the points of its curve, or use <b>Correct</b>."),
             _("<b>Review a folder</b> makes cases to train on."),
             _("Research software, not a medical device."),
+            _('See the <a href="{}">tutorial</a>.').format(_GUIDE.as_uri()),
         ]
         parent.helpText = " ".join(sentences)
         parent.acknowledgementText = _(
             "After Yang et al., Journal of Medical Imaging (2019), Medical Image Analysis (2021)."
         )
+        slicer.app.connect("startupCompleted()", self.onStartupCompleted)
+
+    def onStartupCompleted(self) -> None:
+        import SampleData
+
+        SampleData.SampleDataLogic.registerCustomSampleDataSource(
+            category="CatheterSeg",
+            sampleName="Simulated echo",
+            uris=(RESOURCES / "Samples" / "simulated.nrrd").as_uri(),  # required, but never fetched
+            fileNames="simulated.nrrd",
+            nodeNames="Simulated echo",
+            thumbnailFileName=str(RESOURCES / "Icons" / "CatheterSeg.png"),
+            customDownloader=self.loadSample,
+        )
+
+    def loadSample(self, _source: object) -> None:
+        from CatheterSegLib.scene.loading import add_sample
+        from CatheterSegLib.scene.views import show_new_volume
+
+        show_new_volume(add_sample())
+
+
+class CatheterSegFileReader:
+    """Slicer finds it by its name, and offers it every file that is dropped or added."""
+
+    def __init__(self, parent: qt.QObject) -> None:
+        self.parent = parent
+
+    def description(self) -> str:
+        return _("3D echo (CatheterSeg)")
+
+    def fileType(self) -> str:
+        return "CatheterSegEcho"
+
+    def extensions(self) -> list[str]:
+        return [_("3D echo") + " (*.dcm *.mat *.npy)", _("Philips Cartesian DICOM") + " (*)"]
+
+    def canLoadFileConfidence(self, filePath: str) -> float:
+        return 0.7 if is_for_us(Path(filePath)) else 0.0  # the DICOM module claims 0.6
+
+    def load(self, properties: dict[str, str]) -> bool:
+        try:
+            node = open_echo(properties["fileName"])
+        except (CatheterSegError, OSError) as error:
+            self.parent.userMessages().AddMessage(vtk.vtkCommand.ErrorEvent, str(error))
+            return False
+        self.parent.loadedNodes = [node.GetID()] if node else []
+        return node is not None
 
 
 class CatheterSegWidget(ScriptedLoadableModuleWidget):

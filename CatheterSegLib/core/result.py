@@ -14,7 +14,8 @@ SURE_TIP_CONFIDENCE = 0.8
 INSTRUMENT_NAME = re.compile(r"Instrument (\d+)")
 """Matches what `instrument_name` gives, with the label as its group."""
 
-_COLOURS = ((1.0, 0.8, 0.1), (0.2, 0.8, 1.0), (1.0, 0.4, 0.7), (0.4, 0.9, 0.4), (1.0, 0.5, 0.2))
+# Of middle lightness, so that each shows on white echo as well as on black.
+_COLOURS = ((0.0, 0.55, 1.0), (0.9, 0.42, 0.0), (0.9, 0.2, 0.7), (0.0, 0.6, 0.5), (0.6, 0.4, 1.0))
 
 
 @dataclass(frozen=True, eq=False)

@@ -24,14 +24,8 @@ class OptionsSection(Section):
         self.mirror(ui.countSpinBox, "value", "valueChanged(int)", *setting("max_instruments"))
         self.mirror(ui.sensitivitySlider, "value", "valueChanged(double)", *setting("sensitivity"))
         ui.modelEdit.nameFilters = [_("CatheterSeg model") + " (*.npz)"]
-        self.mirror(
-            ui.modelEdit,
-            "currentPath",
-            "currentPathChanged(QString)",
-            lambda: settings.model,
-            self.session.choose_model,
-        )
-        self.mirror_node(ui.regionSelector, "vtkMRMLMarkupsROINode", *setting("region"))
+        self.mirror_path(ui.modelEdit, lambda: settings.model, self.session.choose_model)
+        self.mirror_node(ui.regionSelector, ["vtkMRMLMarkupsROINode"], *setting("region"))
         self.on_click(ui.regionButton, lambda: guides.add_region(settings))
         self.on_pick(ui.hintButton, 1, self._segment_near)
         self.on_click(ui.clearHintButton, lambda: guides.clear_hint(settings))

@@ -66,7 +66,8 @@ class Panel:
 
     def exit(self) -> None:
         """Stop waiting for clicks in the views as the module is left."""
-        self._act(self.session.picker.cancel)
+        self.session.picker.cancel()
+        self.wake()
 
     def cleanup(self) -> None:
         """Release every observer and connection, and close the session."""
@@ -83,7 +84,7 @@ class Panel:
         """Do the action at each signal, and show its errors in the panel."""
 
         def slot() -> None:
-            if action:
+            if action and not self._is_acting:  # dialogs and pip let clicks through
                 self._say("")
                 self._act(action)
             self.wake()
@@ -123,9 +124,14 @@ class Panel:
 
     def _act(self, action: Callable[[], object] | None) -> None:
         """Take in the widgets' values, do the action, catch up with the scene, and show it all."""
+        if self._is_acting:
+            return
         self._is_stale = False
+        # Adding a scene empties the node selectors, which is no choice of the user's.
+        mirrors = [] if self._watcher.has_imported else self._mirrors
+        self._watcher.has_imported = False
         with self._errors_shown():
-            for mirror in self._mirrors:
+            for mirror in mirrors:
                 if mirror.pull():
                     self._say("")
             if action:

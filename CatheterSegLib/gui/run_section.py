@@ -4,16 +4,14 @@ import qt
 import slicer
 from slicer.i18n import tr as _
 
-from ..scene.frames import Frames
-from ..scene.loading import add_file, add_sample
+from ..scene.loading import add_sample
 from ..scene.nodes import Node
 from ..scene.session import Session
-from ..scene.views import show_new_volume
-from ..utils.errors import InputError, NoCalibrationError, NoSpacingError
+from .opening import open_echo
 from .section import Section, show_step
-from .torch_install import offer_torch_install
 
-_VOLUME = "vtkMRMLScalarVolumeNode"
+# A colour export is a vector volume.
+_VOLUMES = ["vtkMRMLScalarVolumeNode", "vtkMRMLVectorVolumeNode"]
 
 
 def segment_after_asking(session: Session) -> None:
@@ -33,25 +31,25 @@ class RunSection(Section):
         ui, session = self.ui, self.session
         self._offered: Node | None = None
         self.mirror_node(
-            ui.inputSelector, _VOLUME, lambda: self.settings.volume, session.choose_volume
+            ui.inputSelector, _VOLUMES, lambda: self.settings.volume, session.choose_volume
         )
         self.on_click(ui.openButton, self._open_file)
-        self.on_click(ui.sampleButton, lambda: self._show(add_sample()))
+        self.on_click(ui.sampleButton, lambda: session.choose_volume(add_sample()))
         self.on_click(ui.applyButton, lambda: segment_after_asking(session))
         self.on_click(ui.sequenceButton, session.segment_sequence)
         self.on_click(
             ui.liveButton, lambda: session.cancel() if session.live else session.start_live()
         )
         self.on_click(ui.cancelButton, session.cancel)
-        self.on_click(ui.installButton, self._install_torch)
+        self.on_click(ui.installButton, self.install_torch)
         self.on_click(ui.classicButton, self._use_classic)
 
     def offer_new_volume(self) -> None:
         """While no input is chosen, a volume that comes into the scene becomes it."""
         volumes = [
             node
-            for node in slicer.util.getNodesByClass(_VOLUME)
-            if node.GetClassName() == _VOLUME and not node.GetHideFromEditors()
+            for node in slicer.util.getNodesByClass("vtkMRMLVolumeNode")
+            if node.GetClassName() in _VOLUMES and not node.GetHideFromEditors()
         ]
         newest = volumes[-1] if volumes else None
         if not (self.settings.volume or self.session.review) and newest is not self._offered:
@@ -89,49 +87,11 @@ class RunSection(Section):
         return ""
 
     def _open_file(self) -> None:
-        parent, title = self.ui.openButton, _("Open echo file")
-        if path := qt.QFileDialog.getOpenFileName(parent, title):
-            try:
-                self._load(path)
-            except NoCalibrationError:
-                question = _("This is a tracked sweep. Open its calibration: PLUS XML or a matrix")
-                if not (calibration := qt.QFileDialog.getOpenFileName(parent, question)):
-                    raise InputError(_("A tracked sweep needs its probe's calibration.")) from None
-                self._load(path, calibration=calibration)
-            except NoSpacingError:
-                question = _(
-                    "The file states no voxel size that can be trusted. "
-                    "Give it in mm, as 0.5 or 0.5 0.5 0.7:"
-                )
-                if answer := qt.QInputDialog.getText(parent, title, question):
-                    self._load(path, _spacing_mm(answer))
-
-    def _load(
-        self, path: str, spacing_mm: list[float] | None = None, calibration: str | None = None
-    ) -> None:
-        with slicer.util.WaitCursor():
-            self._show(add_file(path, spacing_mm, calibration))
-        if browser := Frames(self.settings.volume).browser:
-            slicer.modules.sequences.showSequenceBrowser(browser)
-
-    def _show(self, volume_node: Node) -> None:
-        self.session.choose_volume(volume_node)
-        show_new_volume(volume_node)
-
-    def _install_torch(self) -> None:
-        self.session.runner.worker.stop()  # it would not see the new package
-        offer_torch_install()
+        path = qt.QFileDialog.getOpenFileName(self.ui.openButton, _("Open echo file"))
+        if path and (volume_node := open_echo(path)):
+            self.session.choose_volume(volume_node)
 
     def _use_classic(self) -> None:
         self.settings.method, self.settings.model = "classic", ""
         if self.settings.volume and not self.session.review:  # which predicts again by itself
             segment_after_asking(self.session)
-
-
-def _spacing_mm(text: str) -> list[float]:
-    """One number for all axes, or three. A decimal comma will do."""
-    try:
-        numbers = [float(word.rstrip(",").replace(",", ".")) for word in text.split()]
-    except ValueError:
-        raise InputError(_("Give one voxel size, or three with spaces between them.")) from None
-    return 3 * numbers if len(numbers) == 1 else numbers

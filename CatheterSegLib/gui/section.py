@@ -15,6 +15,7 @@ from ..scene.review import Review
 from ..scene.session import Session
 from ..utils.errors import InputError
 from ..worker.messages import Step
+from .torch_install import offer_torch_install
 
 Widget = Any
 
@@ -23,6 +24,7 @@ class Host(Protocol):
     """What a section needs of the panel."""
 
     ui: Any
+    widget: Widget
     session: Session
 
     def connect(self, widget: Widget, signal: str, action: Callable[[], object] | None) -> None:
@@ -114,6 +116,15 @@ class Section:
         show = lambda: button.setChecked(picker.purpose == purpose)  # noqa: E731
         self.mirrors.append(Mirror(lambda: None, show, lambda _value: None))
 
+    def install_torch(self) -> None:
+        """Offer to install PyTorch. Meanwhile pip lets clicks through, so the panel is disabled."""
+        self.session.runner.worker.stop()  # it would not see the new package
+        self._host.widget.enabled = False
+        try:
+            offer_torch_install()
+        finally:
+            self._host.widget.enabled = True
+
     def setting(self, name: str) -> tuple[Callable[[], Any], Callable[[Any], None]]:
         """The `load` and `store` that the mirrors below take."""
         return partial(getattr, self.settings, name), partial(setattr, self.settings, name)
@@ -129,14 +140,16 @@ class Section:
 
         self._add(widget, signal, Mirror(partial(getattr, widget, name), show, store))
 
-    def mirror_node(self, selector: Widget, kind: str, load: Callable, store: Callable) -> None:
-        """Tie a selector of nodes of the class `kind` to a value."""
+    def mirror_node(
+        self, selector: Widget, kinds: list[str], load: Callable, store: Callable
+    ) -> None:
+        """Tie a selector of nodes of some classes to a value."""
 
         def show() -> None:
             if selector.currentNode() is not load():  # setting it disturbs its open list
                 selector.setCurrentNode(load())
 
-        selector.nodeTypes = [kind]
+        selector.nodeTypes = kinds
         selector.setMRMLScene(slicer.mrmlScene)
         mirror = Mirror(selector.currentNode, show, store)
         self._add(selector, "currentNodeChanged(vtkMRMLNode*)", mirror)
@@ -144,8 +157,12 @@ class Section:
     def mirror_folder(self, edit: Widget, name: str = "review_folder") -> None:
         """Tie a path field to a setting that names a folder."""
         edit.filters = ctk.ctkPathLineEdit.Dirs
-        folder = self.setting(name)
-        self.mirror(edit, "currentPath", "currentPathChanged(QString)", *folder)
+        self.mirror_path(edit, *self.setting(name))
+
+    def mirror_path(self, edit: Widget, load: Callable, store: Callable) -> None:
+        """Tie a path field to a value."""
+        self.mirror(edit, "currentPath", "currentPathChanged(QString)", load, store)
+        self._host.connect(edit, "validInputChanged(bool)", None)  # all that an emptied one sends
 
     def mirror_choice(
         self, combo: Widget, choices: Callable[[], dict], load: Callable, store: Callable

@@ -30,7 +30,7 @@ class ViewSection(Section):
             self._travel,
         )
         self.mirror(ui.followCheckBox, "checked", "toggled(bool)", *self.setting("follow_tip"))
-        self.mirror_node(ui.targetSelector, POINTS, *self.setting("target"))
+        self.mirror_node(ui.targetSelector, [POINTS], *self.setting("target"))
 
     def refresh(self) -> None:
         """Fit the slider to the instrument, and show the distance to the target."""

@@ -1,18 +1,25 @@
 """The Cartesian DICOM that Philips QLAB exports. General readers silently drop most of it."""
 
 from math import prod
+from pathlib import Path
 
 import numpy as np
 from pydicom import Dataset
 
 from ..utils.errors import InputError
-from .dicom_file import MM_PER_CM, DicomFile, find_pixel_spacing_mm
+from .dicom_file import MM_PER_CM, DicomFile, find_pixel_spacing_mm, reading_quietly
 from .source import NO_SPACING, Source, check_size
 from .stored import StoredVoxels
 
 SOP_CLASS = "1.2.840.113543.6.6.1.3.10002"
 SLICES_TAG = (0x3001, 0x1001)
 _SLICE_SPACING_TAG = (0x3001, 0x1003)
+
+
+def is_cartesian(path: Path) -> bool:
+    """Whether a DICOM file is such an export. A damaged header raises an `InputError`."""
+    with reading_quietly(path):
+        return SLICES_TAG in DicomFile(path).header
 
 
 def read_philips(file: DicomFile) -> Source:

@@ -15,6 +15,11 @@ from .volumes import write_image
 
 Fields = dict[str, str]
 """What the header says of one segment: its "ID", "Name", "Color", "LabelValue" and so on."""
+TERMINOLOGY = (
+    "Segmentation category and type - DICOM master list~SCT^260787004^Physical object"
+    "~SCT^19923001^Catheter~^^~Anatomic codes - DICOM master list~^^~^^"
+)
+"""Slicer's entry for a catheter. Without one, it calls a segment tissue."""
 
 
 def segment_id(label: int) -> str:
@@ -25,8 +30,13 @@ def segment_id(label: int) -> str:
 def instrument_fields(label: int) -> Fields:
     """Those of an instrument's segment."""
     colour = " ".join(map(str, instrument_colour(label)))
-    name = instrument_name(label)
-    return {"ID": segment_id(label), "Name": name, "Color": colour, "LabelValue": str(label)}
+    return {
+        "ID": segment_id(label),
+        "Name": instrument_name(label),
+        "Color": colour,
+        "LabelValue": str(label),
+        "Tags": f"TerminologyEntry:{TERMINOLOGY}|",
+    }
 
 
 def read_segment_fields(path: Path) -> dict[int, Fields]:

@@ -3,6 +3,8 @@
 from functools import partial
 from pathlib import Path
 
+from slicer.i18n import tr as _
+
 from ..annotation.draft import Draft
 from ..io.cases import REVIEW_FOLDER
 from ..methods.registry import find_method
@@ -117,7 +119,9 @@ class Bench:
             partial(bench_tasks.compare_on_volume, volume, self._entries(), device)
         )
         if node is not self._settings.volume or frame != Frames(node).current:
-            raise CatheterSegError("The comparison was dropped, because its volume is not on show.")
+            raise CatheterSegError(
+                _("The comparison was dropped, because its volume is not on show.")
+            )
         self.comparison = Comparison(node, answers)
 
     def _comparing_on_folder(self) -> Routine:
@@ -135,12 +139,12 @@ class Bench:
     def _learning_backgrounds(self) -> Routine:
         settings = self._settings
         if not settings.backgrounds_folder:
-            raise InputError("Choose a folder of volumes that show no instrument.")
+            raise InputError(_("Choose a folder of volumes that show no instrument."))
         folder = Path(settings.backgrounds_folder).resolve()
         entry, runs = (settings.method, settings.model_path), folder / REVIEW_FOLDER / "fine-tuned"
         options = settings.effort, settings.device, runs
         self.model = yield Part(partial(bench_tasks.learn_backgrounds, folder, entry, *options))
-        self.note = "To see what it has gained, compare it on labelled cases."
+        self.note = _("To see what it has gained, compare it on labelled cases.")
 
     def _entries(self) -> list[Entry]:
         names = self._settings.compared_methods  # from a scene, so never `module:function`
@@ -148,10 +152,10 @@ class Bench:
         if self._settings.compares_own_model and (model := self._settings.model_path):
             entries.append((None, model))
         if not entries:
-            raise InputError("Tick the methods to compare.")
+            raise InputError(_("Tick the methods to compare."))
         return entries
 
     def _folder(self) -> Path:
         if not self._settings.review_folder:
-            raise InputError("Choose a folder of labelled cases.")
+            raise InputError(_("Choose a folder of labelled cases."))
         return Path(self._settings.review_folder).resolve()

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 import slicer
+from slicer.i18n import tr as _
 
 from ..annotation.draft import Draft
 from ..core.case import Case
@@ -28,11 +29,11 @@ class Comparison:
     def __init__(self, volume_node: Node, answers: dict[str, tuple[Draft, float | None]]) -> None:
         self.volume_node, self.frame = volume_node, Frames(volume_node).current
         self.answers = answers
-        # From green to magenta, which keeps clear of the yellow and red of the panel's own result.
-        hues = np.linspace(0.3, 0.9, len(answers))
-        self.colours = {n: hsv_to_rgb(hue, 0.75, 1) for n, hue in zip(answers, hues, strict=True)}
+        # From violet through red to green, which keeps clear of the blue of the panel's own result.
+        hues = np.linspace(0.78, 1.4, len(answers)) % 1
+        self.colours = {n: hsv_to_rgb(hue, 1, 0.85) for n, hue in zip(answers, hues, strict=True)}
         self.nodes = [add_mask("segmentation", volume_node, "comparison")]
-        for name, (draft, _) in answers.items():
+        for name, (draft, _time_s) in answers.items():
             self._show(name, draft)
 
     def remove(self) -> None:
@@ -77,13 +78,15 @@ class Comparison:
         if reference.IsA(CURVE):
             points_ras = from_world(placed_points(reference, world=True), self.volume_node)
             if len(points_ras) < 2:
-                raise InputError(f"'{reference.GetName()}' needs two points or more.")
+                raise InputError(_("'{}' needs two points or more.").format(reference.GetName()))
             return Case(volume, None, (points_ras,))
         return Case(volume, self._mask_of(reference, volume), None)
 
     def _mask_of(self, node: Node, volume: Volume) -> np.ndarray:
         if node.GetTransformNodeID() != self.volume_node.GetTransformNodeID():
-            raise InputError(f"Put '{node.GetName()}' under the same transform as the volume.")
+            raise InputError(
+                _("Put '{}' under the same transform as the volume.").format(node.GetName())
+            )
         mask = np.zeros(volume.voxels.shape, np.uint8)
         mask[tuple(mask_in(node).read_all(volume).T)] = 1
         return mask

@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 from operator import attrgetter
 
 import numpy as np
+from slicer.i18n import tr as _
 
 from ..annotation import edits
 from ..annotation.carrying import Carrier
@@ -262,7 +263,7 @@ class Editor:
         own_ras = self._own(point)[None]
         others = [each for each in self.draft.instruments if each.label != but]
         if not others:
-            raise InputError("There is no other instrument here.")
+            raise InputError(_("There is no other instrument here."))
         return min(others, key=lambda each: distances_mm(own_ras, each.centreline_ras)[0]).label
 
     def other_segments(self, frame: Frame = None) -> dict[str, np.ndarray]:

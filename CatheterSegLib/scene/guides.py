@@ -8,16 +8,35 @@ from .inputs import view_of_node
 from .nodes import POINTS, Node, add_markup, add_node, from_world, remove
 from .settings import Settings
 
-_HINT_COLOUR, _TARGET_COLOUR = (0.6, 0.5, 1.0), (0.2, 1.0, 0.4)
+_HINT_COLOUR, _TARGET_COLOUR = (0.6, 0.4, 1.0), (0.0, 0.65, 0.2)
 _REGION_FRACTION = 0.6
 _OURS = "CatheterSeg.Guide"
+_TARGET_ROLE = "CatheterSeg.Target"
 
 
 def choose_volume(settings: Settings, volume_node: Node | None) -> None:
-    """In a collapsed section, another volume's hint or region would spoil the result unseen."""
+    """In a collapsed section, another volume's hint or region would spoil the result unseen.
+
+    A target stays with its volume, and returns with it.
+    """
     if volume_node is not settings.volume:
         clear_hint(settings)
+        tie_target(settings)
         settings.volume, settings.region = volume_node, None
+        settings.target = volume_node and volume_node.GetNodeReference(_TARGET_ROLE)
+
+
+def tie_target(settings: Settings) -> None:
+    """Note on the volume which target is its own."""
+    volume_node, target = settings.volume, settings.target
+    if volume_node and volume_node.GetNodeReference(_TARGET_ROLE) is not target:
+        volume_node.SetNodeReferenceID(_TARGET_ROLE, target and target.GetID())
+
+
+def own_guides() -> list[Node]:
+    """The hints, regions and targets that were placed through this module, on any volume."""
+    markups = slicer.util.getNodesByClass("vtkMRMLMarkupsNode")
+    return [node for node in markups if node.GetAttribute(_OURS)]
 
 
 def place_hint(settings: Settings, point_world: np.ndarray) -> None:
@@ -48,6 +67,7 @@ def add_region(settings: Settings) -> None:
     roi.SetSize((_REGION_FRACTION * np.ptp(corners_ras, axis=0)).tolist())
     roi.GetDisplayNode().SetFillVisibility(False)
     roi.GetDisplayNode().SetPropertiesLabelVisibility(False)
+    roi.SetAttribute(_OURS, "Region")
     settings.region = roi
 
 
@@ -61,4 +81,6 @@ def _add_point(name: str, colour: tuple[float, ...], world: np.ndarray, volume_n
     node.SetAttribute(_OURS, name)
     slicer.util.updateMarkupsControlPointsFromArray(node, np.reshape(world, (1, 3)), world=True)
     node.SetNthControlPointLabel(0, name)
+    node.GetDisplayNode().SetPointLabelsVisibility(True)
+    node.GetDisplayNode().SetGlyphScale(2.5)
     return node

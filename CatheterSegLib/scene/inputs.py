@@ -5,11 +5,14 @@ import json
 import numpy as np
 import slicer
 import vtk
+from slicer.i18n import tr as _
 
 from ..annotation.edits import check_inside
 from ..core.region import Region
 from ..core.volume import Volume
 from ..io.source import as_grey
+from ..preprocessing.intensity import as_numbers, black_level
+from ..preprocessing.sector import Sector
 from ..utils.errors import InputError
 from .nodes import Node, from_world, placed_points, to_world
 
@@ -25,11 +28,13 @@ def volume_from_node(node: Node | None) -> Volume:
 def view_of_node(node: Node | None) -> Volume:
     """The node's own voxels, which are valid only until it next changes."""
     if not isinstance(node, slicer.vtkMRMLScalarVolumeNode):
-        raise InputError("Choose a 3D ultrasound volume.")
+        raise InputError(_("Choose a 3D ultrasound volume."))
     if node.IsA("vtkMRMLLabelMapVolumeNode"):
-        raise InputError(f"'{node.GetName()}' is a label map. Choose the ultrasound volume.")
+        raise InputError(
+            _("'{}' is a label map. Choose the ultrasound volume.").format(node.GetName())
+        )
     if not has_image(node):
-        raise InputError(f"'{node.GetName()}' holds no image.")
+        raise InputError(_("'{}' holds no image.").format(node.GetName()))
     voxels = slicer.util.arrayFromVolume(node)
     is_colour = voxels.ndim == 4 and voxels.shape[-1] in (3, 4)
     grey = as_grey(voxels) if is_colour else voxels
@@ -68,6 +73,15 @@ def hint_from_node(markup: Node | None, volume_node: Node) -> np.ndarray | None:
     hint_ras = from_world(points_world[-1], volume_node)
     check_inside(view_of_node(volume_node), hint_ras)
     return hint_ras
+
+
+def probe_world(node: Node) -> np.ndarray | None:
+    """Where the volume's beams meet, if that is known or its outline shows it."""
+    volume = view_of_node(node)
+    if (apex_ras := volume.apex_ras) is None:
+        volume = volume.with_voxels(as_numbers(volume.voxels))
+        apex_ras = Sector(volume, black_level(volume.thumbnail().voxels)).apex_mm
+    return None if apex_ras is None else to_world(apex_ras, node)
 
 
 def remember_apex(node: Node, volume: Volume) -> None:

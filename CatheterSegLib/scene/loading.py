@@ -38,7 +38,7 @@ def add_file(
 ) -> Node:
     """The volume, or for several frames the proxy volume of a new sequence."""
     recording = read_recording(path, spacing_mm, calibration=calibration)
-    return add_recording(recording, case_name(Path(path)))
+    return add_recording(recording, case_name(Path(path)).removesuffix(".seq"))
 
 
 def add_recording(recording: Recording, name: str) -> Node:

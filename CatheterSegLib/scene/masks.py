@@ -5,12 +5,13 @@ from collections.abc import Callable, Sequence
 import numpy as np
 import slicer
 import vtk
+from slicer.i18n import tr as _
 from vtk.util.numpy_support import numpy_to_vtk, vtk_to_numpy
 
 from ..annotation.draft import NO_VOXELS, Trace, is_same
 from ..core.result import instrument_colour, instrument_name
 from ..core.volume import Volume, nonzero_kji
-from ..io.segmentations import segment_id
+from ..io.segmentations import TERMINOLOGY, segment_id
 from ..utils.errors import InputError
 from .inputs import has_image, ijk_to_ras_of
 from .nodes import Node, add_node
@@ -23,7 +24,9 @@ _QUICK_SURFACE = {"Conversion method": "1", "SurfaceNets smoothing": "1"}
 def mask_class(output: str) -> str:
     """The node class for the setting `output`."""
     if output not in MASK_CLASSES:
-        raise InputError(f"There is no output '{output}'. Choose from: {', '.join(MASK_CLASSES)}.")
+        raise InputError(
+            _("There is no output '{}'. Choose from: {}.").format(output, ", ".join(MASK_CLASSES))
+        )
     return MASK_CLASSES[output]
 
 
@@ -35,6 +38,7 @@ def add_mask(output: str, volume_node: Node, name: str = "instruments") -> Node:
         # Thin enough to judge the echo under it, and to reach the curve's points in 3D.
         node.GetDisplayNode().SetOpacity2DFill(0.15)
         node.GetDisplayNode().SetOpacity3D(0.6)
+        node.GetDisplayNode().SetSliceIntersectionThickness(2)
     return node
 
 
@@ -85,6 +89,7 @@ class SegmentationMask:
             for parameter in _QUICK_SURFACE.items():
                 segmentation.SetConversionParameter(*parameter)
         segmentation.AddEmptySegment(identifier, name, colour)
+        segmentation.GetSegment(identifier).SetTerminology(TERMINOLOGY)
         segmentation.CreateRepresentation("Closed surface")
 
     def fill_segment(self, identifier: str, voxels_kji: np.ndarray, grid: Volume) -> None:

@@ -1,24 +1,49 @@
 """Small things that all users of nodes need."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
 import slicer
 import vtk
 
+from .hierarchy import put_beside, unlist
+
 Node = Any
 CURVE, POINTS = "vtkMRMLMarkupsCurveNode", "vtkMRMLMarkupsFiducialNode"
 
 
 def add_node(class_name: str, name: str, volume_node: Node) -> Node:
-    """A node that is named after the volume and, if it can, is shown and moves with it."""
+    """A node that is named after the volume and, if it can, is shown, listed and moved with it."""
     scene = slicer.mrmlScene
-    base = volume_node.GetAttribute("Sequences.BaseName") or volume_node.GetName()
-    node = scene.AddNewNodeByClass(class_name, scene.GenerateUniqueName(f"{base} {name}"))
+    name = scene.GenerateUniqueName(f"{recording_name(volume_node)} {name}")
+    with keeping_the_active_list():
+        node = scene.AddNewNodeByClass(class_name, name)
     if node.IsA("vtkMRMLDisplayableNode"):
         node.CreateDefaultDisplayNodes()
         node.SetAndObserveTransformNodeID(volume_node.GetTransformNodeID())
+        put_beside(node, volume_node)
     return node
+
+
+def recording_name(volume_node: Node) -> str:
+    """For a frame, its sequence's: a proxy's own name may be the frame's, or hold its time."""
+    browser = slicer.modules.sequences.logic().GetFirstBrowserNodeForProxyNode(volume_node)
+    named = browser.GetSequenceNode(volume_node) if browser else volume_node
+    return named.GetName().removesuffix(".seq")
+
+
+@contextmanager
+def keeping_the_active_list() -> Iterator[None]:
+    """Slicer makes each new markup the one that the user's next point joins."""
+    selection = slicer.app.applicationLogic().GetSelectionNode()
+    class_name, node_id = selection.GetActivePlaceNodeClassName(), selection.GetActivePlaceNodeID()
+    try:
+        yield
+    finally:
+        selection.SetActivePlaceNodeClassName(class_name)
+        selection.SetActivePlaceNodeID(node_id)
 
 
 def add_markup(class_name: str, name: str, colour: tuple[float, ...], volume_node: Node) -> Node:
@@ -27,6 +52,8 @@ def add_markup(class_name: str, name: str, colour: tuple[float, ...], volume_nod
     display = node.GetDisplayNode()
     display.SetSelectedColor(colour)
     display.SetPropertiesLabelVisibility(False)
+    display.SetPointLabelsVisibility(False)
+    display.SetSliceProjection(True)  # or a point off the plane could be neither seen nor dragged
     display.SetSnapMode(display.SnapModeUnconstrained)  # or a drag in 3D would climb its own mask
     display.SetGlyphScale(1.5)  # at the default size, the points would hide the catheter
     return node
@@ -44,6 +71,7 @@ def remove(*nodes: Node) -> None:
             remove(*map(node.GetNthDisplayNode, range(node.GetNumberOfDisplayNodes())))
         if node.IsA("vtkMRMLStorableNode"):
             remove(node.GetStorageNode())
+        unlist(node)
         slicer.mrmlScene.RemoveNode(node)
 
 

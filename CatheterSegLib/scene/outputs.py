@@ -13,14 +13,26 @@ from ..core.result import Result, instrument_colour, instrument_name
 from ..core.volume import Volume
 from ..utils.errors import InputError
 from .frames import Frame, Frames
+from .hierarchy import folder_of, put_beside, put_in_new_folder, remove_if_empty
 from .inputs import view_of_node
-from .masks import add_mask, is_label_map, mask_class, mask_in
-from .nodes import CURVE, POINTS, Node, add_markup, add_node, is_present, placed_points, remove
+from .masks import add_mask, mask_class, mask_in
+from .nodes import (
+    CURVE,
+    POINTS,
+    Node,
+    add_markup,
+    add_node,
+    is_present,
+    placed_points,
+    recording_name,
+    remove,
+)
+from .visibility import hide
 
 PROVENANCE_ATTRIBUTE = "CatheterSeg.Provenance"
 RECORD_CLASS = "vtkMRMLScriptedModuleNode"
 _INPUT_ROLES = ("CatheterSeg.Volume", "CatheterSeg.Transform")
-_TIP_COLOUR, _UNSEEN_COLOUR = (1.0, 0.1, 0.1), (0.7, 0.7, 0.7)
+_TIP_COLOUR, _UNSEEN_COLOUR = (1.0, 0.1, 0.1), (0.5, 0.5, 0.5)
 
 
 @dataclass(frozen=True)
@@ -52,13 +64,20 @@ class ResultNodes:
         nodes.follow_parent_transform()
         if per_frame and (frames := Frames(volume_node)).is_sequence:
             frames.synchronise(nodes.record_node)
-        nodes._adopt("Mask", add_mask(output, volume_node))
+        mask_node = nodes._adopt("Mask", add_mask(output, volume_node))
+        put_in_new_folder(mask_node, f"{recording_name(volume_node)} result")
         return nodes
+
+    @classmethod
+    def in_scene(cls) -> list["ResultNodes"]:
+        """The results of all volumes, oldest first."""
+        every = map(cls, slicer.util.getNodesByClass(RECORD_CLASS))
+        return [nodes for nodes in every if nodes.mask_node or nodes.volume_node]
 
     @classmethod
     def latest(cls, volume_node: Node | None) -> "ResultNodes | None":
         """The volume's newest result, unless it was deleted or the volume's grid has changed."""
-        for nodes in map(cls, reversed(slicer.util.getNodesByClass(RECORD_CLASS))):
+        for nodes in reversed(cls.in_scene()):
             if volume_node is not None and nodes.volume_node is volume_node:
                 return nodes if nodes.is_usable else None
         return None
@@ -98,6 +117,12 @@ class ResultNodes:
         """Give a node a role, and return it."""
         self.record_node.SetNodeReferenceID(f"CatheterSeg.{role}", node and node.GetID())
         return node
+
+    def add_part(self, role: str, node: Node) -> Node:
+        """As `set_part`, for a new output, which is listed in the result's folder."""
+        if self.mask_node:
+            put_beside(node, self.mask_node)
+        return self.set_part(role, node)
 
     def outputs(self) -> list[Node]:
         """The nodes that lie on the volume."""
@@ -165,6 +190,8 @@ class ResultNodes:
             for trace in draft.traces:
                 self._write_markups(trace, frame)
                 self._write_unseen(trace, frame)
+            for label in draft.labels if len(draft.labels) > 1 else ():  # not by colour alone
+                self.part(f"Curve{label}").GetDisplayNode().SetPointLabelsVisibility(True)
             for label in gone:
                 self._clear_markups(label, frame)
             record_item = frames.writable_item(self.record_node, frame)
@@ -184,7 +211,10 @@ class ResultNodes:
     def remove_with_volume(self) -> None:
         """Take the result and its volume out of the scene, with all their frames."""
         nodes, frames = [*self.outputs(), self.volume_node, self.record_node], self.frames
+        folder = self.mask_node and folder_of(self.mask_node)
         remove(frames.browser, *map(frames.sequence_of, filter(None, nodes)), *nodes)
+        if folder:
+            remove_if_empty(folder)
 
     def as_scene_result(self, draft: Draft) -> SceneResult:
         """The draft that these nodes show, as scripts are given it."""
@@ -197,7 +227,7 @@ class ResultNodes:
     def _adopt(self, role: str, node: Node) -> Node:
         if (frames := self.frames).is_sequence:
             frames.synchronise(node)
-        return self.set_part(role, node)
+        return self.add_part(role, node)
 
     def _write_markups(self, trace: Trace, frame: Frame) -> None:
         label, name, volume_node = trace.label, instrument_name(trace.label), self.volume_node
@@ -210,6 +240,7 @@ class ResultNodes:
         curve_item, tip_item = (self.frames.writable_item(node, frame) for node in (curve, tip))
         for item, points_ras in ((curve_item, trace.points_ras), (tip_item, trace.points_ras[:1])):
             _set_points(item, points_ras)
+        _number_the_tail(curve_item, label)
         doubt = "?" if trace.instrument.is_tip_doubtful else ""
         text = (
             f"{label}: tip out of view"
@@ -227,8 +258,6 @@ class ResultNodes:
                 return
             name = f"{instrument_name(each.label)} unseen"
             node = self._adopt(role, add_markup(POINTS, name, _UNSEEN_COLOUR, self.volume_node))
-            node.GetDisplayNode().SetPointLabelsVisibility(False)
-            node.GetDisplayNode().SetSliceProjection(True)
             node.GetDisplayNode().SetSliceProjectionOutlinedBehindSlicePlane(False)
         beads = [cut_between(each.centreline_ras, *stretch) for stretch in each.unseen_mm]
         item = self.frames.writable_item(node, frame)
@@ -245,18 +274,17 @@ class ResultNodes:
                 remove(node)
 
 
+def _number_the_tail(curve: Node, label: int) -> None:
+    """There, a label hides nothing that matters."""
+    last = curve.GetNumberOfControlPoints() - 1
+    with slicer.util.NodeModify(curve):
+        for index in range(last + 1):
+            if curve.GetNthControlPointLabel(index) != (text := str(label) * (index == last)):
+                curve.SetNthControlPointLabel(index, text)
+
+
 def _set_points(markup: Node, points_ras: np.ndarray) -> None:
     if not len(points_ras):
         markup.RemoveAllControlPoints()
     elif not is_same(placed_points(markup, world=False), points_ras):
         slicer.util.updateMarkupsControlPointsFromArray(markup, points_ras, world=False)
-
-
-def hide(node: Node) -> None:
-    """Take a mask of either kind out of the views."""
-    if not is_label_map(node):
-        node.SetDisplayVisibility(False)
-        return
-    for composite in slicer.util.getNodesByClass("vtkMRMLSliceCompositeNode"):
-        if composite.GetLabelVolumeID() == node.GetID():
-            composite.SetLabelVolumeID(None)

@@ -1,10 +1,12 @@
 """Asks the user for clicks in the views."""
 
 from collections.abc import Callable
+from contextlib import ExitStack
 
 import slicer
 
-from .nodes import POINTS, Node, is_present, placed_points, remove
+from .nodes import POINTS, Node, is_present, keeping_the_active_list, placed_points, remove
+from .views import echo_slice_nodes
 
 
 class Picker:
@@ -14,16 +16,21 @@ class Picker:
         self.node: Node | None = None
         self.purpose: str | None = None
         """Whatever the caller named the clicks that it is waiting for."""
+        self._placing = ExitStack()
 
     def start(self, purpose: str, count: int, then: Callable[..., None]) -> None:
         """`then` gets the `count` points in world coordinates, from a later `update`."""
         self.cancel()
         self.purpose, self._count, self._then = purpose, count, then
+        self._placing.enter_context(keeping_the_active_list())
         self.node = slicer.mrmlScene.AddNewNodeByClass(POINTS, "Click")
         self.node.SetSaveWithScene(False)
         self.node.CreateDefaultDisplayNodes()
         self.node.GetDisplayNode().SetSaveWithScene(False)
         self.node.GetDisplayNode().SetPointLabelsVisibility(False)
+        # In 3D, a click would land on the first surface in its way.
+        for view in echo_slice_nodes():
+            self.node.GetDisplayNode().AddViewNodeID(view.GetID())
         selection = slicer.app.applicationLogic().GetSelectionNode()
         selection.SetReferenceActivePlaceNodeClassName(POINTS)
         selection.SetActivePlaceNodeID(self.node.GetID())
@@ -50,6 +57,7 @@ class Picker:
             interaction.SetCurrentInteractionMode(interaction.ViewTransform)
             interaction.SetPlaceModePersistence(self._persistence)
             remove(self.node)
+            self._placing.close()
         self.node = self.purpose = None
 
 

@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
 
+from slicer.i18n import tr as _
+
 from ..annotation.agreement import compare_readers
 from ..annotation.draft import Draft
 from ..annotation.open_case import OpenCase
@@ -63,7 +65,7 @@ class Review:
             InputError: If the folder has no such case.
         """
         if name not in self.folder.volume_paths:
-            raise InputError(f"{self.folder.path} has no case '{name}'.")
+            raise InputError(_("{} has no case '{}'.").format(self.folder.path, name))
         self.close()
         self.folder.go_to(name)
         self.name = name
@@ -74,7 +76,9 @@ class Review:
         try:
             self._show_case(OpenCase(self.folder, name))
         except NoSpacingError:  # without the command line's remedy
-            self.failures[name] = f"{self.folder.volume_paths[name]} does not state its voxel size."
+            self.failures[name] = _("{} does not state its voxel size.").format(
+                self.folder.volume_paths[name]
+            )
         except CatheterSegError as error:
             self.failures[name] = str(error)
         self._predict()
@@ -98,7 +102,9 @@ class Review:
             InputError: If a blind reader asks for an order that would show what others think.
         """
         if order not in list(Order):
-            raise InputError(f"There is no order '{order}'. Choose from: {', '.join(Order)}.")
+            raise InputError(
+                _("There is no order '{}'. Choose from: {}.").format(order, ", ".join(Order))
+            )
         if order in (Order.DOUBT, Order.DISAGREEMENT):
             self._check_not_blind()
         self.worklist.order = Order(order)
@@ -121,11 +127,15 @@ class Review:
         shown = self.shown_case()
         drafts = shown.drafts_for_verdict()
         if not any(draft.traces for draft in drafts):
-            raise InputError("There is no instrument to accept. Draw one, or mark the case empty.")
+            raise InputError(
+                _("There is no instrument to accept. Draw one, or mark the case empty.")
+            )
         if shown.is_waiting:
-            raise InputError("Some frames are still being segmented. Wait for them.")
+            raise InputError(_("Some frames are still being segmented. Wait for them."))
         if shown.case.lacks_tip and not tip_is_checked:
-            raise InputError("This case has a mask but no curve. Check its tip before accepting.")
+            raise InputError(
+                _("This case has a mask but no curve. Check its tip before accepting.")
+            )
         shown.case.accept(drafts, overrule=overrule)
         self._go_on()
 
@@ -170,7 +180,7 @@ class Review:
         """
         self._check_not_blind()
         if (drafts := self.shown_case().case.prediction) is None:
-            raise InputError("This case has no prediction yet.")
+            raise InputError(_("This case has no prediction yet."))
         self._show_instead(drafts)
 
     def show_correction(self) -> None:
@@ -190,7 +200,7 @@ class Review:
         """
         entry = next((each for each in self.history if each.number == number), None)
         if entry is None or entry.kind in (Kind.SKIPPED, Kind.WITHDRAWN):
-            raise InputError(f"The history of this case has no entry {number} to show.")
+            raise InputError(_("The history of this case has no entry {} to show.").format(number))
         self._show_instead(self.shown_case().case.read_entry(entry))
 
     # Keeping up
@@ -229,7 +239,9 @@ class Review:
     def shown_case(self) -> ShownCase:
         """The case on show. Raises an `InputError` if its nodes are gone or have been moved."""
         if not (self.shown and self.shown.editor.nodes.is_usable):
-            raise InputError("The case is not in the scene as it was read. Leave it and come back.")
+            raise InputError(
+                _("The case is not in the scene as it was read. Leave it and come back.")
+            )
         return self.shown
 
     def _first_name(self) -> str:
@@ -269,7 +281,7 @@ class Review:
 
     def _check_not_blind(self) -> None:
         if self.folder.is_blind:
-            raise InputError("A blind review shows neither predictions nor other readers.")
+            raise InputError(_("A blind review shows neither predictions nor other readers."))
 
     # The worker
 

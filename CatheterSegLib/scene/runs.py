@@ -3,6 +3,8 @@
 from functools import partial
 from uuid import uuid4
 
+from slicer.i18n import tr as _
+
 from ..annotation.draft import Draft
 from ..utils.errors import CatheterSegError, InputError
 from ..worker import tasks
@@ -36,7 +38,7 @@ def this_frame(
     volume = volume_from_node(volume_node)
     frame, nodes = Frames(volume_node).current, result_to_reuse(volume_node)
     if nodes and nodes.is_corrected() and not replace_corrections:
-        raise InputError("The result has corrections, so it was kept.")
+        raise InputError(_("The result has corrections, so it was kept."))
     before = nodes.read() if nodes else Draft.blank(volume)
 
     draft = yield Part(partial(tasks.find, volume, options))
@@ -45,7 +47,7 @@ def this_frame(
     if nodes.moved_curves(now, frame) or (
         now.corrected_labels and now.differences(before.signatures)
     ):
-        raise CatheterSegError("The result was corrected during the run, so it was kept.")
+        raise CatheterSegError(_("The result was corrected during the run, so it was kept."))
     nodes.write(draft, frame)
 
 
@@ -55,7 +57,7 @@ def every_frame(volume_node: Node, options: tasks.Options, output: str) -> Routi
     view_of_node(volume_node)
     frames, earlier = Frames(volume_node), result_to_reuse(volume_node)
     if not frames.is_sequence:
-        raise InputError(f"'{volume_node.GetName()}' is not a frame of a sequence.")
+        raise InputError(_("'{}' is not a frame of a sequence.").format(volume_node.GetName()))
     run, names, drafts = uuid4().hex, frames.names, {}
     fraction = _SEARCH_FRACTION / len(names)
     for index, frame in enumerate(names):
@@ -65,7 +67,7 @@ def every_frame(volume_node: Node, options: tasks.Options, output: str) -> Routi
         if earlier and earlier.is_usable and earlier.is_corrected(frame):
             corrected = earlier.read(frame).instruments
         task = partial(tasks.track, run, volume, options, corrected)
-        step = f"Frame {index + 1} of {len(names)}"
+        step = _("Frame {} of {}").format(index + 1, len(names))
         drafts[frame] = yield Part(task, index * fraction, (index + 1) * fraction, step)
 
     nodes = _nodes_for(volume_node, output)
@@ -73,7 +75,7 @@ def every_frame(volume_node: Node, options: tasks.Options, output: str) -> Routi
         check_present(volume_node, frames.browser, nodes.mask_node)
         if not nodes.is_corrected(frame):
             nodes.write(draft, frame)
-        yield Part(None, _SEARCH_FRACTION, name="Adding the frames")
+        yield Part(None, _SEARCH_FRACTION, name=_("Adding the frames"))
 
 
 def result_to_reuse(volume_node: Node) -> ResultNodes | None:
@@ -85,7 +87,7 @@ def result_to_reuse(volume_node: Node) -> ResultNodes | None:
 def check_present(*nodes: Node) -> None:
     """End the run if one of its nodes has left the scene."""
     if not all(map(is_present, nodes)):
-        raise CatheterSegError("The run was stopped, because its data left the scene.")
+        raise CatheterSegError(_("The run was stopped, because its data left the scene."))
 
 
 def _nodes_for(volume_node: Node, output: str) -> ResultNodes:

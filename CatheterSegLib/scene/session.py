@@ -4,6 +4,7 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
+from slicer.i18n import tr as _
 
 from ..annotation.draft import Draft
 from ..annotation.review_folder import ReviewFolder
@@ -26,7 +27,9 @@ from .outputs import ResultNodes
 from .picker import Picker
 from .review import Review
 from .settings import Settings
+from .status import Snapshot, Status, status_of
 from .tip_path import write_tip_path
+from .views import show_new_volume
 
 
 def cannot_run(method: str) -> bool:
@@ -40,7 +43,7 @@ class Session:
 
     def __init__(self, settings: Settings, worker: Worker) -> None:
         self.settings, self.runner = settings, TaskRunner(worker)
-        self.display, self.picker, self.bench = Display(), Picker(), Bench(settings)
+        self.display, self.picker, self.bench = Display(settings), Picker(), Bench(settings)
         self.views = self.display.views
         self.editor: Editor | None = None
         self.live: Live | None = None
@@ -48,6 +51,7 @@ class Session:
         self.label = 1
         """The chosen instrument."""
         self._editors: dict[ResultNodes, Editor] = {}
+        self._snapshots: dict[ResultNodes, Snapshot] = {}
         self._volume_node: Node | None = None
 
     # What there is
@@ -82,6 +86,31 @@ class Session:
         """Whether the chosen method needs PyTorch, and it is not installed."""
         return cannot_run(self.settings.method)
 
+    @property
+    def stale_s(self) -> float | None:
+        """The age of the result, if the echo has changed under it or a live stream has stopped."""
+        nodes = self.nodes
+        if nodes is None or nodes.frames.is_sequence or nodes not in self._snapshots:
+            return None
+        snapshot = self._snapshots[nodes]
+        is_stale = self.live.is_stale if self.live else not snapshot.is_on_show
+        return snapshot.age_s if is_stale else None
+
+    def statuses(self) -> dict[int, Status]:
+        """Say how far each instrument can be trusted.
+
+        Returns:
+            The status of each in the frame on show, by label, and of the chosen one if it is lost.
+        """
+        draft, nodes, label = self.draft, self.nodes, self.label
+        if not (draft and nodes):
+            return {}
+        statuses = {each.label: status_of(each, draft) for each in draft.instruments}
+        was_seen = label in self.live.labels_seen if self.live else nodes.part(f"Curve{label}")
+        if was_seen and draft.provenance and label not in {*statuses, *draft.predicted}:
+            statuses[label] = Status.LOST
+        return statuses if self.stale_s is None else dict.fromkeys(statuses, Status.STALE)
+
     def line_world(self, label: int | None = None) -> np.ndarray | None:
         """Give an instrument's centreline.
 
@@ -111,18 +140,31 @@ class Session:
         """Those whose changes call for an `update`."""
         settings, nodes = self.settings, self.nodes
         results = [nodes.record_node, nodes.frames.browser, *nodes.outputs()] if nodes else []
-        return [settings.node(), settings.volume, settings.target, self.picker.node, *results]
+        return [
+            settings.node(),
+            settings.volume,
+            settings.target,
+            settings.pose,
+            self.picker.node,
+            *results,
+        ]
 
     # Starting work
 
     def choose_volume(self, volume_node: Node | None) -> None:
-        """Make a volume the input. That ends any run, and clears the hint and the region.
+        """Make a volume the input, and show it. That ends any run, and clears hint and region.
 
         Args:
             volume_node: A scalar volume or a sequence's proxy, or `None`.
         """
+        is_new = volume_node is not self.settings.volume
         guides.choose_volume(self.settings, volume_node)
         self.update()
+        if is_new and volume_node:
+            if self.line_world() is None:
+                self.views.restore()
+            show_new_volume(volume_node)
+            self._show_best()
 
     def choose_model(self, path: str | Path) -> None:
         """Use a model file, and switch to its method.
@@ -175,7 +217,7 @@ class Session:
         """
         self.update()
         if self.settings.volume is None:
-            raise InputError("Choose a 3D ultrasound volume.")
+            raise InputError(_("Choose a 3D ultrasound volume."))
         live = Live(self.settings)
         self._start(live.routine())
         self.live = live
@@ -237,7 +279,7 @@ class Session:
         """
         self.update()
         if self.live:
-            raise InputError("Stop the live mode to correct its result.")
+            raise InputError(_("Stop the live mode to correct its result."))
         if self.review:
             return self.review.shown_case().editor
         if self.editor is None:
@@ -256,12 +298,12 @@ class Session:
             InputError: If there is no instrument.
         """
         if (line := self.line_world()) is None:
-            raise InputError("There is no instrument to turn the views to.")
-        self.views.align(line, self.display.from_tip_mm)
+            raise InputError(_("There is no instrument to turn the views to."))
+        self.display.align(line, self.label)
 
     def move_views(self) -> None:
         """To the chosen instrument: along it if they are aligned, or else to its tip."""
-        self.display.move_to(self.line_world())
+        self.display.move_to(self.line_world(), self.label)
 
     # Keeping up
 
@@ -269,6 +311,8 @@ class Session:
         """Collect the worker's answers. Raises the error that ends a run."""
         for runner in self.runners:
             runner.poll()
+        if self.live and self.runner.is_busy:
+            self.live.check_age()
 
     def wait(self) -> None:
         """For scripts: block until all work but the live mode is done."""
@@ -279,11 +323,15 @@ class Session:
 
     def update(self, *, is_dragging: bool = False) -> None:
         """Catch up with the scene."""
+        if self.live and self.live.nodes and self.live.snapshot:
+            self._snapshots[self.live.nodes] = self.live.snapshot
         if not self.runner.is_busy:
             self.live = None
         if self.settings.volume is not self._volume_node:
             self._change_volume()
+        guides.tie_target(self.settings)
         self._find_editor()
+        self.display.hide_the_rest(self.nodes, is_live=bool(self.live))
         if not self.live:
             clear_live_marks(self.nodes, self.settings.pose)
         if self.editor:
@@ -293,6 +341,8 @@ class Session:
             self.review.catch_up()
         self._settle_label()
         self._keep_views_on_it()
+        if self.nodes:
+            self.display.mark_tips(self.nodes, self.statuses())
         self.picker.update()
         if not is_dragging:
             self.display.tabulate(self.editor, self.label)
@@ -305,14 +355,17 @@ class Session:
 
     def _start(self, routine: Routine) -> None:
         if self.is_blind:
-            raise InputError("A blind review shows no predictions.")
+            raise InputError(_("A blind review shows no predictions."))
         self.cancel()
         self.settings.pin_method()
         self.runner.start(routine)
 
     def _then_show(self, routine: Routine, *, tabulate: bool = False) -> Routine:
+        snapshot = self.settings.volume and Snapshot(self.settings.volume)
         yield from routine
         self.update()
+        if self.nodes:
+            self._snapshots[self.nodes] = snapshot
         self._show_best()
         if self.nodes and (tabulate or self.nodes.part("Table")):
             write_tip_path(self.nodes, self.label)
@@ -320,7 +373,7 @@ class Session:
     def _show_best(self) -> None:
         if self.nodes and self.draft:
             self.label = self.draft.labels[0] if self.draft.labels else 1
-            self.display.show_result(self.nodes, self.line_world())
+            self.display.show_result(self.nodes, self.line_world(), self.label)
 
     def _change_volume(self) -> None:
         """What was under way for one volume does not apply to the next."""
@@ -329,6 +382,7 @@ class Session:
         self.picker.cancel()
         self.label, self.display.from_tip_mm = 1, 0.0
         self._editors = {n: e for n, e in self._editors.items() if is_present(n.record_node)}
+        self._snapshots = {n: s for n, s in self._snapshots.items() if is_present(n.record_node)}
         if self._volume_node is None:
             self.views.forget()
 
@@ -361,5 +415,5 @@ class Session:
         if self.display.show_case(case, self.settings.volume):
             self._show_best()
         frame = self.live.draft if self.live else self.nodes and self.nodes.frames.current
-        if self.display.note_frame(frame) and self.settings.follow_tip:
+        if self.display.is_new("frame", frame) and self.settings.follow_tip:
             self.move_views()

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from functools import reduce
 
+from slicer.i18n import tr as _
+
 from ..annotation import edits
 from ..annotation.agreement import choose_readings
 from ..annotation.draft import Draft
@@ -75,10 +77,12 @@ class ShownCase:
         self.keep_edits()
         for number, frame in enumerate(self._frames, start=1):
             if self.editor.other_segments(frame):
-                where = "The segmentation" if frame is None else f"Frame {number}"
+                where = _("The segmentation") if frame is None else _("Frame {}").format(number)
                 raise InputError(
-                    f"{where} has a segment that is no instrument yet. "
-                    "Press Refit curve to make it one, or delete it."
+                    _(
+                        "{} has a segment that is no instrument yet. "
+                        "Press Refit curve to make it one, or delete it."
+                    ).format(where)
                 )
         return self.editor.drafts()
 

@@ -44,6 +44,7 @@ def write_tip_path(nodes: ResultNodes, label: int) -> None:
         column.SetName(name)
         table.AddColumn(column)
     table_node.SetAndObserveTable(table)
+    table_node.SetUseColumnTitleAsColumnHeader(True)
     chart = nodes.part("Chart") or _add_chart(nodes, table_node, time_name)
     chart.SetTitle(f"Tip of {instrument_name(label)}")
 
@@ -58,7 +59,7 @@ def show_tip_path(nodes: ResultNodes) -> None:
 
 
 def _add(nodes: ResultNodes, role: str, class_name: str, name: str) -> Node:
-    return nodes.set_part(role, add_node(class_name, name, nodes.volume_node))
+    return nodes.add_part(role, add_node(class_name, name, nodes.volume_node))
 
 
 def _add_chart(nodes: ResultNodes, table_node: Node, time_name: str) -> Node:

@@ -7,86 +7,94 @@ import numpy as np
 import slicer
 import vtk
 
-from ..core.curves import arc_lengths_mm, cut_between, frame_around, length_mm, tangents, unit
 from .masks import is_label_map
 from .nodes import Node
+from .planes import Planes
 
+STRAIGHTENED_VIEW, AHEAD_VIEW = "CatheterSegStraightened", "CatheterSegAhead"
+"""The layout names of two slice views that show pictures, and not the patient's space."""
 _MARGIN_MM = 15.0
 _CROSS_SECTION_MM = 30.0
-# A curve that bends less than this lies in many planes, and the views should not spin among them.
-_STRAIGHT_MM = 0.3
+
+
+def echo_slice_nodes(class_name: str = "vtkMRMLSliceNode") -> list[Node]:
+    """The slice views that show the patient's space, or their nodes of another class."""
+    nodes = slicer.util.getNodesByClass(class_name)
+    return [node for node in nodes if node.GetLayoutName() not in (STRAIGHTENED_VIEW, AHEAD_VIEW)]
 
 
 def show_volume(volume_node: Node, mask_node: Node | None = None) -> None:
     """Put the volume in the slice views, with its mask if that is a label map."""
-    layers = {"label": mask_node} if mask_node and is_label_map(mask_node) else {}
-    slicer.util.setSliceViewerLayers(background=volume_node, **layers)
+    for composite in echo_slice_nodes("vtkMRMLSliceCompositeNode"):
+        composite.SetBackgroundVolumeID(volume_node.GetID())
+        if mask_node and is_label_map(mask_node):
+            composite.SetLabelVolumeID(mask_node.GetID())
 
 
 def show_new_volume(volume_node: Node) -> None:
-    """Put the volume in the slice views, and zoom them to fit it."""
-    show_volume(volume_node)
-    slicer.app.applicationLogic().FitSliceToAll()
+    """Put the volume in the slice views, and zoom those that showed another to fit it."""
+    for composite in echo_slice_nodes("vtkMRMLSliceCompositeNode"):
+        if composite.GetBackgroundVolumeID() != volume_node.GetID():
+            composite.SetBackgroundVolumeID(volume_node.GetID())
+            name = composite.GetLayoutName()
+            if logic := slicer.app.applicationLogic().GetSliceLogicByLayoutName(name):
+                logic.FitSliceToAll()
 
 
 def jump_to(point: np.ndarray) -> None:
     """Move each slice view along its normal to a point."""
-    for slice_node in slicer.util.getNodesByClass("vtkMRMLSliceNode"):
+    for slice_node in echo_slice_nodes():
         slice_node.JumpSliceByOffsetting(*point)
+
+
+def zoom_to_hold(slice_node: Node, width_mm: float, height_mm: float) -> None:
+    """Make a slice view just hold a rectangle."""
+    width, height, depth = slice_node.GetFieldOfView()
+    zoom = max(width_mm / width, height_mm / height)
+    slice_node.SetFieldOfView(zoom * width, zoom * height, depth)
 
 
 class CatheterViews:
     """Red shows the best-fit plane, Green the plane at right angles, Yellow the cross-section."""
 
     def __init__(self) -> None:
+        self.planes: Planes | None = None
+        """While the views are turned to a catheter."""
+        self.reach_mm = 0.0
+        """What they show around its middle."""
         self._restorers: list[Callable[[], None]] = []
-        self._normal = np.array([0.0, 0.0, 1.0])
 
     @property
     def is_aligned(self) -> bool:
         """Whether the views are turned to a catheter."""
-        return bool(self._restorers)
+        return self.planes is not None
 
-    def align(self, line: np.ndarray, from_tip_mm: float = 0) -> None:
-        """Turn and zoom the slice views, and frame the catheter in 3D."""
-        slices, cameras = _slice_nodes(), slicer.util.getNodesByClass("vtkMRMLCameraNode")
+    def remember(self) -> None:
+        """Note how the views are, for `restore`, unless that has been done."""
         self._restorers = self._restorers or [
-            *map(_slice_restorer, filter(None, slices)),
-            *map(_camera_restorer, cameras),
+            *map(_slice_restorer, filter(None, _slice_nodes())),
+            *map(_camera_restorer, slicer.util.getNodesByClass("vtkMRMLCameraNode")),
         ]
-        self.travel(line, from_tip_mm)
-        centre = line.mean(axis=0)
-        reach_mm = np.linalg.norm(line - centre, axis=1).max() + _MARGIN_MM
-        for node, side_mm in zip(
-            slices, (2 * reach_mm, 2 * reach_mm, _CROSS_SECTION_MM), strict=True
-        ):
-            if node:
-                width, height, depth = node.GetFieldOfView()
-                zoom = side_mm / min(width, height)
-                node.SetFieldOfView(zoom * width, zoom * height, depth)
-        up = np.cross(self._normal, unit(line[0] - line[-1]))
-        for node in cameras:
-            distance_mm = reach_mm / np.sin(np.radians(node.GetViewAngle() / 2))
-            _aim(node, centre + distance_mm * self._normal, centre, up, reach_mm)
 
-    def travel(self, line: np.ndarray, from_tip_mm: float) -> None:
-        """Move the two planes that cross the best-fit plane to a point along the catheter."""
-        self._normal = self._normal_of(line)
-        along_mm = min(from_tip_mm, length_mm(line))
-        point = cut_between(line, along_mm, along_mm)[0]
-        station = np.abs(arc_lengths_mm(line) - along_mm).argmin()
-        ahead, _, sideways = frame_around(-tangents(line)[station], self._normal)
-        chord = frame_around(self._normal, line[0] - line[-1])[1]
-        middle = line.mean(axis=0)
-        planes = (
-            (self._normal, chord, middle),
-            (sideways, ahead, point + ((middle - point) @ ahead) * ahead),
-            (ahead, -sideways, point),
-        )
-        for node, (normal, right, centre) in zip(_slice_nodes(), planes, strict=True):
+    def align(self, line: np.ndarray, from_tip_mm: float, probe: np.ndarray | None) -> None:
+        """Turn and zoom the slice views, and frame the catheter in 3D."""
+        self.remember()
+        self.show(planes := Planes.fit(line, probe).travel(line, from_tip_mm))
+        self.reach_mm = np.linalg.norm(line - planes.centre, axis=1).max() + _MARGIN_MM
+        sides_mm = (2 * self.reach_mm, 2 * self.reach_mm, _CROSS_SECTION_MM)
+        for node, side_mm in zip(_slice_nodes(), sides_mm, strict=True):
             if node:
-                node.SetSliceOrigin(0, 0, 0)
-                node.SetSliceToRASByNTP(*normal, *right, *centre, 0)
+                zoom_to_hold(node, side_mm, side_mm)
+        look_at(planes.centre, planes.normal, planes.up, self.reach_mm)
+
+    def show(self, planes: Planes) -> None:
+        """Put the slice views on these planes."""
+        self.planes = planes
+        for node, (normal, right, centre) in zip(_slice_nodes(), planes.poses(), strict=True):
+            if node:
+                with slicer.util.NodeModify(node):
+                    node.SetSliceOrigin(0, 0, 0)
+                    node.SetSliceToRASByNTP(*normal, *right, *centre, 0)
 
     def restore(self) -> None:
         """Put the views back as they were before they were first turned."""
@@ -96,13 +104,14 @@ class CatheterViews:
 
     def forget(self) -> None:
         """Leave the views as they are, for good."""
-        self._restorers = []
+        self._restorers, self.planes = [], None
 
-    def _normal_of(self, line: np.ndarray) -> np.ndarray:
-        _, spreads, (along, _, normal) = np.linalg.svd(np.vstack([line, line]) - line.mean(axis=0))
-        if spreads[1] / np.sqrt(2 * len(line)) < _STRAIGHT_MM and abs(along @ self._normal) < 0.9:
-            return frame_around(along, self._normal)[1]
-        return normal if normal @ self._normal >= 0 else -normal
+
+def look_at(centre: np.ndarray, from_side: np.ndarray, up: np.ndarray, reach_mm: float) -> None:
+    """Make the 3D views frame a ball."""
+    for node in slicer.util.getNodesByClass("vtkMRMLCameraNode"):
+        distance_mm = reach_mm / np.sin(np.radians(node.GetViewAngle() / 2))
+        _aim(node, centre + distance_mm * from_side, centre, up, reach_mm)
 
 
 def _slice_nodes() -> list[Node | None]:

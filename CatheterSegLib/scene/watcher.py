@@ -16,6 +16,8 @@ class Watcher:
         self._on_change = on_change
         self._tags: dict[Node, list[int]] = {}
         self._dragged: Node | None = None
+        self.has_imported = False
+        """A scene has been loaded or added since this was last set to `False`."""
 
     @property
     def is_dragging(self) -> bool:
@@ -39,7 +41,7 @@ class Watcher:
                 subject.NodeRemovedEvent,
                 subject.EndBatchProcessEvent,
             )
-            return dict.fromkeys(events, self._changed)
+            return dict.fromkeys(events, self._changed) | {subject.EndImportEvent: self._imported}
         handlers: dict[int, Callable] = {vtk.vtkCommand.AnyEvent: self._changed}
         if subject.IsA("vtkMRMLMarkupsNode"):
             handlers[subject.PointStartInteractionEvent] = self._grabbed
@@ -47,6 +49,10 @@ class Watcher:
         return handlers
 
     def _changed(self, *_event: object) -> None:
+        self._on_change()
+
+    def _imported(self, *_event: object) -> None:
+        self.has_imported = True
         self._on_change()
 
     def _grabbed(self, subject: Node, _event: str) -> None:

@@ -12,6 +12,8 @@ from .process import Process, ProcessExit
 
 # A cancelled task usually stops at its next report of progress, and the worker stays warm.
 PATIENCE_S = 2.0
+# What Slicer's launcher adds after any crash, whatever its cause.
+_LAUNCHERS_LINE = "] exit abnormally"
 
 
 @dataclass(eq=False)
@@ -99,7 +101,7 @@ def shared_worker() -> Worker:
 
 
 def _cause_of(process_exit: ProcessExit) -> CatheterSegError:
-    lines = process_exit.log_tail.splitlines()
+    lines = [line for line in process_exit.log_tail.splitlines() if _LAUNCHERS_LINE not in line]
     named = [line for line in lines if "error" in line.lower() and not line.startswith(" ")]
     cause = (named or lines or ["It left no message, as when memory runs out."])[-1]
     error = CatheterSegError(

@@ -1,6 +1,7 @@
 """One life of the worker, behind threads that keep its pipes from ever blocking the caller."""
 
 import pickle
+import shutil
 import subprocess
 import sys
 from collections import deque
@@ -34,9 +35,9 @@ class Process:
     def __init__(self) -> None:
         self.replies: SimpleQueue[object] = SimpleQueue()
         self.requests: SimpleQueue[object] = SimpleQueue()
-        # In Slicer, `sys.executable` is PythonSlicer.
+        # Until its start-up is over, Slicer's `sys.executable` is Slicer itself, or empty.
         self.child = subprocess.Popen(
-            [sys.executable, "-c", _SERVE],
+            [shutil.which("PythonSlicer") or sys.executable, "-c", _SERVE],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,

@@ -1,6 +1,7 @@
 import sys
 from importlib.util import find_spec
 from pathlib import Path
+from types import SimpleNamespace
 from unittest.mock import Mock
 
 TESTING = Path(__file__).parents[1]
@@ -19,13 +20,13 @@ from CatheterSegLib import Volume
 from CatheterSegLib.io.cases import read_case
 from CatheterSegLib.io.volumes import write_volume
 from CatheterSegLib.methods.registry import DEFAULT_METHOD
-from CatheterSegLib.scene.loading import SAMPLE_PATH, add_volume
 from CatheterSegLib.worker import tasks
 
 headless_slicer.install()
 from driver import Driver
 
 import CatheterSeg
+from CatheterSegLib.scene.loading import SAMPLE_PATH, add_volume
 
 
 @pytest.fixture
@@ -124,3 +125,11 @@ def confirm(monkeypatch):
     monkeypatch.setattr(slicer.util, "confirmOkCancelDisplay", dialog := Mock(return_value=False))
     monkeypatch.setattr(slicer.util, "confirmYesNoDisplay", dialog)
     return dialog
+
+
+@pytest.fixture
+def clock(monkeypatch):
+    """By which a result's age is told. It moves only when `now_s` is set."""
+    clock = SimpleNamespace(now_s=0.0)
+    monkeypatch.setattr("CatheterSegLib.scene.status.monotonic", lambda: clock.now_s)
+    return clock

@@ -45,6 +45,8 @@ def new_scene(temporary_folder):
     modules.sequences.showSequenceBrowser = lambda _browser: None
     slicer.mrmlScene, slicer.modules = scene, modules
     slicer.app = SimpleNamespace(
+        slots=(slots := {}),
+        connect=slots.__setitem__,
         applicationLogic=lambda: application,
         processEvents=lambda: None,
         topLevelWidgets=list,

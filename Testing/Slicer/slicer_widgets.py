@@ -31,7 +31,10 @@ class _Row(QtWidgets.QWidget):
 
 
 class qMRMLNodeComboBox(_Row):
-    """As the real one does, it follows the scene, and moves on when its node is deleted."""
+    """As the real one does, it follows the scene, and moves on when its node is deleted.
+
+    Adding a scene resets it to None, as `qMRMLSceneModel::onMRMLSceneImported` does.
+    """
 
     currentNodeChanged = QtCore.Signal(object)
     nodeTypes = _stored("QStringList", "nodeTypes")
@@ -48,6 +51,7 @@ class qMRMLNodeComboBox(_Row):
     def setMRMLScene(self, scene):
         for event in (scene.NodeAddedEvent, scene.NodeRemovedEvent):
             scene.AddObserver(event, self._list_nodes)
+        scene.AddObserver(scene.EndImportEvent, self._reset)
         self._list_nodes(scene, None)
 
     def currentNode(self):
@@ -60,10 +64,19 @@ class qMRMLNodeComboBox(_Row):
         if self._node is not before:
             self.currentNodeChanged.emit(self._node)
 
+    def _reset(self, scene, event):
+        if scene is slicer.mrmlScene and shiboken6.isValid(self):
+            self._list_nodes(scene, event)
+            self.setCurrentNode(None)
+
     def _list_nodes(self, scene, _event):
         if scene is slicer.mrmlScene and shiboken6.isValid(self):
-            kind = self.nodeTypes[0]
-            self._nodes = [n for n in slicer.util.getNodesByClass(kind) if n.GetClassName() == kind]
+            self._nodes = [
+                node
+                for kind in self.nodeTypes
+                for node in slicer.util.getNodesByClass(kind)
+                if node.GetClassName() == kind and not node.GetHideFromEditors()
+            ]
             if self._node and self._node not in self._nodes:
                 self.setCurrentNode(self._nodes[-1] if self._nodes else None)
 
@@ -85,7 +98,10 @@ class ctkSliderWidget(_Row):
 
 
 class ctkPathLineEdit(_Row):
+    """As the real one does, it sends no `currentPathChanged` when it is emptied."""
+
     Dirs = 1
+    validInputChanged = QtCore.Signal(bool)
     currentPathChanged = QtCore.Signal(str)
     currentPath = _of_field(str, "text")
     filters, nameFilters = _stored(int, "filters"), _stored("QStringList", "nameFilters")
@@ -95,8 +111,15 @@ class ctkPathLineEdit(_Row):
     def __init__(self, parent):
         field = QtWidgets.QLineEdit()
         super().__init__(parent, field, QtWidgets.QToolButton(text="..."))
-        self.field = field
-        field.textChanged.connect(self.currentPathChanged)
+        self.field, self._is_valid = field, False
+        field.textChanged.connect(self._signal)
+
+    def _signal(self, text):
+        was_valid, self._is_valid = self._is_valid, bool(text)
+        if text:
+            self.currentPathChanged.emit(text)
+        if was_valid != self._is_valid:
+            self.validInputChanged.emit(self._is_valid)
 
 
 class ctkCollapsibleButton(QtWidgets.QWidget):

@@ -30,6 +30,7 @@ REVIEWED = {
     "qt.QShortcut",
     "qt.QTimer",
     "slicer.app.applicationLogic",
+    "slicer.app.connect",
     "slicer.app.layoutManager",
     "slicer.app.processEvents",
     "slicer.modules.sequences.logic",

@@ -6,6 +6,8 @@ import user
 
 from CatheterSegLib.core.curves import heading
 
+pytestmark = pytest.mark.usefixtures("clock")
+
 
 def stream(session, line):
     slicer.util.updateVolumeFromArray(session.settings.volume, tubes.echo(line).voxels)
@@ -51,6 +53,58 @@ def test_a_pose_says_when_it_is_out_of_date(session):
     assert pose_and_status(session)[1] == "lost"
     session.cancel()
     assert pose_and_status(session)[1] == "stopped"
+
+
+def test_openigtlink_is_told_of_each_status_with_the_pose_that_it_is_for(session, clock):
+    session.start_live()
+    catch_up(session)
+    node, sent = session.settings.pose, []
+
+    def send(*_event):  # as vtkMRMLIGTLConnectorNode does
+        sent.append(
+            (node.GetAttribute("TransformStatus") or "OK", pose_and_status(session)[0][:3, 3])
+        )
+
+    node.AddObserver(node.TransformModifiedEvent, send)
+    for line, expected in ((None, "MISSING"), (tubes.arc(5), "OK")):
+        sent.clear()
+        stream(session, line)
+        catch_up(session)
+        assert {status for status, _ in sent} == {expected}
+    assert all(np.allclose(tip, session.line_world()[0]) for _, tip in sent)
+    session.cancel()
+    assert sent[-1][0] == "MISSING"
+
+
+@pytest.mark.parametrize("cause", ["the stream stops", "the worker hangs"])
+def test_an_old_result_is_stale_until_the_next(session, worker, clock, cause):
+    session.start_live()
+    catch_up(session)
+    if cause == "the worker hangs":
+        worker.is_held = True
+        stream(session, tubes.arc(1))
+    clock.now_s += 6
+    catch_up(session)
+    assert (session.stale_s, session.statuses()) == (6, {1: "stale"})
+    assert pose_and_status(session)[1] == "stale"
+    assert session.settings.pose.GetAttribute("TransformStatus") == "MISSING"
+    worker.is_held = False
+    stream(session, tubes.arc(2))
+    catch_up(session)
+    assert (session.stale_s, pose_and_status(session)[1]) == (None, "seen")
+
+
+@pytest.mark.parametrize("start", ["segment", "start_live"])
+def test_a_result_is_stale_once_the_stream_goes_on_without_it(session, clock, start):
+    getattr(session, start)()
+    catch_up(session)
+    session.cancel()
+    clock.now_s += 60
+    session.update()
+    assert session.statuses() == {1: "seen"}
+    stream(session, tubes.arc(5))
+    session.update()
+    assert (session.stale_s, session.statuses()) == (60, {1: "stale"})
 
 
 def test_live_leaves_a_correction_alone_and_its_own_last_result_editable(session, editor):

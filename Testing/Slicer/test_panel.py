@@ -16,7 +16,7 @@ from CatheterSegLib.methods.registry import METHODS
 from CatheterSegLib.scene.loading import add_volume
 
 
-def test_the_module_describes_itself():
+def test_the_module_describes_itself(scene):
     parent = SimpleNamespace()
     CatheterSeg.CatheterSeg(parent)
     assert "not a medical device" in parent.helpText

@@ -148,6 +148,15 @@ def test_the_views_can_follow_the_tip(session, browser, follows):
     assert (view.node.GetSliceOffset() == pytest.approx(session.line_world()[0, 2])) == follows
 
 
+def test_the_outputs_are_named_after_the_recording(session, browser):
+    browser.GetMasterSequenceNode().SetName("beat.seq")  # as Slicer's reader names it
+    segment_all(session)
+    for index in (0, 1):
+        browser.SetSelectedItemNumber(index)
+        names = [session.nodes.part(role).GetName() for role in ("Mask", "Curve1", "Table")]
+        assert names == ["beat instruments", "beat Instrument 1", "beat tip path"]
+
+
 def test_a_plain_volume_is_no_sequence(session):
     with pytest.raises(InputError, match="not a frame of a sequence"):
         session.segment_sequence()

@@ -22,7 +22,7 @@ def off_plane_mm(view, points):
 
 def coloured_fraction(view):
     red, _, blue = np.moveaxis(view.pixels().astype(int), -1, 0)
-    return (red - blue > 40).mean()
+    return (abs(red - blue) > 40).mean()
 
 
 def test_a_run_brings_the_tip_into_every_slice(session, views, editor):

@@ -17,12 +17,12 @@ from library import DRAG_MM
 from timing import Timing, peak_gb, seconds, step_seconds
 
 from CatheterSegLib import read_volume, segment
-from CatheterSegLib.scene.loading import add_file
 
 headless_slicer.install()
 from driver import Driver
 
 from CatheterSeg import CatheterSegLogic
+from CatheterSegLib.scene.loading import add_file
 
 
 def reading(paths, device, folder):

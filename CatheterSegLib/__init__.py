@@ -16,8 +16,10 @@ if TYPE_CHECKING:
     from .inference.tracking import Tracker
     from .io.results import write_result
     from .io.volumes import read_recording, read_volume
+    from .report import write_report
 else:
     _MODULE_OF = {
+        "write_report": "report",
         "write_result": "io.results",
         "read_recording": "io.volumes",
         "read_volume": "io.volumes",
@@ -57,5 +59,6 @@ __all__ = [
     "read_volume",
     "segment",
     "track_recording",
+    "write_report",
     "write_result",
 ]

@@ -9,19 +9,22 @@ from itertools import chain, pairwise
 from textwrap import shorten
 
 from ..core.recording import Recording
-from ..inference.tracking import Tracker
+from ..guidance.aim import as_target
+from ..inference.recordings import RecordingTracker
 from ..io.atomic import remove_abandoned_drafts
 from ..io.calibration import read_calibration
 from ..io.inputs import Input, find_inputs
 from ..io.volumes import read_recording
 from ..methods.own_function import resolve_method
 from ..utils.errors import InputError
+from ..utils.lazy import Lazy
 from ..utils.progress import part_of
 from .console import BAD_INPUT, format_table, progress_bar, report, say
 from .segment_job import Job, Outcome
 
 _FAILED = "failed"
 _REASON_WIDTH = 70
+_Report = Lazy("cli.segment_report:Report")
 
 
 def run(arguments: Namespace) -> int:
@@ -32,6 +35,8 @@ def run(arguments: Namespace) -> int:
         say(left_out if arguments.recursive else left_out + hint, sys.stderr)
     if arguments.calibration:
         read_calibration(arguments.calibration)  # to refuse a bad one once, not for each sweep
+    if arguments.target:
+        as_target(arguments.target)
     inputs = found.shard(*arguments.shard)
     outcomes = list(_segment_all(inputs, arguments))
     for folder in {(arguments.output / each.name).parent for each in inputs}:
@@ -44,13 +49,19 @@ def run(arguments: Namespace) -> int:
 def _segment_all(inputs: list[Input], arguments: Namespace) -> Iterator[Outcome]:
     choices = ("model", "device", "max_instruments", "sensitivity", "as_published")
     method = resolve_method(arguments.method)
-    tracker = Tracker(method, **{name: getattr(arguments, name) for name in choices})
+    tracker = RecordingTracker(method, **{name: getattr(arguments, name) for name in choices})
+    reports = arguments.report or arguments.target
     with progress_bar() as progress, ThreadPoolExecutor(1) as reader:
         readings = _one_ahead(reader.submit(_read, each, arguments) for each in inputs)
         for index, (each, reading) in enumerate(zip(inputs, readings, strict=True)):
             try:
-                job = Job(each, reading.result(), arguments.output, tracker)
-                yield job.run(part_of(progress, index, len(inputs)), resume=arguments.resume)
+                recording, own_progress = reading.result(), part_of(progress, index, len(inputs))
+                job = Job(each, recording, arguments.output, tracker)
+                page = _Report(each, arguments.output, arguments.target) if reports else None
+                outcome = job.run(own_progress, resume=arguments.resume)
+                if page:
+                    page.write(recording, job.folder, job.names, own_progress)
+                yield outcome
             except (InputError, OSError) as error:
                 report(error)
                 reason = str(error).removeprefix(str(each.path)).lstrip(": ")

@@ -75,6 +75,16 @@ def _segment(parser: ArgumentParser) -> None:
         type=Path,
         help="for tracked sweeps: PLUS's XML, or the 4 x 4 image-to-probe matrix",
     )
+    parser.add_argument(
+        "--report", action="store_true", help="also write NAME.html, and one measurements.csv"
+    )
+    parser.add_argument(
+        "--target",
+        metavar=("R", "A", "S"),
+        nargs=3,
+        type=float,
+        help="report on this point, in mm (default: that in NAME.target.mrk.json beside an input)",
+    )
     batch = parser.add_argument_group("archives")
     batch.add_argument(
         "--recursive", action="store_true", help="search subfolders too, and mirror them in DIR"

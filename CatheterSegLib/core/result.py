@@ -1,13 +1,15 @@
 """What `segment` returns."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
+from ..utils.lazy import Lazy
 from . import curves
 from .stretches import Stretches
+from .volume import Volume
 
 CONTROL_POINT_STEP_MM = 4.0
 SURE_TIP_CONFIDENCE = 0.8
@@ -68,6 +70,11 @@ class Result:
     """The method, model, settings and version that made it."""
     rejected: tuple[Instrument, ...] = ()
     """The best few candidates that were not accepted, best first. They are not in the mask."""
+    volume: Volume | None = field(default=None, repr=False, kw_only=True)
+    """What `segment` was given, for a notebook to show. It is no copy, and is never written."""
+
+    def _repr_html_(self) -> str:
+        return Lazy("report.notebook:result_html")(self)
 
     def summary(self) -> str:
         """Put the measurements into words.

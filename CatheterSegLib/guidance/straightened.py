@@ -60,6 +60,7 @@ class Straightener:
         thickness_mm: Out of that plane. Time grows in step with it.
         ahead_mm: How far the picture runs straight on past the tip.
         voxel_mm: Of the straightened volume.
+        axes: They choose the plane. Other views of the instrument can share them.
     """
 
     def __init__(
@@ -69,10 +70,11 @@ class Straightener:
         thickness_mm: float = 3.0,
         ahead_mm: float = 20.0,
         voxel_mm: float = 0.5,
+        axes: SteadyAxes | None = None,
     ) -> None:
         self._voxel_mm, self._ahead_mm, self._behind_mm = voxel_mm, ahead_mm, 0.0
         self._y_mm, self._z_mm = (self._ticks(-mm / 2, mm / 2) for mm in (width_mm, thickness_mm))
-        self._axes = SteadyAxes()
+        self._axes = axes or SteadyAxes()
 
     def update(
         self, volume: Volume, centreline_ras: np.ndarray, grey_scale: GreyScale | None = None

@@ -72,7 +72,7 @@ def segment(
     loaded = load_method(method, model, device, as_published)
     result, _ = Pipeline(loaded, search).run(volume, progress)
     progress(1.0, "Done")
-    return result
+    return replace(result, volume=volume)
 
 
 class Detections(NamedTuple):

@@ -3,38 +3,32 @@
 import zlib
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
 from scipy.spatial.distance import cdist
 
 from ..core.recording import Recording
-from ..core.region import Region
 from ..core.result import Instrument, Result
-from ..core.volume import Volume, nonzero_kji
-from ..fitting.masks import REACH_MM
-from ..methods.loading import load_method
+from ..core.volume import Volume
+from ..methods.own_function import OwnFunction
 from ..utils.progress import Progress, add_title, part_of, silent
 from .loop import Sighting, Tracked, is_plausible, resolve
 from .pipeline import Pipeline
-from .search import MAX_REJECTED, SearchOptions
-from .tracking import View
+from .search import MAX_REJECTED
+from .tracking import FrameSearch, View
 
 
 class _PackedMask:
     """The voxels of one candidate, in a kilobyte or two."""
 
-    def __init__(self, mask: Volume, instrument: Instrument) -> None:
-        self._start_kji, stop_kji = mask.box_around(instrument.centreline_ras, REACH_MM)
-        is_own = mask.crop(self._start_kji, stop_kji).voxels == instrument.label
-        self._shape, self._packed = is_own.shape, zlib.compress(np.packbits(is_own).tobytes())
+    def __init__(self, mask: np.ndarray, label: int) -> None:
+        steps = np.diff(np.flatnonzero(mask == label), prepend=0).astype(np.uint32)
+        self._shape, self._packed = mask.shape, zlib.compress(steps.tobytes())
 
     def voxels_kji(self) -> np.ndarray:
-        bits = np.frombuffer(zlib.decompress(self._packed), np.uint8)
-        is_own = np.unpackbits(bits, count=np.prod(self._shape)).view(bool)
-        return self._start_kji + nonzero_kji(is_own.reshape(self._shape))
+        flat = np.frombuffer(zlib.decompress(self._packed), np.uint32).cumsum(dtype=int)
+        return np.column_stack(np.unravel_index(flat, self._shape))
 
 
 class _Frame(NamedTuple):
@@ -47,40 +41,19 @@ class _Frame(NamedTuple):
     provenance: dict[str, Any]
 
 
-class RecordingTracker:
+class RecordingTracker(FrameSearch):
     """Takes the frames one at a time, and keeps a few kilobytes of each. Then it tracks them all.
 
     The arguments are those of `Tracker`.
     """
-
-    def __init__(
-        self,
-        method: str | None = None,
-        *,
-        model: str | Path | None = None,
-        device: str = "auto",
-        max_instruments: int | None = None,
-        sensitivity: float = 0.5,
-        region: Region | None = None,
-        hint_ras: ArrayLike | None = None,
-    ) -> None:
-        self._search = SearchOptions(max_instruments, sensitivity, region, hint_ras)
-        self._loaded = load_method(method, model, device)
-        self.reset()
-
-    @property
-    def provenance(self) -> dict[str, Any]:
-        """What the result of a first frame would record of its making."""
-        return Pipeline(self._loaded, self._search).provenance
 
     def __len__(self) -> int:
         return len(self._frames)
 
     def reset(self) -> None:
         """Forget all frames."""
-        self._pipeline = Pipeline(self._loaded, self._search)
+        super().reset()
         self._frames: list[_Frame] = []
-        self._last_view: View | None = None
 
     def add(
         self,
@@ -114,9 +87,7 @@ class RecordingTracker:
             if start < stop:
                 drawn = pipeline.result(volume, detections, numbered[:stop], ())
                 candidates += drawn.instruments[start:]
-                masks += [
-                    _PackedMask(volume.with_voxels(drawn.mask), i) for i in candidates[start:]
-                ]
+                masks += [_PackedMask(drawn.mask, each.label) for each in candidates[start:]]
         view = View(volume)
         sighting = Sighting(
             tuple(candidates if corrected is None else corrected),
@@ -130,12 +101,18 @@ class RecordingTracker:
             _Frame(sighting, masks, unlikely[:MAX_REJECTED], grid, pipeline.provenance)
         )
         self._last_view = view
-        if sighting.hinted:  # a hint says where an instrument was at first, not where it stays
+        if sighting.hinted and not self._loaded.left_out:
+            # A hint says where an instrument was at first, not where it stays.
             self._pipeline = Pipeline(self._loaded, search.without_hint())
 
     def results(self) -> Iterator[Result]:
         """One for each frame that was added, in order. A mask is drawn when it is asked for."""
         frames = list(self._frames)
+        # The papers do not track, so as published each frame stands alone.
+        for part in [[each] for each in frames] if self._loaded.left_out else [frames]:
+            yield from self._results_of(part)
+
+    def _results_of(self, frames: Sequence[_Frame]) -> Iterator[Result]:
         resolved = resolve([frame.sighting for frame in frames], self._search)
         for index, (frame, tracked) in enumerate(zip(frames, resolved, strict=True)):
             used = {each.source for each in tracked}
@@ -167,7 +144,7 @@ def _draw(tracked: Sequence[Tracked], frames: Sequence[_Frame], grid: Volume) ->
 
 def track_recording(
     recording: Recording | Sequence[Volume],
-    method: str | None = None,
+    method: str | OwnFunction | None = None,
     *,
     progress: Progress = silent,
     **options: Any,  # noqa: ANN401

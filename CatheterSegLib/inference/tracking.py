@@ -50,8 +50,8 @@ class View:
         return bool(is_alike) and np.allclose(other._ijk_to_ras, self._ijk_to_ras)
 
 
-class Tracker:
-    """Segments frames in order. Labels and the choice of tip last from frame to frame.
+class FrameSearch:
+    """A method and its options, for frames that come in order.
 
     Args:
         method: As for `segment`, and so are `model`, `device`, `max_instruments`, `sensitivity`
@@ -88,9 +88,21 @@ class Tracker:
 
     def reset(self) -> None:
         """Forget all earlier frames."""
-        self._pipeline, self._tracks = Pipeline(self._loaded, self._search), Tracks()
-        self._plan: GridPlan | None = None
+        self._pipeline = Pipeline(self._loaded, self._search)
         self._last_view: View | None = None
+
+
+class Tracker(FrameSearch):
+    """Segments frames as they come. Labels and the choice of tip last from frame to frame.
+
+    It takes the method and the options of `segment`. A hint counts until it finds something.
+    """
+
+    def reset(self) -> None:
+        """Forget all earlier frames."""
+        super().reset()
+        self._tracks = Tracks()
+        self._plan: GridPlan | None = None
         self._last_mask: MaskCopy | None = None
         self._frames_since_search = 0
 

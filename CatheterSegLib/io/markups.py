@@ -16,7 +16,7 @@ import numpy as np
 from ..core.curves import arc_lengths_mm, cut_between, length_mm, resample
 from ..core.result import Instrument, control_points, instrument_colour, instrument_name
 from ..core.stretches import Stretches, is_within, merge, runs_of
-from ..utils.errors import InputError
+from ..utils.errors import InputError, reporting_damage
 from .atomic import write_json
 from .coordinates import swap_lps_ras
 from .labels import mentions_a_device
@@ -123,6 +123,16 @@ def write_curves(
 def read_curves(path: Path) -> tuple[np.ndarray, ...]:
     """The control points of each instrument's curve, in RAS."""
     return tuple(curve.points_ras for curve in MarkupsFile(path).curves)
+
+
+def read_point(path: Path) -> np.ndarray:
+    """In RAS, the only point of the file's point lists."""
+    lists = [each for each in MarkupsFile(path).others if each["type"] == "Fiducial"]
+    with reporting_damage(_DAMAGE, f"{path} is damaged."):
+        points_ras = [point for each in lists for point in _curve(each).points_ras]
+    if len(points_ras) != 1:
+        raise InputError(f"{path} must hold a point list with one point, not {len(points_ras)}.")
+    return points_ras[0]
 
 
 def _choose_instruments(names: list[str], wanted: Sequence[str]) -> list[bool]:

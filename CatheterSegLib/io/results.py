@@ -2,20 +2,24 @@
 
 import json
 from collections.abc import Mapping
+from dataclasses import replace
+from itertools import count
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from ..core.result import Instrument, Result
-from ..core.volume import Volume
+from ..core.curves import nearest_curve, resample
+from ..core.result import INSTRUMENT_NAME, Instrument, Result
+from ..core.volume import Volume, nonzero_kji
 from ..utils.errors import InputError
 from .atomic import replacing_together, write_json
 from .cases import truth_paths
 from .coordinates import swap_lps_ras
 from .digests import check_unedited, find_edited, hash_file
 from .images import ImageFile
-from .markups import Curve, write_markups
+from .labels import LabelFile, Legend
+from .markups import Curve, MarkupsFile, write_markups
 from .segmentations import write_segmentation
 from .verdicts import is_reviewed
 
@@ -49,6 +53,47 @@ def write_result(result: Result, folder: str | Path, name: str) -> None:
             "sha256": {"mask": hash_file(mask), "curves": hash_file(curves)},
         }
         write_json(content, record)
+
+
+def read_result(folder: Path, name: str, volume: Volume) -> Result:
+    """A finished result of `volume`, with any corrections that a user has made to its files."""
+    record, (mask_path, curves_path, _) = read_record(folder, name), _paths(folder, name)
+    measured = {each["label"]: each for each in record["instruments"]}
+    curves = [curve for curve in MarkupsFile(curves_path).curves if len(curve.points_ras) > 1]
+    names = [INSTRUMENT_NAME.fullmatch(curve.markup.get("name", "")) for curve in curves]
+    named = [int(match[1]) if match else 0 for match in names]
+    unused = (label for label in count(1) if label not in (*measured, *named))
+    labels = [n if n and n not in named[:i] else next(unused) for i, n in enumerate(named)]
+    instruments = tuple(
+        _instrument(c, n, measured.get(n)) for c, n in zip(curves, labels, strict=True)
+    )
+    mask = LabelFile(mask_path, Legend(takes_every_label=True)).mask_on(volume)
+    marked_kji, lines_ras = nonzero_kji(mask), [each.centreline_ras for each in instruments]
+    nearest = nearest_curve(volume.to_ras(marked_kji), lines_ras)[0] if lines_ras else -1
+    mask[tuple(marked_kji.T)] = np.array([*labels, 0])[nearest]
+    is_corrected = bool(find_edited(_recorded_digests(folder, name)))
+    return Result(mask, volume.ijk_to_ras, instruments, record | {"is_corrected": is_corrected})
+
+
+def hash_result(folder: Path, name: str) -> str:
+    """Text that changes with any of a finished result's files."""
+    return "".join(map(hash_file, _paths(folder, name)))
+
+
+def _instrument(curve: Curve, label: int, measured: Mapping[str, Any] | None) -> Instrument:
+    """What a user drew is sure, and a tip that they moved has no confidence."""
+    line_ras = resample(curve.points_ras, 1.0)
+    drawn = Instrument(line_ras, 0.0, 1.0, label, False, curve.unseen_mm, curve.tip_is_out_of_view)
+    if not measured:
+        return drawn
+    is_same_tip = np.allclose(swap_lps_ras(drawn.tip_ras), measured["tip_lps"], atol=0.01)
+    return replace(
+        drawn,
+        radius_mm=measured["radius_mm"],
+        confidence=measured["confidence"],
+        is_bridged=is_same_tip and measured.get("is_bridged", False),
+        tip_confidence=measured.get("tip_confidence") if is_same_tip else None,
+    )
 
 
 def check_replaceable(folder: Path, name: str) -> None:

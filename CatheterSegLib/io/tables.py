@@ -1,7 +1,8 @@
 """CSV files that a spreadsheet and a script read alike."""
 
 import csv
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from io import StringIO
 from pathlib import Path
 
 from .atomic import atomically
@@ -12,9 +13,13 @@ _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 def write_table(rows: Sequence[Mapping[str, object]], path: Path) -> None:
     """The first row's keys are the headings. Text is quoted, and `None` is left blank."""
     with atomically(path) as draft, draft.open("w", encoding="utf-8", newline="") as file:
-        writer = csv.writer(file, quoting=csv.QUOTE_NONNUMERIC)
-        writer.writerows(list(first) for first in rows[:1])
-        writer.writerows(map(_cell, row.values()) for row in rows)
+        file.writelines(map(format_row, [*rows[:1], *(row.values() for row in rows)]))
+
+
+def format_row(cells: Iterable[object]) -> str:
+    """One line of such a file, with its end."""
+    csv.writer(line := StringIO(), quoting=csv.QUOTE_NONNUMERIC).writerow(map(_cell, cells))
+    return line.getvalue()
 
 
 def _cell(value: object) -> object:

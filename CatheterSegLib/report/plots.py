@@ -1,0 +1,69 @@
+"""Measurements against time, as SVG."""
+
+from collections.abc import Mapping, Sequence
+from html import escape
+
+import numpy as np
+
+from ..core.result import instrument_colour
+
+_WIDTH, _HEIGHT, _LEFT, _RIGHT, _TOP, _BOTTOM = 440, 220, 44, 26, 14, 40
+_MAX_DOTS = 100
+
+
+def plot(title: str, x: Sequence[float], x_title: str, tracks: Mapping[int, np.ndarray]) -> str:
+    """A figure with a line for each label, broken where it is NaN. Nothing, if all of it is."""
+    if not (tracks := {label: y for label, y in tracks.items() if not np.isnan(y).all()}):
+        return ""
+    x_ticks, y_ticks = (
+        _ticks(max(x), 1 if x_title == "Frame" else 0),
+        _ticks(np.nanmax([*tracks.values()]), 0),
+    )
+    right, bottom = _WIDTH - _RIGHT, _HEIGHT - _BOTTOM
+
+    def column(values: Sequence[float] | np.ndarray) -> np.ndarray:
+        return _LEFT + np.divide(values, x_ticks[-1]) * (right - _LEFT)
+
+    def row(values: np.ndarray) -> np.ndarray:
+        return bottom - values / y_ticks[-1] * (bottom - _TOP)
+
+    parts = [_text((_LEFT + right) / 2, _HEIGHT - 4, x_title, "middle")]
+    parts += map(
+        _text, column(x_ticks), [bottom + 17] * 9, map("{:g}".format, x_ticks), ["middle"] * 9
+    )
+    for tick, y in zip(y_ticks, row(y_ticks), strict=True):
+        parts.append(f'<path d="M{_LEFT} {y:.1f}H{right}" stroke="#d5dae0"/>')
+        parts.append(_text(_LEFT - 6, y + 4, f"{tick:g}", "end"))
+    for label, values in tracks.items():
+        parts.append(_line(label, column(x), row(values)))
+    return (
+        f'<figure><svg viewBox="0 0 {_WIDTH} {_HEIGHT}" role="img" aria-label="{escape(title)}" '
+        f'font-size="13">{"".join(parts)}</svg><figcaption>{escape(title)}</figcaption></figure>'
+    )
+
+
+def _ticks(most: float, min_step: float) -> np.ndarray:
+    """Up to six round numbers, from zero to past `most`."""
+    steps = np.outer(10.0 ** np.arange(-2, 9), [1, 2, 5]).ravel()
+    step = steps[(steps >= max(most / 5, min_step)).argmax()]
+    return step * np.arange(max(np.ceil(most / step), 1) + 1)
+
+
+def _line(label: int, xs: np.ndarray, ys: np.ndarray) -> str:
+    """Darker than on echo, to show on paper. Its number stands at its end."""
+    colour = "#" + "".join(f"{round(170 * part):02x}" for part in instrument_colour(label))
+    shown = np.flatnonzero(~np.isnan(ys))
+    is_joined = np.diff(shown, prepend=-2) == 1
+    points = [f"{xs[n]:.1f} {ys[n]:.1f}" for n in shown]
+    path = "".join(
+        f"{'L' if joined else 'M'}{p}" for p, joined in zip(points, is_joined, strict=True)
+    )
+    dots = "".join(f"M{point}h0" for point in points) * (len(xs) <= _MAX_DOTS)
+    return (
+        f'<g stroke="{colour}" fill="none" stroke-linecap="round"><path d="{path}" '
+        f'stroke-width="2"/><path d="{dots}" stroke-width="6"/></g>'
+    ) + _text(xs[shown[-1]] + 7, ys[shown[-1]] + 4, str(label), "start")
+
+
+def _text(x: float, y: float, text: str, anchor: str) -> str:
+    return f'<text x="{x:.1f}" y="{y:.1f}" text-anchor="{anchor}">{escape(text)}</text>'

@@ -94,7 +94,11 @@ class Carrier:
         draft = edits.delete(draft, found.label) if found else draft
         label = edits.free_label(draft) if self._label in draft.labels else self._label
         instrument = replace(
-            self._new.instrument, centreline_ras=followed_ras, label=label, unseen_mm=()
+            self._new.instrument,
+            centreline_ras=followed_ras,
+            label=label,
+            unseen_mm=(),
+            marked_mm=(),
         )
         return self._with_marks(edits.add(draft, volume, instrument), label, None), label
 
@@ -104,9 +108,9 @@ class Carrier:
         new, trace = self._new.instrument, draft.trace(label)
         if new.tip_is_out_of_view != bool(old and old.instrument.tip_is_out_of_view):
             draft = edits.mark_tip(draft, label, is_out_of_view=new.tip_is_out_of_view)
-        unseen_before_mm = total_mm(old.instrument.unseen_mm) if old else 0
-        if total_mm(new.unseen_mm) > unseen_before_mm + 1:
-            clipped = np.minimum(new.unseen_mm, trace.instrument.length_mm)
+        marked_before_mm = total_mm(old.instrument.marked_mm) if old else 0
+        if total_mm(new.marked_mm) > marked_before_mm + 1:
+            clipped = np.minimum(new.marked_mm, trace.instrument.length_mm)
             draft = edits.add_unseen(draft, label, merge(tuple(map(tuple, clipped.tolist()))))
         return draft
 

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from ..core.curves import resample
 from ..core.result import Instrument, Result, control_points, instrument_name
-from ..core.stretches import total_mm, transfer
+from ..core.stretches import total_mm
 from ..core.volume import Volume, nonzero_kji
 from ..utils.errors import InputError
 
@@ -43,9 +43,7 @@ class Trace:
 
     def through(self, points_ras: np.ndarray) -> "Trace":
         """With another curve, and still the same voxels and the same stretches unseen."""
-        old, line_ras = self.instrument, resample(points_ras, 1.0)
-        unseen_mm = transfer(old.unseen_mm, old.centreline_ras, line_ras)
-        instrument = replace(old, centreline_ras=line_ras, unseen_mm=unseen_mm)
+        instrument = self.instrument.along(resample(points_ras, 1.0))
         if not np.allclose(points_ras[0], self.points_ras[0], atol=0.01):  # a user has placed it
             instrument = replace(instrument, tip_confidence=None)
         return Trace(instrument, points_ras, self.voxels_kji)
@@ -136,6 +134,7 @@ class Draft:
             sum_ras = self.ijk_to_ras[:3] @ [*map(np.sum, trace.voxels_kji.T[::-1]), count]
             each = trace.instrument
             marks = [] if each.is_bridged else np.ravel(each.unseen_mm).tolist()
+            marks += np.ravel(each.marked_mm).tolist() * (each.marked_mm != each.unseen_mm)
             marks += [1.0] * each.tip_is_out_of_view
             points = trace.points_ras.ravel().tolist()
             signatures[trace.label] = [count, *sum_ras.tolist(), *points, *marks]

@@ -18,7 +18,6 @@ from ..core.stretches import (
     is_within,
     merge,
     places_along_mm,
-    transfer,
 )
 from ..core.volume import Volume
 from ..utils.errors import InputError
@@ -51,7 +50,7 @@ def reshape(draft: Draft, volume: Volume, label: int, points_ras: np.ndarray) ->
 
 
 def redraw(draft: Draft, volume: Volume, label: int) -> Draft:
-    """With a new mask along the whole curve, which rids it of spurs and holes."""
+    """With a new mask along the whole curve, with no spurs, and no holes but those marked."""
     trace = draft.trace(label)
     line_ras, radius_mm = trace.instrument.centreline_ras, trace.instrument.radius_mm
     return _with_voxels(draft, trace, outline_kji(volume, line_ras, radius_mm))
@@ -107,7 +106,7 @@ def add(draft: Draft, volume: Volume, instrument: Instrument) -> Draft:
 
 
 def join(draft: Draft, label: int, other: int) -> Draft:
-    """With two instruments as one, linked at their nearest ends. The link is marked as unseen.
+    """With two instruments as one, linked at their nearest ends. The link is a gap in the mask.
 
     The tip is the first one's, unless that is the end that is linked.
     """
@@ -123,10 +122,13 @@ def join(draft: Draft, label: int, other: int) -> Draft:
     joined = first.through(control_points(line_ras))
     fine_ras = joined.instrument.centreline_ras
     link_mm = places_along_mm(np.array([front_ras[-1], back_ras[0]]), fine_ras).tolist()
-    unseen_mm = transfer(second.instrument.unseen_mm, second.instrument.centreline_ras, fine_ras)
-    unseen_mm += ((link_mm[0], link_mm[1]),) * (link_mm[1] - link_mm[0] >= MIN_GAP_MM)
+    other_part = second.instrument.along(fine_ras)
+    unseen_mm = other_part.unseen_mm + ((link_mm[0], link_mm[1]),) * (
+        link_mm[1] - link_mm[0] >= MIN_GAP_MM
+    )
     joined = joined.with_instrument(
         unseen_mm=merge(joined.instrument.unseen_mm + unseen_mm),
+        marked_mm=merge(joined.instrument.marked_mm + other_part.marked_mm),
         tip_is_out_of_view=first.instrument.tip_is_out_of_view and bool(own_end),
     )
     voxels_kji = np.concatenate([first.voxels_kji, second.voxels_kji])
@@ -163,7 +165,11 @@ def add_unseen(draft: Draft, label: int, stretches: Stretches) -> Draft:
     """With more stretches marked as unseen. They have no mask, since they have no echo."""
     trace = draft.trace(label)
     earlier = () if trace.instrument.is_bridged else trace.instrument.unseen_mm
-    marked = trace.with_instrument(unseen_mm=merge(earlier + stretches), is_bridged=False)
+    marked = trace.with_instrument(
+        unseen_mm=merge(earlier + stretches),
+        marked_mm=merge(trace.instrument.marked_mm + stretches),
+        is_bridged=False,
+    )
     return _with_voxels(draft, marked, trace.voxels_kji)
 
 
@@ -173,7 +179,7 @@ def mark_seen(draft: Draft, volume: Volume, label: int) -> Draft:
     each = trace.instrument
     was_unseen = is_beside(each.centreline_ras, each.centreline_ras, each.unseen_mm)
     new_kji = outline_kji(volume, each.centreline_ras, each.radius_mm, was_unseen)
-    seen = trace.with_instrument(unseen_mm=(), is_bridged=False)
+    seen = trace.with_instrument(unseen_mm=(), marked_mm=(), is_bridged=False)
     return _with_voxels(draft, seen, np.concatenate([trace.voxels_kji, new_kji]))
 
 
@@ -198,7 +204,8 @@ def mark_painted_as_seen(draft: Draft, before: Draft) -> Draft:
         along_mm = places_along_mm(painted_ras, each.centreline_ras)
         if is_within(along_mm, each.unseen_mm).any():
             unseen_mm = () if each.is_bridged else cut_out(each.unseen_mm, along_mm)
-            draft = draft.with_trace(trace.with_instrument(unseen_mm=unseen_mm, is_bridged=False))
+            marks = {"unseen_mm": unseen_mm, "marked_mm": cut_out(each.marked_mm, along_mm)}
+            draft = draft.with_trace(trace.with_instrument(**marks, is_bridged=False))
     return draft
 
 
@@ -229,12 +236,15 @@ def refit(draft: Draft, label: int, voxels_kji: np.ndarray) -> Draft:
         line_ras = _ending_as_before(line_ras, old.centreline_ras, blur_mm)
         trace = trace.through(control_points(line_ras))
         trace = trace.with_instrument(
-            confidence=old.confidence, tip_is_out_of_view=old.tip_is_out_of_view
+            confidence=old.confidence,
+            tip_is_out_of_view=old.tip_is_out_of_view,
+            marked_mm=old.along(trace.instrument.centreline_ras).marked_mm,
         )
-    gaps = find_gaps(trace.instrument.centreline_ras, draft.grid.to_ras(voxels_kji))
-    return draft.with_trace(
-        trace.with_instrument(unseen_mm=gaps).with_voxels(voxels_kji, draft.grid)
-    )
+    each, voxels_ras = trace.instrument, draft.grid.to_ras(voxels_kji)
+    marked_mm = cut_out(each.marked_mm, places_along_mm(voxels_ras, each.centreline_ras))
+    unseen_mm = merge(find_gaps(each.centreline_ras, voxels_ras) + marked_mm)
+    trace = trace.with_instrument(unseen_mm=unseen_mm, marked_mm=marked_mm)
+    return draft.with_trace(trace.with_voxels(voxels_kji, draft.grid))
 
 
 def add_from_mask(draft: Draft, voxels_kji: np.ndarray) -> Draft:
@@ -283,10 +293,12 @@ def _places_on_mm(trace: Trace, *points_ras: np.ndarray) -> list[float]:
 
 
 def _with_voxels(draft: Draft, trace: Trace, voxels_kji: np.ndarray) -> Draft:
-    """The trace gets those of the voxels that no other instrument has, and that can be seen."""
-    if not (each := trace.instrument).is_bridged:
-        points_ras = draft.grid.to_ras(voxels_kji)
-        voxels_kji = voxels_kji[~is_beside(points_ras, each.centreline_ras, each.unseen_mm)]
+    """The trace gets the voxels that no other instrument has, and no user has ruled out."""
+    if (each := trace.instrument).unseen_mm and not each.is_bridged:
+        along_mm = places_along_mm(draft.grid.to_ras(voxels_kji), each.centreline_ras)
+        voxels_kji = voxels_kji[~is_within(along_mm, each.marked_mm)]
+        gaps_mm = cut_out(each.unseen_mm, along_mm)  # a gap that has been filled is none
+        trace = trace.with_instrument(unseen_mm=merge(gaps_mm + each.marked_mm))
     others_kji = [other.voxels_kji for other in draft.traces if other.label != trace.label]
     own, taken = (
         np.ravel_multi_index(tuple(index_kji.T), draft.shape)

@@ -1,6 +1,8 @@
 """Undo and redo."""
 
-from .draft import Draft
+from itertools import takewhile
+
+from .draft import Draft, Trace, is_same
 
 
 class History:
@@ -22,13 +24,22 @@ class History:
         """The same for the step that `redo` repeats."""
         return self._joints.get(len(self.past) + 1)
 
-    @property
-    def before_own_edits(self) -> Draft:
-        """The latest draft that came from a method, or from a step that several frames took."""
+    def before_change(self, label: int) -> Draft:
+        """The draft from before the latest change to an instrument, to carry that to other frames.
+
+        A change goes back to the method's answer, or to a step that several frames took. But a
+        swap of ends or a mark is a change by itself: it does not take earlier drags along.
+        """
+        steps: list[Draft] = []
         for depth, draft in reversed(list(enumerate([*self.past, self.present]))):
+            steps.append(draft)
             if depth in self._joints or not draft.corrected_labels:
                 break
-        return draft
+        if not all(label in draft.labels for draft in steps):  # it was drawn here, or deleted
+            return steps[-1]
+        now = self.present.trace(label)
+        *_, undragged = takewhile(lambda draft: _has_same_course(draft.trace(label), now), steps)
+        return undragged if _is_turned_or_marked(undragged.trace(label), now) else steps[-1]
 
     def add(self, draft: Draft) -> bool:
         """Make it a step if it shows anything new, and say whether it does."""
@@ -61,3 +72,13 @@ class History:
             behind.append(self.present)
             self.present = ahead.pop()
         return self.present
+
+
+def _has_same_course(first: Trace, second: Trace) -> bool:
+    return any(is_same(first.points_ras, second.points_ras[::way]) for way in (1, -1))
+
+
+def _is_turned_or_marked(before: Trace, after: Trace) -> bool:
+    old, new = before.instrument, after.instrument
+    is_marked = (old.marked_mm, old.tip_is_out_of_view) != (new.marked_mm, new.tip_is_out_of_view)
+    return is_marked or not is_same(old.tip_ras, new.tip_ras)

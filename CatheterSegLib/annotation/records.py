@@ -1,6 +1,7 @@
 """A draft as JSON values, for a scene or a file."""
 
 from dataclasses import replace
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from ..io.coordinates import swap_lps_ras
 from ..utils.errors import InputError
 from .draft import NO_VOXELS, Draft, Trace
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 Record = dict[str, Any]
 
 
@@ -31,13 +32,25 @@ def to_record(draft: Draft) -> Record:
 def from_record(record: Record, grid: Volume) -> Draft:
     """The draft that a record describes, still without its voxels."""
     check_version(record)
+    predicted = {int(label): numbers for label, numbers in record["predicted"].items()}
+    traces = tuple(map(trace_of, record["instruments"]))
+    if record["format_version"] < 3:
+        methods = predicted if record["provenance"].get("method") else {}
+        traces = tuple(_with_users_marks(each, methods.get(each.label, [])) for each in traces)
     return replace(
         Draft.blank(grid),
-        traces=tuple(map(trace_of, record["instruments"])),
+        traces=traces,
         candidates=tuple(trace_of(entry).instrument for entry in record["candidates"]),
         provenance=record["provenance"],
-        predicted={int(label): numbers for label, numbers in record["predicted"].items()},
+        predicted=predicted,
     )
+
+
+def _with_users_marks(trace: Trace, predicted: list[float]) -> Trace:
+    """Format 2 did not say whose a stretch was. One that is just as predicted is the method's."""
+    gaps, each = set(pairwise(predicted)), trace.instrument
+    marked_mm = tuple(stretch for stretch in each.unseen_mm if stretch not in gaps)
+    return trace if each.is_bridged else trace.with_instrument(marked_mm=marked_mm)
 
 
 def check_version(record: Record) -> None:
@@ -67,6 +80,7 @@ def trace_of(entry: Record) -> Trace:
         unseen_mm=tuple(map(tuple, unseen_mm)),
         tip_is_out_of_view=entry.get("tip_is_out_of_view", False),
         tip_confidence=entry.get("tip_confidence"),
+        marked_mm=tuple(map(tuple, entry.get("marked_mm", ()))),
     )
     return Trace(instrument, points_ras, NO_VOXELS)
 
@@ -79,6 +93,7 @@ def _entry(instrument: Instrument, points_ras: np.ndarray) -> Record:
         "confidence": float(instrument.confidence),
         "is_bridged": bool(instrument.is_bridged),
         "unseen_mm": instrument.unseen_mm,
+        "marked_mm": instrument.marked_mm,
         "tip_is_out_of_view": instrument.tip_is_out_of_view,
         "tip_confidence": instrument.tip_confidence,
     }

@@ -56,6 +56,7 @@ def _traces_of_curves(case: Case) -> list[Trace]:
                 confidence=1.0,
                 label=len(traces) + 1,
                 unseen_mm=case.unseen_mm.get(index, ()),
+                marked_mm=case.unseen_mm.get(index, ()),
                 tip_is_out_of_view=index in case.tips_out_of_view,
             )
             traces.append(Trace(instrument, points_ras, NO_VOXELS))

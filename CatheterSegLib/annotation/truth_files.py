@@ -10,6 +10,7 @@ import numpy as np
 from ..core.case import Case
 from ..core.curves import FOUND_WITHIN_MM, move_mm, resample
 from ..core.result import INSTRUMENT_NAME, instrument_name
+from ..core.stretches import total_mm
 from ..core.volume import Volume
 from ..io.cases import CaseFiles, truth_paths
 from ..io.labels import LabelFile, Legend, names_a_device
@@ -51,7 +52,8 @@ class TruthFiles:
     def write_with(self, draft: Draft, folder: Path) -> None:
         """Write both files in another folder. One whose instruments are unchanged is copied."""
         for trace in draft.traces:
-            if not (len(trace.voxels_kji) or trace.seen_mm < 1):
+            scored_mm = trace.instrument.length_mm - total_mm(trace.instrument.unscored_mm)
+            if not (len(trace.voxels_kji) or scored_mm < 1):
                 name = instrument_name(trace.label)
                 raise InputError(f"{name} has a curve but no mask. Paint it, or delete it.")
         mask, curves = truth_paths(folder, self._name)
@@ -102,7 +104,7 @@ class TruthFiles:
     def _has_same_curves(self, draft: Draft) -> bool:
         return len(self._old_curves) == len(draft.traces) and all(
             is_same(curve.points_ras, trace.points_ras)
-            and is_same(curve.unseen_mm, trace.instrument.unseen_mm)
+            and is_same(curve.unseen_mm, trace.instrument.unscored_mm)
             and curve.tip_is_out_of_view == trace.instrument.tip_is_out_of_view
             for curve, trace in zip(self._old_curves, draft.traces, strict=True)
         )
@@ -119,7 +121,9 @@ class TruthFiles:
             each = trace.instrument
             markup = {**old, "name": name} if name else {}
             curves.append(
-                Curve(trace.points_ras, each.label, each.unseen_mm, each.tip_is_out_of_view, markup)
+                Curve(
+                    trace.points_ras, each.label, each.unscored_mm, each.tip_is_out_of_view, markup
+                )
             )
         write_markups(curves, path, others)
 

@@ -1,14 +1,14 @@
 """What `segment` returns."""
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
 from ..utils.lazy import Lazy
 from . import curves
-from .stretches import Stretches
+from .stretches import Stretches, transfer
 from .volume import Volume
 
 CONTROL_POINT_STEP_MM = 4.0
@@ -40,6 +40,23 @@ class Instrument:
     """A user has said that its first point is only where it comes into view."""
     tip_confidence: float | None = None
     """From 0 to 1: the chance that the tip is within 5 mm. `None` if the model cannot tell."""
+    marked_mm: Stretches = ()
+    """The parts of `unseen_mm` that a user has marked. The rest are only gaps in the mask."""
+
+    @property
+    def unscored_mm(self) -> Stretches:
+        """What is not scored or learnt if it becomes truth. A gap may be the method's own miss."""
+        return self.unseen_mm if self.is_bridged else self.marked_mm
+
+    def along(self, centreline_ras: np.ndarray) -> "Instrument":
+        """With its curve moved, trimmed or turned round, and the same parts of it unseen."""
+        unseen_mm, marked_mm = (
+            transfer(each, self.centreline_ras, centreline_ras)
+            for each in (self.unseen_mm, self.marked_mm)
+        )
+        return replace(
+            self, centreline_ras=centreline_ras, unseen_mm=unseen_mm, marked_mm=marked_mm
+        )
 
     @property
     def is_tip_doubtful(self) -> bool:

@@ -11,6 +11,9 @@ import numpy as np
 
 from ..annotation.truth import draft_of_truth
 from ..core.case import Case
+from ..core.curves import nearest_curve, resample
+from ..core.stretches import is_beside
+from ..core.volume import nonzero_kji
 from ..dataset import Dataset
 from ..dataset.groups import GROUPS_FILE
 from ..io.cases import CaseFiles
@@ -83,5 +86,19 @@ def _with_mask(files: CaseFiles) -> Case:
     axes = case.volume.steps_ras / case.volume.spacing_kji_mm[:, None]
     if not np.allclose(axes @ axes.T, np.eye(3), rtol=0, atol=_MAX_SHEAR):
         raise InputError(f"{files.volume} has a sheared grid. Resample it, and export again.")
-    mask = draft_of_truth(case).as_result().mask if case.mask is None else case.mask
+    mask = draft_of_truth(case).as_result().mask if case.mask is None else _seen_mask(case)
     return replace(case, volume=case.volume.with_voxels(as_numbers(case.volume.voxels)), mask=mask)
+
+
+def _seen_mask(case: Case) -> np.ndarray:
+    """Without the voxels of unseen stretches: a bridged instrument's are another frame's."""
+    mask = np.array(case.mask)
+    if case.unseen_mm:
+        marked_kji = nonzero_kji(mask)
+        marked_ras = case.volume.to_ras(marked_kji)
+        lines_ras = [resample(line, 1.0) for line in case.centrelines_ras or ()]
+        owners = nearest_curve(marked_ras, lines_ras)[0]
+        for index, stretches in case.unseen_mm.items():
+            is_unseen = (owners == index) & is_beside(marked_ras, lines_ras[index], stretches)
+            mask[tuple(marked_kji[is_unseen].T)] = 0
+    return mask

@@ -7,7 +7,6 @@ import numpy as np
 import scipy  # loads `optimize`, which is slow to import, only if it is used
 
 from ..core.result import Instrument
-from ..core.stretches import transfer
 from .identity import Labels, mismatch, runs_same_way
 from .search import MAX_REJECTED, SearchOptions
 
@@ -52,17 +51,13 @@ def turn_round(candidate: Instrument, *, is_users_choice: bool) -> Instrument:
     """Against this frame's own choice, so the tip is no likelier than that leaves room for."""
     is_rated = candidate.tip_confidence is not None and not is_users_choice
     tip_confidence = 1 - (candidate.tip_confidence or 0) if is_rated else None
-    line_ras = candidate.centreline_ras[::-1]
-    unseen_mm = transfer(candidate.unseen_mm, candidate.centreline_ras, line_ras)
-    return replace(
-        candidate, centreline_ras=line_ras, tip_confidence=tip_confidence, unseen_mm=unseen_mm
-    )
+    return replace(candidate.along(candidate.centreline_ras[::-1]), tip_confidence=tip_confidence)
 
 
 def as_bridged(instrument: Instrument) -> Instrument:
     """The instrument, in a frame that does not show it."""
     whole = ((0.0, round(instrument.length_mm, 2)),)
-    return replace(instrument, is_bridged=True, unseen_mm=whole)
+    return replace(instrument, is_bridged=True, unseen_mm=whole, marked_mm=())
 
 
 class Tracks:

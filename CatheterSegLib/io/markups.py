@@ -23,7 +23,7 @@ from .labels import mentions_a_device
 
 Markup = dict[str, Any]
 
-UNSEEN, OUT_OF_VIEW = "unseen", "tip out of view"
+UNSEEN, GAP, OUT_OF_VIEW = "unseen", "gap", "tip out of view"
 NO_INSTRUMENT = "No instrument"
 """The name of an empty curve or segment, which says that whatever else is labelled is none."""
 
@@ -48,21 +48,27 @@ class Curve:
     tip_is_out_of_view: bool = False
     markup: Markup = field(default_factory=dict)
     """The entry that it was read from, or whose name and looks it takes."""
+    gaps_mm: Stretches = ()
+    """Where its mask breaks off. Unlike `unseen_mm`, they are scored and learnt as the rest is."""
 
     @classmethod
     def of(cls, instrument: Instrument) -> "Curve":
         """With evenly spaced control points."""
-        points_ras, label = control_points(instrument.centreline_ras), instrument.label
-        return cls(points_ras, label, instrument.unseen_mm, instrument.tip_is_out_of_view)
+        each, points_ras = instrument, control_points(instrument.centreline_ras)
+        return cls(
+            points_ras, each.label, each.unscored_mm, each.tip_is_out_of_view, {}, each.unseen_mm
+        )
 
     def to_markup(self) -> Markup:
         """Its entry in a file."""
-        points_ras = _with_points_at_bounds(self.points_ras, self.unseen_mm)
+        points_ras = _with_points_at_bounds(self.points_ras, self.unseen_mm + self.gaps_mm)
         is_unseen = is_within(arc_lengths_mm(points_ras), self.unseen_mm)
+        is_gap = is_within(arc_lengths_mm(points_ras), self.gaps_mm) & ~is_unseen
         points = []
         for index, position in enumerate(swap_lps_ras(points_ras).round(3).tolist()):
             is_edge = index == 0 and self.tip_is_out_of_view
             notes = [OUT_OF_VIEW] * is_edge + [UNSEEN] * bool(is_unseen[index])
+            notes += [GAP] * bool(is_gap[index])
             label = str(index) if index else "Out of view" if is_edge else "Tip"
             point = {"label": label, "position": position, "positionStatus": "defined"}
             # Slicer draws the points that are not selected in another colour.
@@ -155,10 +161,13 @@ def _curve(markup: Markup) -> Curve:
     points = mm_per_unit * np.array(positions, float).reshape(len(placed), 3)
     points_ras = {"RAS": points, "LPS": swap_lps_ras(points)}[markup.get("coordinateSystem", "LPS")]
     notes = [point.get("description", "").lower().split(", ") for point in placed]
-    is_unseen = np.array([UNSEEN in each for each in notes], bool)
-    unseen_mm = merge(runs_of(arc_lengths_mm(points_ras), is_unseen)) if is_unseen.any() else ()
+
+    def described_as(word: str) -> Stretches:
+        is_so = np.array([word in each for each in notes], bool)
+        return merge(runs_of(arc_lengths_mm(points_ras), is_so)) if is_so.any() else ()
+
     is_out_of_view = bool(notes) and OUT_OF_VIEW in notes[0]
-    return Curve(points_ras, unseen_mm=unseen_mm, tip_is_out_of_view=is_out_of_view, markup=markup)
+    return Curve(points_ras, 1, described_as(UNSEEN), is_out_of_view, markup, described_as(GAP))
 
 
 def _with_points_at_bounds(points_ras: np.ndarray, stretches: Stretches) -> np.ndarray:
@@ -166,7 +175,7 @@ def _with_points_at_bounds(points_ras: np.ndarray, stretches: Stretches) -> np.n
     if not stretches:
         return points_ras
     whole_mm, fine_ras = length_mm(points_ras), resample(points_ras, 0.25)
-    inner_mm = [mm for mm in np.ravel(stretches) if 0.25 < mm < whole_mm - 0.25]
+    inner_mm = [mm for mm in np.unique(stretches) if 0.25 < mm < whole_mm - 0.25]
     pieces = [fine_ras[:1]]
     for start_mm, stop_mm in pairwise([0, *inner_mm, whole_mm]):
         middle_mm = (start_mm + stop_mm) / 2

@@ -11,6 +11,7 @@ import numpy as np
 
 from ..core.curves import nearest_curve, resample
 from ..core.result import INSTRUMENT_NAME, Instrument, Result
+from ..core.stretches import merge
 from ..core.volume import Volume, nonzero_kji
 from ..utils.errors import InputError
 from .atomic import replacing_together, write_json
@@ -82,8 +83,8 @@ def hash_result(folder: Path, name: str) -> str:
 
 def _instrument(curve: Curve, label: int, measured: Mapping[str, Any] | None) -> Instrument:
     """What a user drew is sure, and a tip that they moved has no confidence."""
-    line_ras = resample(curve.points_ras, 1.0)
-    drawn = Instrument(line_ras, 0.0, 1.0, label, False, curve.unseen_mm, curve.tip_is_out_of_view)
+    line_ras, unseen_mm = resample(curve.points_ras, 1.0), merge(curve.unseen_mm + curve.gaps_mm)
+    drawn = Instrument(line_ras, 0.0, 1.0, label, False, unseen_mm, curve.tip_is_out_of_view)
     if not measured:
         return drawn
     is_same_tip = np.allclose(swap_lps_ras(drawn.tip_ras), measured["tip_lps"], atol=0.01)

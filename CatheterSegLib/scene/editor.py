@@ -162,7 +162,7 @@ class Editor:
         self.apply(lambda draft: edits.refit(draft, label, draft.trace(label).voxels_kji))
 
     def join(self, label: int, other: int) -> None:
-        """Make one instrument of two, linked at their nearest ends by a stretch marked as unseen.
+        """Make one instrument of two, linked at their nearest ends by a gap in the mask.
 
         Args:
             label: Of the one that stays.
@@ -236,7 +236,7 @@ class Editor:
             InputError: If there is no such instrument.
         """
         drafts, frames = self.drafts(), self.nodes.frames
-        names, before = frames.names, self.history.before_own_edits
+        names, before = frames.names, self.history.before_change(label)
         carrier = Carrier(drafts, lambda n: self._volume_of(names[n]), frames.index, before, label)
         carried = {
             n: new for n, new in carrier.carry().items() if new.differences(drafts[n].signatures)

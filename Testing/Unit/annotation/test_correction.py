@@ -163,7 +163,7 @@ def test_a_draft_file_reads_back_but_only_onto_its_own_volume(volume, draft, tmp
     assert not read_drafts(path, [volume])[0][0].differences(draft.signatures)
     with pytest.raises(InputError, match="another volume"):
         read_drafts(path, [volume.crop([1, 0, 0], volume.voxels.shape)])
-    path.write_text('{"format_version": 3}')
+    path.write_text('{"format_version": 4}')
     with pytest.raises(InputError, match="newer"):
         read_drafts(path, [volume])
 

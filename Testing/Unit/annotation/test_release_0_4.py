@@ -58,3 +58,11 @@ def test_a_result_opens_whole_and_is_known_as_ours(name, frame, tmp_path):
     assert np.allclose(found.unseen_mm, then["unseen_mm"][0], atol=0.2)
     assert ([found.is_bridged], found.tip_confidence) == (then["is_bridged"], 0.7)
     write_result(result, copy, name)
+
+
+@pytest.mark.parametrize(("name", "marks_mm"), [("accepted", []), ("marked", [(24, 30)])])
+def test_accepting_again_keeps_the_readers_marks_and_drops_the_methods(folder, name, marks_mm):
+    case = OpenCase(folder, name)
+    case.accept(case.latest())
+    unseen_mm = read_case(folder.path / f"{name}.nrrd").unseen_mm.get(0, ())
+    assert np.ravel(unseen_mm) == pytest.approx(np.ravel(marks_mm), abs=1)

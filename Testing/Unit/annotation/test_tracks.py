@@ -10,6 +10,7 @@ from CatheterSegLib.annotation import edits
 from CatheterSegLib.annotation.carrying import Carrier
 from CatheterSegLib.annotation.doubt import rate_doubt
 from CatheterSegLib.annotation.draft import Draft
+from CatheterSegLib.annotation.history import History
 from CatheterSegLib.annotation.truth import draft_of_truth
 from CatheterSegLib.core.curves import distances_mm
 
@@ -44,11 +45,12 @@ def test_joining_undoes_a_split_whichever_way_the_parts_run(is_turned):
     assert joined.trace(1).instrument.unseen_mm == ()
 
 
-def test_the_link_between_joined_instruments_is_unseen():
+def test_the_link_between_joined_instruments_is_a_gap_in_the_mask():
     parts = edits.move_tip(edits.split(WHOLE, 1, LINE[15]), VOLUME, 2, LINE[22])
     (joined,) = edits.join(parts, 2, 1).instruments
     assert np.allclose(joined.tip_ras, LINE[0], atol=0.1)
-    assert np.allclose(joined.unseen_mm, [(15, 22)], atol=0.6)
+    assert np.allclose(joined.unseen_mm, [(16, 21)], atol=0.6)
+    assert joined.marked_mm == ()
 
 
 def test_an_unseen_stretch_has_no_mask_and_stays_in_its_place():
@@ -125,3 +127,31 @@ def test_the_frame_that_breaks_the_track_is_in_most_doubt():
     ):
         drafts = [DRAFTS[0], DRAFTS[0], odd, DRAFTS[2], DRAFTS[3]]
         assert np.argmax(rate_doubt(drafts)) == 2
+
+
+def carried_after(*steps):
+    """The other frames, once the second has been through these edits and that is carried."""
+    history = History(DRAFTS[1])
+    for step in steps:
+        history.add(step(history.present))
+    drafts = [DRAFTS[0], history.present, *DRAFTS[2:]]
+    return Carrier(drafts, VOLUMES.__getitem__, 1, history.before_change(1), 1).carry()
+
+
+def trim(draft):
+    return edits.move_tip(draft, VOLUMES[1], 1, draft.instruments[0].centreline_ras[4])
+
+
+@pytest.mark.parametrize(
+    ("last", "lost_mm", "is_turned"),
+    [
+        (lambda draft: edits.swap_ends(draft, 1), 0, True),
+        (lambda draft: edits.mark_tip(draft, 1, is_out_of_view=True), 0, False),
+        (lambda draft: edits.redraw(draft, VOLUMES[1], 1), 4, False),
+        (trim, 8, False),
+    ],
+)
+def test_a_swap_or_a_mark_is_carried_without_the_drags_before_it(last, lost_mm, is_turned):
+    before, (after,) = DRAFTS[2].instruments[0], carried_after(trim, last)[2].instruments
+    assert before.length_mm - after.length_mm == pytest.approx(lost_mm, abs=0.5)
+    assert np.allclose(after.tip_ras, before.centreline_ras[-1]) == is_turned

@@ -51,7 +51,7 @@ def test_a_gap_in_a_predicted_mask_is_marked_in_the_results_files(tmp_path):
     (measured,) = json.loads((tmp_path / "a.json").read_bytes())["instruments"]
     for stretches in (
         measured["unseen_mm"],
-        MarkupsFile(tmp_path / "a.mrk.json").curves[0].unseen_mm,
+        MarkupsFile(tmp_path / "a.mrk.json").curves[0].gaps_mm,
     ):
         assert np.allclose(stretches, [(12, 17)], atol=0.6)
 

@@ -18,7 +18,7 @@ from case_folders import read_table, tube_case, write_cases, write_loop
 from CatheterSegLib import Volume
 from CatheterSegLib.cli import main
 from CatheterSegLib.core.case import Case
-from CatheterSegLib.core.curves import distances_mm
+from CatheterSegLib.core.curves import distances_mm, length_mm
 from CatheterSegLib.dataset import read_dataset
 from CatheterSegLib.io.cases import write_case
 from CatheterSegLib.io.markups import MarkupsFile, write_curves
@@ -132,3 +132,15 @@ def test_what_cannot_be_exported_is_refused_and_nothing_is_replaced(tmp_path, ca
         assert export(*arguments) == 2
         assert message in capsys.readouterr().err
     assert not out.exists()
+
+
+@pytest.mark.parametrize("kind", ["nifti", "nnunet", "dicom-seg"])
+def test_a_bridged_instruments_mask_is_not_exported(tmp_path, kind):
+    bridged = Case(VOLUME, MASK, LINES, unseen_mm={0: ((0.0, length_mm(LINES[0])),)})
+    write_case(bridged, tmp_path / "cases", "a")
+    assert export(tmp_path / "cases", tmp_path / "out", kind) == 0
+    if kind == "dicom-seg":
+        count = np.count_nonzero(pydicom.dcmread(tmp_path / "out/a/seg.dcm").pixel_array)
+    else:
+        count = np.count_nonzero(nibabel.load(*tmp_path.glob("out/labels*/a.nii.gz")).dataobj)
+    assert count == np.count_nonzero(MASK == 2)

@@ -1,6 +1,7 @@
 """The labelled cases that a subcommand is given, and their folds."""
 
 from argparse import Namespace
+from pathlib import Path
 
 from ..dataset import Dataset, read_dataset
 from ..dataset.splits import count_groups
@@ -8,10 +9,10 @@ from ..utils.progress import Progress
 from .options import LEAVE_ONE_OUT
 
 
-def read_cases(arguments: Namespace, progress: Progress) -> Dataset:
-    """Read and check the cases, as the options say."""
+def read_cases(arguments: Namespace, progress: Progress, folder: Path | None = None) -> Dataset:
+    """Read and check the cases, or those of another `folder`, as the options say."""
     return read_dataset(
-        arguments.cases,
+        folder or arguments.cases,
         segments=arguments.segment,
         labels=arguments.label,
         skip_unlabelled=arguments.skip_unlabelled,

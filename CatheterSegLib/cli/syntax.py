@@ -189,6 +189,29 @@ def _evaluate(parser: ArgumentParser) -> None:
     add_device_option(parser)
 
 
+def _rank(parser: ArgumentParser) -> None:
+    parser.add_argument("sets", metavar="CASES", nargs="*", type=Path, help="folders of real cases")
+    add_output_option(parser)
+    parser.add_argument(
+        "--simulated", metavar="N", type=int, default=30, help="cases to simulate (default: 30)"
+    )
+    for option, metavar, kind, help_text in (
+        ("--method", "NAME", str, "or module:function (default: all that need no training)"),
+        ("--model", "FILE", Path, "trained models to rank too"),
+    ):
+        parser.add_argument(
+            option,
+            metavar=metavar,
+            type=kind,
+            nargs="+",
+            action="extend",
+            default=[],
+            help=help_text,
+        )
+    add_case_options(parser)
+    add_device_option(parser)
+
+
 def _agreement(parser: ArgumentParser) -> None:
     parser.add_argument(
         "folder", metavar="FOLDER", type=Path, help="cases that two people reviewed"
@@ -237,6 +260,7 @@ COMMANDS = {
         "Score methods, models or stored results on labelled cases, and write tables and a report.",
         _evaluate,
     ),
+    "rank": ("Rank all methods on real and simulated cases, with intervals and times.", _rank),
     "agreement": (
         "Report how far the readers of a reviewed folder agree, worst cases first.",
         _agreement,

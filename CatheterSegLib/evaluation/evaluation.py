@@ -8,12 +8,15 @@ from typing import Any
 
 import numpy as np
 
+from .detection import FrocPoint, froc_curve
+from .matching import Matches
 from .metrics import METRICS, Scores
 from .overlays import Overlay
 from .statistics import Interval, holm, mean_interval, paired_p_value, rate_interval
 
 TESTED_METRICS = (
-    "found", "false_alarm", "dice", "hd95_mm", "tip_error_mm", "skeleton_error_mm", "voxel_f1",
+    "found", "false_instruments", "false_alarm", "dice", "hd95_mm", "tip_error_mm",
+    "skeleton_error_mm", "voxel_f1",
 )  # fmt: skip
 
 
@@ -31,6 +34,7 @@ class Row:
     overlay: Overlay | None = None
     fold: int | None = None
     note: str = ""
+    matches: Matches | None = None
 
     def value(self, metric: str) -> float | None:
         """A miss counts as the worst distance that the volume allows."""
@@ -97,6 +101,16 @@ class Evaluation:
         """With a `metric`, only the rows that have it."""
         rows = [row for row in self.rows if row.method == method]
         return [row for row in rows if metric is None or row.value(metric) is not None]
+
+    def matches_of(self, method: str) -> list[Matches]:
+        """For each case, which of the method's candidates are true."""
+        return [row.matches for row in self.rows_of(method) if row.matches]
+
+    @cached_property
+    def froc_curves(self) -> dict[str, list[FrocPoint]]:
+        """Of each method that offered any curve, if the cases hold any instrument."""
+        curves = {method: froc_curve(self.matches_of(method)) for method in self.methods}
+        return {method: curve for method, curve in curves.items() if curve}
 
     @cached_property
     def summaries(self) -> dict[tuple[str, str], Summary]:

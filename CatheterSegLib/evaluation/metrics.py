@@ -7,10 +7,11 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from ..core.case import Case
-from ..core.curves import distances_mm, half_is_near, resample
+from ..core.curves import distances_mm, half_is_near
 from ..core.result import Result
 from ..core.volume import Volume
 from .curve_errors import axis_end_point_error_mm, end_errors_mm, skeleton_points
+from .matching import follows_truth, match_instruments, visible_curves
 from .overlap import Confusion, hausdorff_mm, precision_at_fixed_recall
 
 
@@ -34,6 +35,7 @@ class Scores:
     found: bool | None = _metric("Success rate", 2, is_rate=True)
     false_alarm: bool | None = _metric("False alarms", 2, is_rate=True)
     share_found: float | None = _metric("Share of instruments found", 2)
+    false_instruments: int | None = _metric("False instruments per volume", 2)
     dice: float | None = _metric("Dice")
     precision: float | None = _metric("Precision")
     recall: float | None = _metric("Recall")
@@ -51,7 +53,15 @@ class Scores:
 
 
 METRICS: dict[str, Metric] = {each.name: each.metadata["metric"] for each in fields(Scores)}
-HEADLINE_METRICS = ("found", "false_alarm", "dice", "hd95_mm", "tip_error_mm", "time_s")
+HEADLINE_METRICS = (
+    "found",
+    "false_instruments",
+    "false_alarm",
+    "dice",
+    "hd95_mm",
+    "tip_error_mm",
+    "time_s",
+)
 _CURVE_ERRORS = tuple(name for name in METRICS if name.endswith("_error_mm"))
 
 
@@ -71,15 +81,19 @@ def score_case(
     """
     true_mask = case.mask if case.mask is not None and case.mask.any() else None
     if true_mask is None and not case.centrelines_ras:
-        is_annotated = case.mask is not None or case.centrelines_ras is not None
-        return Scores(false_alarm=has_answer(result) if is_annotated and has_curves else None)
+        if not has_curves or (case.mask is None and case.centrelines_ras is None):
+            return Scores()
+        return Scores(false_alarm=has_answer(result), false_instruments=len(result.instruments))
 
-    if case.centrelines_ras and not _visible(case):
+    if case.centrelines_ras and not visible_curves(case):
         return Scores()
     if true_mask is not None and not (true_mask := case.without_unseen(true_mask)).any():
         true_mask = None
 
-    figures: dict[str, Any] = {"found": False} if has_curves else {}
+    figures: dict[str, Any] = {}
+    if has_curves:
+        false_count = match_instruments(result.instruments, (), case).false_count
+        figures |= {"found": False, "false_instruments": false_count}
     if case.centrelines_ras and has_curves:
         figures |= _by_curves(result, case)
     elif result.instruments and has_curves:
@@ -104,7 +118,7 @@ def found_separately(result: Result, case: Case) -> list[bool]:
     true_curves = case.centrelines_ras or ()
     matches = np.reshape(
         [
-            _follows(each.centreline_ras, case, index)
+            follows_truth(each.centreline_ras, case, index)
             for index in range(len(true_curves))
             for each in result.instruments
         ],
@@ -133,7 +147,7 @@ def _by_masks(mask: np.ndarray, truth: np.ndarray, grid: Volume) -> dict[str, fl
 
 
 def _by_curves(result: Result, case: Case) -> dict[str, float | None]:
-    visible = _visible(case)
+    visible = visible_curves(case)
     if not result.instruments:
         errors: dict[str, float | None] = dict.fromkeys(_CURVE_ERRORS, np.inf)
         has_tip = any(case.shows_ends(index)[0] for index in visible)
@@ -143,7 +157,7 @@ def _by_curves(result: Result, case: Case) -> dict[str, float | None]:
     true_ras, is_shown = visible[index], case.shows_ends(index)
     ends_mm, skeleton_ras = end_errors_mm(curve_ras, true_ras), skeleton_points(curve_ras)
     return {
-        "found": _follows(curve_ras, case, index),
+        "found": follows_truth(curve_ras, case, index),
         "share_found": float(np.mean(np.take(found_separately(result, case), list(visible)))),
         "tip_error_mm": float(ends_mm[0]) if is_shown[0] else None,
         "end_point_error_mm": _mean(ends_mm[is_shown]),
@@ -152,22 +166,6 @@ def _by_curves(result: Result, case: Case) -> dict[str, float | None]:
         ),
         "axis_end_point_error_mm": axis_end_point_error_mm(curve_ras, true_ras),
     }
-
-
-def _visible(case: Case) -> dict[int, np.ndarray]:
-    """The true centrelines that are seen at least in part, by their indices."""
-    lines_ras = enumerate(case.centrelines_ras or ())
-    return {n: line_ras for n, line_ras in lines_ras if len(case.seen_points_ras(n, 0.5))}
-
-
-def _follows(curve_ras: np.ndarray, case: Case, index: int) -> bool:
-    """Whether half of each curve lies near the other, leaving out what is unseen."""
-    points_ras, true_ras = resample(curve_ras, 0.5), (case.centrelines_ras or ())[index]
-    pairs = (
-        (points_ras[~case.is_unseen(points_ras)], true_ras),
-        (case.seen_points_ras(index, 0.5), curve_ras),
-    )
-    return all(len(points) and half_is_near(points, curve) for points, curve in pairs)
 
 
 def _mean(values: np.ndarray) -> float | None:

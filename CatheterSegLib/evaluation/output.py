@@ -1,7 +1,7 @@
 """An evaluation on disk: its tables, its report, and a record of what was run."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from ..io.atomic import replacing_together, write_json
@@ -14,7 +14,8 @@ from .metrics import METRICS
 
 FORMAT_VERSION = 1
 _RECORD = "evaluation.json"
-_CASES, _SUMMARY, _PAIRS, REPORT = _FILES = ("cases.csv", "summary.csv", "pairs.csv", "report.html")
+_FILES = ("cases.csv", "summary.csv", "pairs.csv", "froc.csv", "report.html")
+_CASES, _SUMMARY, _PAIRS, _FROC, REPORT = _FILES
 
 
 def write_evaluation(evaluation: Evaluation, folder: Path, title: str | None = None) -> None:
@@ -40,6 +41,9 @@ def write_evaluation(evaluation: Evaluation, folder: Path, title: str | None = N
         write_table([dict(_cells(s)) for s in evaluation.summaries.values()], drafts / _SUMMARY)
         if evaluation.differences:
             write_table([dict(_cells(each)) for each in evaluation.differences], drafts / _PAIRS)
+        if curves := evaluation.froc_curves.items():
+            points = [{"method": name, **p._asdict()} for name, curve in curves for p in curve]
+            write_table(points, drafts / _FROC)
         if html:
             (drafts / REPORT).write_text(html, encoding="utf-8")
         record = {
@@ -53,14 +57,19 @@ def write_evaluation(evaluation: Evaluation, folder: Path, title: str | None = N
 
 def check_replaceable(folder: Path) -> None:
     """Refuse to replace anything but an earlier evaluation that nobody has edited."""
+    check_recorded(folder, _RECORD, _FILES, "evaluation")
+
+
+def check_recorded(folder: Path, record: str, names: Sequence[str], kind: str) -> None:
+    """Refuse a folder in which any of the `names` is not as its `record` has it."""
     if folder.exists() and not folder.is_dir():
         raise InputError(f"{folder} is a file. Give a folder to write to.")
     try:
-        recorded = dict(json.loads((folder / _RECORD).read_bytes())["sha256"])
-        digests = {folder / name: recorded.get(name) for name in _FILES}
+        recorded = dict(json.loads((folder / record).read_bytes())["sha256"])
+        digests = {folder / name: recorded.get(name) for name in names}
     except (FileNotFoundError, KeyError, TypeError, ValueError):
-        digests = dict.fromkeys(folder / name for name in (*_FILES, _RECORD))
-    check_unedited(digests, "evaluation")
+        digests = dict.fromkeys(folder / name for name in (*names, record))
+    check_unedited(digests, kind)
 
 
 def _case_line(row: Row) -> dict[str, object]:

@@ -5,6 +5,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import NullFormatter, StrMethodFormatter
 
+from .detection import operating_point
 from .evaluation import Evaluation
 from .metrics import METRICS
 from .overlays import PIXELS, Marks, Overlay
@@ -44,10 +45,35 @@ def plot_metric(evaluation: Evaluation, metric: str) -> Figure:
         axes.set(xscale="log", xlim=(min(low, 1) / 1.3, max(high, 10) * 1.3))
         axes.xaxis.set_major_formatter(StrMethodFormatter("{x:g}"))
         axes.xaxis.set_minor_formatter(NullFormatter())
-    elif metric == "time_s":
-        axes.set_xlim(left=0)
+    elif metric in ("time_s", "false_instruments"):
+        axes.set_xlim(left=-0.03 * axes.get_xlim()[1])
     else:
         axes.set_xlim(-0.03, 1.03)
+    return figure
+
+
+def plot_froc(evaluation: Evaluation) -> Figure:
+    """For each method, its hit rate against its false instruments as less confidence is asked."""
+    figure, curves = Figure(figsize=(7.5, 4), layout="constrained"), evaluation.froc_curves
+    axes = figure.add_subplot(xlabel=METRICS["false_instruments"].title, ylabel="Hit rate")
+    most = max(4, *(curve[-1].false_per_volume for curve in curves.values()))
+    lines = []
+    for index, (method, curve) in enumerate(curves.items()):
+        _, hit_rates, false = zip((1, 0, 0), *curve, strict=True)
+        colour, dashes = f"C{index}", ("-", "--", ":")[index // 10 % 3]
+        lines += axes.step(
+            [*false, most], [*hit_rates, hit_rates[-1]], dashes, color=colour, where="post"
+        )
+        reported = operating_point(evaluation.matches_of(method))
+        axes.plot(*reported[::-1], "D", color=colour, clip_on=False)
+    axes.set_xscale("symlog", base=2, linthresh=0.125)
+    axes.set(xlim=(0, most), ylim=(-0.02, 1.02))
+    axes.xaxis.set_major_formatter(StrMethodFormatter("{x:g}"))
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.grid(color="0.9")
+    legend = figure.legend(lines, [" "] * len(lines), loc="outside right upper", frameon=False)
+    for text, method in zip(legend.get_texts(), curves, strict=True):
+        text.set(text=method, parse_math=False)  # a legend would drop a name such as _mine
     return figure
 
 

@@ -11,16 +11,25 @@ from ..utils.resources import RESOURCES
 from ..utils.version import __version__
 from .evaluation import Evaluation, Row
 from .metrics import METRICS
-from .plots import RESULT_COLOUR, TRUTH_COLOUR, plot_metric, plot_overlay
+from .plots import RESULT_COLOUR, TRUTH_COLOUR, plot_froc, plot_metric, plot_overlay
 
 MAX_WORST_CASES = 4
 _TABLES = {
-    "Detection": ("found", "share_found", "false_alarm", "time_s"),
+    "Detection": ("found", "share_found", "false_instruments", "false_alarm", "time_s"),
     "Masks": ("dice", "precision", "recall", "specificity", "hausdorff_mm", "hd95_mm"),
     "Curves": tuple(name for name in METRICS if name.endswith("_error_mm")),
     "Voxel scores, before any curve is fitted": ("voxel_f1", "voxel_precision_75"),
 }
-_PLOTTED = ("found", "false_alarm", "dice", "hd95_mm", "tip_error_mm", "voxel_f1", "time_s")
+_PLOTTED = (
+    "found",
+    "false_instruments",
+    "false_alarm",
+    "dice",
+    "hd95_mm",
+    "tip_error_mm",
+    "voxel_f1",
+    "time_s",
+)
 
 
 def render_report(evaluation: Evaluation, title: str) -> str:
@@ -37,6 +46,7 @@ def render_report(evaluation: Evaluation, title: str) -> str:
         METRICS=METRICS,
         tables={name: [m for m in listed if m in metrics] for name, listed in _TABLES.items()},
         plots={m: _embed(plot_metric(evaluation, m), "png") for m in _PLOTTED if m in metrics},
+        froc=evaluation.froc_curves and _embed(plot_froc(evaluation), "png"),
         worst={
             method: [
                 (row, _embed(plot_overlay(row.overlay), "jpeg"))

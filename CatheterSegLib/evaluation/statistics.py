@@ -13,11 +13,18 @@ Interval = tuple[float, float]
 
 def mean_interval(values: np.ndarray, groups: Sequence[str]) -> Interval | None:
     """The 95% percentile bootstrap of the mean, drawing whole groups. One group gives none."""
-    sums, sizes = _by_group(values, groups)
+    return ratio_interval(values, np.ones(len(values)), groups)
+
+
+def ratio_interval(
+    values: np.ndarray, counts: np.ndarray, groups: Sequence[str]
+) -> Interval | None:
+    """The same, for the sum of `values` over the sum of `counts`."""
+    sums, sizes = _by_group(values, groups), _by_group(counts, groups)
     if len(sums) < 2:
         return None
     drawn = np.random.default_rng(0).integers(len(sums), size=(RESAMPLES, len(sums)))
-    low, high = np.quantile(sums[drawn].sum(axis=1) / sizes[drawn].sum(axis=1), _TAILS)
+    low, high = np.quantile(sums[drawn].sum(axis=1) / sizes[drawn].sum(axis=1).clip(1), _TAILS)
     return float(low), float(high)
 
 
@@ -36,7 +43,7 @@ def paired_p_value(differences: np.ndarray, groups: Sequence[str]) -> float | No
     """Two-sided, by flipping the sign of whole groups. For yes or no, it is McNemar's test."""
     from scipy.stats import permutation_test  # slow to import
 
-    sums = _by_group(differences, groups)[0]
+    sums = _by_group(differences, groups)
     if len(sums) < 2:
         return None
     if len(sums := sums[sums != 0]) < 2:
@@ -54,6 +61,5 @@ def holm(p_values: Sequence[float]) -> list[float]:
     return adjusted.clip(max=1)[np.argsort(order)].tolist()
 
 
-def _by_group(values: np.ndarray, groups: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
-    numbers = np.unique(groups, return_inverse=True)[1]
-    return np.bincount(numbers, values), np.bincount(numbers)
+def _by_group(values: np.ndarray, groups: Sequence[str]) -> np.ndarray:
+    return np.bincount(np.unique(groups, return_inverse=True)[1], values)

@@ -106,12 +106,12 @@ class Pipeline:
             "version": __version__,
         }
 
-    def run(self, volume: Volume, progress: Progress) -> tuple[Result, Volume]:
-        """The result for a whole volume, and the scores of the echo."""
+    def run(self, volume: Volume, progress: Progress) -> tuple[Result, Detections]:
+        """The result for a whole volume, and the scores and all the candidates behind it."""
         detections = self.detect(self.plan(volume).grid_of(volume), progress)
         accepted, rejected = self.search.choose(detections.candidates)
         instruments = [replace(each, label=label) for label, each in enumerate(accepted, start=1)]
-        return self.result(volume, detections, instruments, rejected), detections.echo
+        return self.result(volume, detections, instruments, rejected), detections
 
     def plan(self, volume: Volume) -> GridPlan:
         """The place and grey scale of a working grid at the model's voxel size."""

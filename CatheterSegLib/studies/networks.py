@@ -4,10 +4,10 @@ from dataclasses import replace
 
 from ..io.models import Model, read_model
 from ..methods.loading import LoadedMethod, load_method
-from ..methods.registry import find_method
+from ..methods.registry import VOTE, find_method
 from ..training.deep.recipes import LossName, Recipe, Stage
 from ..training.request import network_recipe
-from ..utils.progress import add_title
+from ..utils.extras import require
 from ..workbench.compared_methods import Runner
 from .setting import Setting
 
@@ -29,7 +29,7 @@ def slices(setting: Setting) -> list[Runner]:
     """Train a Slice UNet for each gap d1, and run each at every stride."""
     runs, arms = _Runs(setting), []
     for gap in GAPS:
-        model = runs.train_part("slices", f"slices-d{gap}", slice_gap=gap, is_exhaustive=False)
+        model = runs.train_slices(gap)
         arms += [_arm(f"d1={gap}, K={1 / n:g}", model, setting, slice_stride=n) for n in STRIDES]
     return arms
 
@@ -56,6 +56,35 @@ def branches(setting: Setting) -> list[Runner]:
     return [_arm(name, model, setting) for name, model in models.items()]
 
 
+def atrous(setting: Setting) -> list[Runner]:
+    """Train the four 3D networks of Table 1, each by the same stage."""
+    require("monai", "ASPP")
+    runs = _Runs(setting)
+    models = {
+        "Compact-UNet": runs.train_part("pyramid", "compact", is_pyramid=False),
+        **{
+            f"ASPP{kind}": runs.train_part("pyramid", f"aspp-{kind}", is_pyramid=False, atrous=kind)
+            for kind in ("v1", "v2")
+        },
+        "Pyramid-UNet": runs.train_pyramid(),
+    }
+    return [_arm(name, model, setting) for name, model in models.items()]
+
+
+def transfer(setting: Setting) -> list[Runner]:
+    """Train a DF-UNet from the encoder that its preset starts from, and one from scratch."""
+    runs = _Runs(setting)
+    design = runs.recipe.architecture
+    alone = runs.train_direction(design.direction_gap, fuses=True)
+    if runs.recipe.imagenet:
+        runs.recipe = replace(runs.recipe, imagenet=False)
+        models = {"From VGG16": alone, "From scratch": runs.train_part("direction", "no-transfer")}
+    else:
+        transferred = runs.train_part("direction", "transfer", runs.train_slices(design.slice_gap))
+        models = {"From the Slice UNet": transferred, "From scratch": alone}
+    return [_arm(name, model, setting) for name, model in models.items()]
+
+
 def losses(setting: Setting) -> list[Runner]:
     """Each goes on from one FuseNet, for the same number of steps."""
     runs, arms = _Runs(setting), []
@@ -72,7 +101,7 @@ def poi(setting: Setting) -> list[Runner]:
     return [
         _arm("Every patch", model, setting, is_exhaustive=True),
         *(_arm(f"POI, K={1 / n:g}", model, setting, slice_stride=n) for n in STRIDES),
-        Runner.of(_METHOD, setting.model, name="POI, K=0.5, coarse vote", device=setting.device),
+        _arm("POI, K=0.5, coarse vote", model, setting, has_vote=True),
     ]
 
 
@@ -96,6 +125,15 @@ class _Runs:
         """The preset's first stage for that part."""
         return next(stage for stage in self.recipe.stages if stage.part == part)
 
+    def train_slices(self, gap: int) -> Model:
+        """A Slice UNet alone, with this d1."""
+        return self.train_part("slices", f"slices-d{gap}", slice_gap=gap, is_exhaustive=False)
+
+    def train_pyramid(self) -> Model:
+        """The Pyramid-UNet, in one model with the DF-UNet that it will be fused with."""
+        direction = self.train_direction(self.recipe.architecture.direction_gap, fuses=True)
+        return self.train_part("pyramid", "pyramid", direction)
+
     def train_direction(self, gap: int, fuses: bool) -> Model:
         """A DF-UNet alone, with this d2."""
         name = f"direction-d{gap}" + ("" if fuses else "-one-axis")
@@ -104,7 +142,7 @@ class _Runs:
     def train_up_to_fusenet(self) -> dict[str, Model]:
         """Each run starts from the last, and leaves alone the parts that it does not train."""
         direction = self.train_direction(self.recipe.architecture.direction_gap, fuses=True)
-        pyramid = self.train_part("pyramid", "pyramid", direction)
+        pyramid = self.train_pyramid()
         return {
             "Pyramid-UNet": pyramid,
             "DF-UNet": direction,
@@ -122,32 +160,23 @@ class _Runs:
         self, name: str, stages: tuple[Stage, ...], start: Model | None, **design: object
     ) -> Model:
         """Run the stages in the folder `name`, with `design` changing the architecture."""
-        from ..training.deep.training import train
-
-        setting = self._setting
-        architecture = replace(self.recipe.architecture, **{"is_exhaustive": True, **design})
-        path = train(
-            replace(self.recipe, architecture=architecture, stages=stages),
-            setting.runs / name,
-            setting.device,
-            add_title(setting.progress, name),
-            setting.training_cases,
-            start,
-            cache=setting.runs / f"examples-{self.recipe.voxel_mm}-{setting.seed}",
-        )
-        return read_model(path)
+        architecture = self.recipe.architecture.vary(**{"is_exhaustive": True, **design})
+        recipe = replace(self.recipe, architecture=architecture, stages=stages)
+        return read_model(self._setting.train_network(recipe, name, start))
 
 
 def _given_model(setting: Setting) -> Model:
     return load_method(_METHOD, setting.model, setting.device).model
 
 
-def _arm(name: str, model: Model, setting: Setting, **design: object) -> Runner:
-    """As in the paper, the Slice UNet only chooses patches, and has no vote on their scores."""
+def _arm(
+    name: str, model: Model, setting: Setting, *, has_vote: bool = False, **design: object
+) -> Runner:
+    """As in the paper, the Slice UNet only chooses patches, unless it `has_vote`."""
     from ..methods.fusenet.inference import PoiFuseNetPredictor
 
     model = replace(model, architecture=model.architecture | design)
-    predictor = PoiFuseNetPredictor(model, setting.device, coarse_fraction=0)
+    predictor = PoiFuseNetPredictor(model, setting.device).without(() if has_vote else [VOTE])
     steps = sum(stage["steps"] for stage in model.training["stages"])
     record = {"steps of its last run": str(steps), "simulated": str(model.training["cases"])}
     return Runner(name, LoadedMethod(find_method(_METHOD), model, predictor, record))

@@ -4,8 +4,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..dataset import Dataset
+from ..io.models import Model
+from ..training.deep.recipes import Recipe
 from ..training.request import TrainingOptions
-from ..utils.progress import Progress, silent
+from ..utils.progress import Progress, add_title, silent
 
 
 @dataclass(frozen=True)
@@ -18,3 +20,17 @@ class Setting(TrainingOptions):
     """Replaces the shipped model, in the studies that train nothing."""
     training_cases: Dataset = ()
     progress: Progress = silent
+
+    def train_network(self, recipe: Recipe, name: str, start: Model | None = None) -> Path:
+        """Train in the run `name`, on the simulated volumes that all runs share."""
+        from ..training.deep.training import train
+
+        return train(
+            recipe,
+            self.runs / name,
+            self.device,
+            add_title(self.progress, name),
+            self.training_cases,
+            start,
+            cache=self.runs / f"examples-{recipe.voxel_mm}-{self.seed}",
+        )

@@ -18,7 +18,7 @@ from ..dataset.problems import Problems
 from ..io.cases import CaseFiles
 from ..methods.classic.cascade import prominence
 from ..methods.classic.classifiers import CLASSIFIERS, Classifier
-from ..methods.classic.features import PAPER_SCALES, FeatureImage, Scales
+from ..methods.classic.features import FAMILIES, PAPER_SCALES, FeatureImage, Scales, list_features
 from ..preprocessing.grid import Grid, to_working_grid
 from ..training.classic.recipe import ClassicRecipe
 from ..training.classic.samples import Samples, draw_samples
@@ -36,7 +36,8 @@ HELD_OUT_FRACTION = 0.3
 # Less prominent voxels are blood or flat tissue. Every arm calls them background.
 MIN_PROMINENCE = 0.1
 _RECIPE = ClassicRecipe()
-_FEATURES = _RECIPE.features()
+_FAMILIES = PAPER_SCALES | {"frangi": FAMILIES["frangi"].paper_scales}
+_FEATURES = list_features(_FAMILIES)
 
 
 def scales(setting: Setting) -> list["VoxelClassifier"]:
@@ -49,8 +50,8 @@ def scales(setting: Setting) -> list["VoxelClassifier"]:
 
 
 def families(setting: Setting) -> list["VoxelClassifier"]:
-    """AdaBoost on all the families of features together, and then on each alone."""
-    choices = {"fusion": PAPER_SCALES} | {name: {name: s} for name, s in PAPER_SCALES.items()}
+    """AdaBoost on all the families of features together, on each alone, and on Frangi's filter."""
+    choices = {"fusion": PAPER_SCALES} | {name: {name: s} for name, s in _FAMILIES.items()}
     return [_learn(name, setting, choice) for name, choice in choices.items()]
 
 

@@ -7,9 +7,10 @@ from time import perf_counter
 from typing import Any, Protocol
 
 from ..core.case import Case
-from ..core.result import Result
+from ..core.result import Instrument, Result
 from ..core.volume import Volume
 from ..dataset.problems import Problems
+from ..evaluation.matching import Matches, match_instruments
 from ..evaluation.metrics import Scores, score_case
 from ..inference.pipeline import Pipeline
 from ..inference.search import SearchOptions
@@ -31,6 +32,14 @@ class Answer:
     has_mask: bool = True
     has_curves: bool = True
     note: str = ""
+    rejected: Sequence[Instrument] = ()
+    """All the candidates that were not accepted. A result keeps only the best few."""
+
+    def matches(self, reference: Case) -> Matches | None:
+        """Which of its candidates are true, if it gives curves."""
+        if not self.has_curves:
+            return None
+        return match_instruments(self.result.instruments, self.rejected, reference)
 
     def scores(self, reference: Case) -> Scores:
         """Judge the answer against the truth.
@@ -141,5 +150,6 @@ class Runner:
             )
             self._is_warm = True
         start_s = perf_counter()
-        result, voxel_scores = pipeline.run(volume, progress)
-        return Answer(result, perf_counter() - start_s, voxel_scores)
+        result, found = pipeline.run(volume, progress)
+        rejected = found.candidates[len(result.instruments) :]
+        return Answer(result, perf_counter() - start_s, found.echo, rejected=rejected)

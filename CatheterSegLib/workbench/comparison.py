@@ -79,6 +79,7 @@ def compare(
                     is_answered=has_answer(answer.result),
                     overlay=Overlay.of(answer.result, case),
                     note=answer.note,
+                    matches=answer.matches(case),
                 )
             )
     return Evaluation(tuple(rows), {each.name: [each.provenance()] for each in compared_methods})

@@ -5,6 +5,7 @@ import pytest
 import torch
 from case_folders import read_table, tube_case, write_cases
 
+from CatheterSegLib import segment
 from CatheterSegLib.cli import main
 from CatheterSegLib.dataset import read_dataset
 from CatheterSegLib.io.models import read_model
@@ -49,12 +50,12 @@ def test_the_2019_classifiers_differ_only_as_named(a_setting, cases):
     assert all(row.scores.f1 > 0.6 and row.scores.found is None for row in evaluation.rows)
     sizes = {arm.name: arm.facts["features"] for arm in voxels.scales(a_setting)}
     assert (len(sizes), sizes["hessian SS-11"], sizes["hessian MS-11"]) == (24, 6, 18)
-    assert [arm.facts["features"] for arm in voxels.families(a_setting)] == [100, 12, 24, 16, 48]
+    assert [arm.facts["features"] for arm in voxels.families(a_setting)] == [100, 12, 24, 16, 48, 4]
 
 
 def test_each_trained_2021_arm_gives_scores_of_its_own(a_setting):
     volume = tube_case(0).volume
-    for name in ("slices", "directions", "networks", "losses"):
+    for name in ("slices", "directions", "transfer", "aspp", "networks", "losses"):
         arms = STUDIES[f"2021-{name}"].arms(a_setting)
         scores = {arm.run(volume).voxel_scores.voxels.tobytes() for arm in arms}
         assert len(scores) == len(arms) > 1, name
@@ -63,6 +64,15 @@ def test_each_trained_2021_arm_gives_scores_of_its_own(a_setting):
     for part, run in (("direction", "direction-d3"), ("pyramid", "pyramid")):
         alone = read_model(a_setting.runs / run / "model.npz").arrays
         assert all(np.array_equal(ensemble[n], alone[n]) for n in alone if f".{part}." in n)
+
+
+def test_the_additions_lead_from_the_paper_to_our_method(tmp_path):
+    volume, arms = tube_case(0).volume, STUDIES["2021-additions"].arms(Setting(tmp_path))
+    assert [arm.name for arm in arms][:3] == ["As published", "And patches", "And vote"]
+    assert arms[-2].provenance()["without"] == ["outline"]
+    for arm, as_published in ((arms[0], True), (arms[-1], False)):
+        whole = segment(volume, "poi-fusenet", as_published=as_published)
+        assert np.array_equal(arm.run(volume).result.mask, whole.mask)
 
 
 def test_without_direction_fusion_the_planes_stay_apart():

@@ -1,8 +1,11 @@
 """A researcher's own function, or its saved probabilities, in our pipeline."""
 
 import json
+import re
 import sys
 from dataclasses import replace
+from pathlib import Path
+from runpy import run_path
 
 import numpy as np
 import pytest
@@ -43,6 +46,16 @@ def test_the_true_mask_survives_the_pipeline(a_case):
     assert scores.found
     assert scores.tip_error_mm < 3
     assert result.provenance["method"].endswith("test_own_function:<lambda>")
+
+
+def test_the_manual_s_monai_network_is_trained_and_run(a_module):
+    manual = (Path(__file__).parents[3] / "docs/research.md").read_text(encoding="utf-8")
+    source = re.search(r"```python\n(import monai.*?)```", manual, re.DOTALL)[1]
+    (a_module / "mine.py").write_text(source.replace("range(600)", "range(2)"))
+    write_cases(a_module / "training", "a")
+    run_path("mine.py", run_name="__main__")
+    assert main(["probabilities", "training", "-o", "maps", "--method", "mine:predict"]) == 0
+    assert read_volume("maps/a.probabilities.nrrd").voxels.std() > 0
 
 
 def test_a_wire_finer_than_the_working_grid_is_found():

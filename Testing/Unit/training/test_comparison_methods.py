@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+import numpy as np
 import pytest
 from case_folders import read_table, tube_case, write_cases
 
@@ -10,6 +11,9 @@ from CatheterSegLib.cli import main
 from CatheterSegLib.dataset import read_dataset
 from CatheterSegLib.io.models import read_model
 from CatheterSegLib.methods.registry import METHODS
+from CatheterSegLib.training.classic import training as classic_training
+from CatheterSegLib.training.classic.recipe import RECIPES as CLASSIC_RECIPES
+from CatheterSegLib.training.deep import training_module
 from CatheterSegLib.training.deep.recipes import RECIPES
 from CatheterSegLib.training.request import Request, train
 
@@ -49,7 +53,9 @@ def test_a_network_trains_and_scores_the_whole_grid(method, cases, tmp_path, mon
     assert (result.provenance["method"], result.mask.shape) == (method, volume.voxels.shape)
 
 
-def test_gf_svm_is_cross_validated_without_shipped_weights(cases, tmp_path):
+def test_gf_svm_is_cross_validated_without_shipped_weights(cases, tmp_path, monkeypatch):
+    monkeypatch.setattr(classic_training, "ROUNDS", 1)
+    monkeypatch.setitem(CLASSIC_RECIPES, "gf-svm", replace(CLASSIC_RECIPES["gf-svm"], voxel_mm=1.5))
     options = ["--method", "gf-svm", "--folds", "3", "--simulated", "0", "--as-published"]
     assert main(["evaluate", str(cases), "-o", str(tmp_path), *options]) == 0
     rows = read_table(tmp_path / "cases.csv")
@@ -61,3 +67,29 @@ def test_gf_svm_is_cross_validated_without_shipped_weights(cases, tmp_path):
         {"gabor": [7]},
     )
     assert model.training["as_published"]
+
+
+@pytest.mark.parametrize("as_published", [False, True])
+@pytest.mark.parametrize("method", ["classic", "poi-fusenet"])
+def test_the_papers_methods_get_a_verifier_unless_as_published(
+    method, as_published, cases, tmp_path, monkeypatch
+):
+    def train_verifier(model, score, examples, _progress):
+        assert score(examples[0].grid(model.voxel_mm)).echo.shape == examples[0].image.shape
+        return replace(model, verifier={"examples": np.array(len(examples))})
+
+    monkeypatch.setattr(training_module, "MIN_EXAMPLES", 3)
+    monkeypatch.setattr(training_module, "train_verifier", train_verifier)
+    monkeypatch.setattr(classic_training, "ROUNDS", 1)
+    classic = replace(CLASSIC_RECIPES["classic"], scales={"frangi": [3]}, voxel_mm=1.5)
+    monkeypatch.setitem(CLASSIC_RECIPES, "classic", classic)
+    stages = tuple(replace(s, steps=1, batch=2, size=16) for s in RECIPES["compact"].stages[:2])
+    monkeypatch.setitem(RECIPES, "paper", replace(RECIPES["compact"], stages=stages, voxel_mm=3.0))
+    monkeypatch.setitem(RECIPES, "compact", RECIPES["paper"])
+
+    request = Request(method, tmp_path, read_dataset(cases), simulated=0, as_published=as_published)
+    model = read_model(train(request))
+    assert model.verifier == ({} if as_published else {"examples": 3})
+    if method == "poi-fusenet":
+        assert model.architecture.get("is_as_published", False) == as_published
+        assert (tmp_path / "false-alarms.npz").exists() != as_published

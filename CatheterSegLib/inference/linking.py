@@ -7,7 +7,8 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import min_weight_full_bipartite_matching
 
 from ..core.result import Instrument
-from .tracks import MAX_BRIDGED_FRAMES, mismatch
+from .identity import mismatch, unlikeness
+from .tracks import MAX_BRIDGED_FRAMES
 
 Place = tuple[int, int]
 """A frame, and a candidate's index in it."""
@@ -15,6 +16,7 @@ Place = tuple[int, int]
 # Costs are in the units of `mismatch`, on which 1 is as far as an instrument can move in a frame.
 _END_COST = 0.7
 _GAP_COST = 0.2
+_UNLIKE_COST = 0.7
 _WORTH = 1.5
 
 
@@ -42,7 +44,9 @@ def link(frames: Sequence[Sequence[Instrument]], is_barrier: Sequence[bool]) -> 
         for gap, later in enumerate(range(frame + 1, len(frames))[: MAX_BRIDGED_FRAMES + 1]):
             for n, other in enumerate(frames[later]):
                 if (cost := mismatch(candidate, other)) <= 1:
-                    costs[own, number_of[later, n]] = cost + gap * _GAP_COST
+                    costs[own, number_of[later, n]] = (
+                        cost + gap * _GAP_COST + _UNLIKE_COST * unlikeness(candidate, other)
+                    )
                     costs[count + number_of[later, n], count + own] = 0
             if is_barrier[later]:
                 break

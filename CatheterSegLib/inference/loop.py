@@ -1,14 +1,15 @@
 """From the candidates of all frames to each frame's instruments."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from ..core.result import Instrument
-from .identity import Labels, runs_same_way
+from .identity import Labels, runs_same_way, sidestep_mm
 from .linking import Place, link
 from .search import SearchOptions
 from .smoothing import between, smooth
@@ -16,6 +17,9 @@ from .tracks import EXPECTED_FRACTION, as_bridged, turn_round
 
 # A candidate's own confidence counts this much, and those before and after it share the rest.
 _OWN_WEIGHT = 0.6
+# Unseen, an instrument moves aside by at most this times its usual pace, give or take the noise.
+_PACE_FACTOR, _NOISE_MM = 1.25, 1.5
+_MIN_STEPS = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,6 +53,15 @@ class _Track:
     def __post_init__(self) -> None:
         self.frames = range(min(self.seen), max(self.seen) + 1)
 
+    @cached_property
+    def instruments(self) -> dict[int, Instrument]:
+        return {frame: each.instrument for frame, each in self.seen.items()}
+
+    def can_return_as(self, later: "_Track") -> bool:
+        lost, found = self.frames[-1], later.frames[0]
+        pace_mm = _pace_mm(self.instruments | later.instruments)
+        return _can_reach(self.instruments[lost], later.instruments[found], found - lost, pace_mm)
+
     def overlaps(self, other: "_Track") -> bool:
         return self.frames.start < other.frames.stop and other.frames.start < self.frames.stop
 
@@ -62,7 +75,8 @@ def resolve(sightings: Sequence[Sighting], search: SearchOptions) -> list[list[T
     """Each frame's instruments: the steadiest track's first, and the bridged ones last."""
     is_barrier = [each.is_corrected or not each.follows_last for each in sightings]
     tracks: list[_Track] = []
-    for chain in link([each.candidates for each in sightings], is_barrier):
+    chains = link([each.candidates for each in sightings], is_barrier)
+    for chain in (piece for whole in chains for piece in _cut_at_jumps(whole, sightings)):
         if (strength := _strength(chain, sightings, search)) is not None:
             tracks += _split_at_corrections(_orient(chain, sightings), strength, sightings)
     tracks.sort(key=lambda track: -track.strength)
@@ -79,6 +93,27 @@ def resolve(sightings: Sequence[Sighting], search: SearchOptions) -> list[list[T
         ]
         for found, sighting in zip(frames, sightings, strict=True)
     ]
+
+
+def _cut_at_jumps(chain: list[Place], sightings: Sequence[Sighting]) -> list[list[Place]]:
+    """After a dropout, a curve that lies further aside than this one could have got is another."""
+    seen = {frame: sightings[frame].candidates[index] for frame, index in chain}
+    pace_mm, pieces = _pace_mm(seen), [chain[:1]]
+    for (before, _), (after, index) in pairwise(chain):
+        if not _can_reach(seen[before], seen[after], after - before, pace_mm):
+            pieces.append([])
+        pieces[-1].append((after, index))
+    return pieces
+
+
+def _pace_mm(seen: Mapping[int, Instrument]) -> float:
+    """How far it usually moves aside in a frame. Without steps to judge by, any move could be."""
+    steps_mm = [sidestep_mm(each, seen[n + 1]) for n, each in seen.items() if n + 1 in seen]
+    return float(np.median(steps_mm)) if len(steps_mm) >= _MIN_STEPS else np.inf
+
+
+def _can_reach(last: Instrument, next_: Instrument, frames: int, pace_mm: float) -> bool:
+    return frames == 1 or sidestep_mm(last, next_) <= _NOISE_MM + _PACE_FACTOR * pace_mm * frames
 
 
 def _strength(
@@ -151,25 +186,31 @@ def _label(tracks: list[_Track]) -> None:
     """In the order of their arrival. What runs into a user's instrument takes its label."""
     labels, users = Labels(), [track for track in tracks if track.label]
     # Noted as if they had been lost there, so that they go to nothing elsewhere.
-    labels.note(track.seen[track.frames[0]].instrument for track in reversed(users))
+    labels.note(track.instruments[track.frames[0]] for track in reversed(users))
+    latest: dict[int, _Track] = {}
     for track in sorted(tracks, key=lambda track: track.frames[0]):
-        first, last = (track.seen[track.frames[end]].instrument for end in (0, -1))
+        first, last = (track.instruments[track.frames[end]] for end in (0, -1))
         if not track.label:
-            taken = {other.label for other in tracks if other.label and other.overlaps(track)}
+            taken = {
+                other.label or 0 for other in (*users, *latest.values()) if other.overlaps(track)
+            }
             is_led_on = any(other.frames.start == track.frames.stop for other in users)
-            track.label = labels.choose(last if is_led_on else first, taken)
+            near = labels.lost_near(last if is_led_on else first, taken)
+            within_reach = (n for n in near if n not in latest or latest[n].can_return_as(track))
+            track.label = next(within_reach, None) or labels.unused(taken)
+        latest[track.label] = track
         labels.note([replace(last, label=track.label)])
 
 
 def _fill_and_smooth(track: _Track, sightings: Sequence[Sighting]) -> dict[int, Tracked]:
-    seen = {frame: each.instrument for frame, each in track.seen.items()}
-    is_free = [
+    seen = track.instruments
+    is_free = {
         frame
         for frame in seen
         if sightings[frame].follows_last
         and _is_followed(frame, sightings)
         and not sightings[frame].is_corrected
-    ]
+    }
     smoothed = smooth(seen, is_free)
     filled = {frame: Tracked(smoothed[frame], track.seen[frame].source) for frame in seen}
     for before, after in pairwise(seen):

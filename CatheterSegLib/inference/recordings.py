@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.spatial.distance import cdist
+from scipy.spatial import KDTree
 
 from ..core.recording import Recording
 from ..core.result import Instrument, Result
@@ -17,6 +17,9 @@ from .loop import Sighting, Tracked, is_plausible, resolve
 from .pipeline import Pipeline
 from .search import MAX_REJECTED
 from .tracking import FrameSearch, View
+
+# What lies this far past a tip that was trimmed loses its mask.
+_CUT_MM = 1.5
 
 
 class _PackedMask:
@@ -128,16 +131,18 @@ class RecordingTracker(FrameSearch):
 
 
 def _draw(tracked: Sequence[Tracked], frames: Sequence[_Frame], grid: Volume) -> np.ndarray:
-    """Where two masks overlap, the earlier instrument wins. A bridged one moves with its curve."""
+    """Where two masks overlap, the earlier instrument wins."""
     mask = np.zeros(grid.voxels.shape, np.uint8)
     for instrument, (frame, index) in reversed(tracked):
         voxels_kji = frames[frame].masks[index].voxels_kji()
-        if instrument.is_bridged:
-            source_ras = frames[frame].sighting.candidates[index].centreline_ras
-            places = cdist(instrument.centreline_ras, source_ras).argmin(axis=1)
-            moves_kji = grid.to_kji(instrument.centreline_ras) - grid.to_kji(source_ras[places])
-            voxels_kji = voxels_kji + moves_kji.mean(axis=0).round().astype(int)
+        line_ras = instrument.centreline_ras
+        found_ras = frames[frame].sighting.candidates[index].centreline_ras
+        if instrument.is_bridged:  # the last mask moves with the curve
+            move_mm = line_ras.mean(axis=0) - found_ras.mean(axis=0)
+            voxels_kji = grid.to_kji(grid.to_ras(voxels_kji) + move_mm).round().astype(int)
             voxels_kji = voxels_kji[((voxels_kji >= 0) & (voxels_kji < mask.shape)).all(axis=1)]
+        elif (is_cut := KDTree(line_ras).query(found_ras)[0] > _CUT_MM).any():
+            voxels_kji = voxels_kji[~is_cut[KDTree(found_ras).query(grid.to_ras(voxels_kji))[1]]]
         mask[tuple(voxels_kji.T)] = instrument.label
     return mask
 

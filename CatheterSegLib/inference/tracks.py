@@ -7,7 +7,7 @@ import numpy as np
 import scipy  # loads `optimize`, which is slow to import, only if it is used
 
 from ..core.result import Instrument
-from .identity import Labels, mismatch, runs_same_way
+from .identity import Labels, mismatch, runs_same_way, unlikeness
 from .search import MAX_REJECTED, SearchOptions
 
 MAX_BRIDGED_FRAMES = 2
@@ -15,7 +15,7 @@ MAX_BRIDGED_FRAMES = 2
 EXPECTED_FRACTION = 0.3
 # A settled track turns round once more frames in a row than this name the other end as the tip.
 MAX_TIP_VOTES = 4
-_UNMATCHED_COST = 1.2
+_UNMATCHED_COST = 1.4
 
 
 @dataclass(frozen=True, eq=False)
@@ -109,7 +109,8 @@ class Tracks:
         taken = {track.instrument.label for track in kept if track in tracks}
         for index, track in enumerate(kept):
             if track not in tracks:
-                taken.add(label := self._labels.choose(track.instrument, taken))
+                near = self._labels.lost_near(track.instrument, taken)
+                taken.add(label := near[0] if near else self._labels.unused(taken))
                 kept[index] = replace(track, instrument=replace(track.instrument, label=label))
         self._tracks, instruments = kept, tuple(track.instrument for track in kept)
         self._labels.note(instruments)
@@ -119,7 +120,12 @@ class Tracks:
         if not (self._tracks and candidates):
             return {}
         moves = np.array([[mismatch(t.instrument, c) for c in candidates] for t in self._tracks])
-        doubts = np.array([1 - each.confidence for each in candidates])
+        doubts = np.array(
+            [
+                [unlikeness(t.instrument, c) + 1 - c.confidence for c in candidates]
+                for t in self._tracks
+            ]
+        )
         # A track may go unmatched, or a lost one would take its neighbour's curve.
         unmatched = np.full((len(moves), len(moves)), _UNMATCHED_COST)
         costs = np.hstack([np.where(moves <= 1, moves + doubts / 2, 1e3), unmatched])

@@ -51,12 +51,12 @@ class Canvas:
             for size, fill in ((radius + 1, "black"), (radius, colour)):
                 self._draw.ellipse((x - size, y - size, x + size, y + size), fill)
 
-    def ring(self, place: np.ndarray, colour: Colour, text: str = "") -> None:
-        """Around a place, which stays visible."""
+    def ring(self, place: np.ndarray, colour: Colour, text: str = "", side: int = 1) -> None:
+        """Around a place, which stays visible. The text is to the right, or with -1 the left."""
         ((x, y),) = self._pixels(place)
         for size, width, fill in ((14, 4, "black"), (13, 2, colour)):
             self._draw.ellipse((x - size, y - size, x + size, y + size), None, fill, width)
-        self._write((x + 19, y), text, colour, "lm")
+        self._write((x + 19 * side, y), text, WHITE, "lm" if side > 0 else "rm")
 
     def cross(self, place: np.ndarray, text: str) -> None:
         """With an open middle. A place outside the picture is marked at its edge, and says so."""

@@ -68,7 +68,8 @@ class Plane:
             places, colour = self._places(each.centreline_ras), colour_of(each.label)
             canvas.dots(places[4::3][is_near[4::3]], colour, 1)
             if is_near[0] and not each.tip_is_out_of_view:
-                canvas.ring(places[0], colour, tip_text(each))
+                away_from_shaft = 1 if places[0, 0] >= places[:12, 0].mean() else -1
+                canvas.ring(places[0], colour, tip_text(each), away_from_shaft)
         if target_ras is not None:
             away_mm = abs((target_ras - self.centre_ras) @ normal)
             canvas.cross(self._places(target_ras), target_text(away_mm))
@@ -82,7 +83,7 @@ class Plane:
 
 def tip_text(instrument: Instrument) -> str:
     """Its label, and why its tip may be wrong."""
-    doubt = " bridged" if instrument.is_bridged else " tip?" * instrument.is_tip_doubtful
+    doubt = ", bridged" if instrument.is_bridged else ", tip in doubt" * instrument.is_tip_doubtful
     return f"{instrument.label}{doubt}"
 
 

@@ -50,8 +50,8 @@ def _ticks(most: float, min_step: float) -> np.ndarray:
 
 
 def _line(label: int, xs: np.ndarray, ys: np.ndarray) -> str:
-    """Darker than on echo, to show on paper. Its number stands at its end."""
-    colour = "#" + "".join(f"{round(170 * part):02x}" for part in instrument_colour(label))
+    """Its number stands at its end."""
+    colour = "#" + "".join(f"{round(255 * part):02x}" for part in instrument_colour(label))
     shown = np.flatnonzero(~np.isnan(ys))
     is_joined = np.diff(shown, prepend=-2) == 1
     points = [f"{xs[n]:.1f} {ys[n]:.1f}" for n in shown]

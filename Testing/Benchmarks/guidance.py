@@ -12,7 +12,7 @@ from tempfile import TemporaryDirectory
 from time import perf_counter
 
 import numpy as np
-from tracking import load_loop, pair_up
+from tracking import FIRST_SEED, FRAMES, load_loop, pair_up
 
 from CatheterSegLib import Instrument, read_volume, segment, track_recording, write_report
 from CatheterSegLib.core.curves import heading, unit
@@ -31,6 +31,7 @@ from CatheterSegLib.simulation import demo_case, draw_scene, render
 from CatheterSegLib.utils.tensors import choose_device, to_array, to_tensor
 
 MAX_FRAME_MS, MAX_REPORT_S = 30, 2
+FIRST_HEART_SEED = 1000
 
 
 def hearts(first_seed):
@@ -73,10 +74,19 @@ def measure_volumes(number, seed, errors, counts):
             line_ras, true_ras = found.centreline_ras, case.centrelines_ras[0]
             direction = unit(heading(true_ras) + rng.normal(0, 0.3, 3))
             offset_mm = rng.uniform(10, 30) * direction
-            angle_rad, distance_mm = np.arccos(direction @ heading(true_ras)), np.linalg.norm(offset_mm)
-            truth = distance_mm, np.degrees(angle_rad), distance_mm * np.sin(min(angle_rad, np.pi / 2))
+            angle_rad, distance_mm = (
+                np.arccos(direction @ heading(true_ras)),
+                np.linalg.norm(offset_mm),
+            )
+            truth = (
+                distance_mm,
+                np.degrees(angle_rad),
+                distance_mm * np.sin(min(angle_rad, np.pi / 2)),
+            )
             names = "Distance to the target (mm)", "Angle to the target (deg)", "Miss (mm)"
-            for name, error in zip(names, np.subtract(aim_at(line_ras, true_ras[0] + offset_mm), truth), strict=True):
+            for name, error in zip(
+                names, np.subtract(aim_at(line_ras, true_ras[0] + offset_mm), truth), strict=True
+            ):
                 errors[name].append(error)
             wall_mm, true_mm = wall_ahead_mm(case.volume, line_ras), true_wall_mm(scene, line_ras)
             said, there = ("no wall" if mm is None else "a wall" for mm in (wall_mm, true_mm))
@@ -89,7 +99,7 @@ def measure_volumes(number, seed, errors, counts):
 def measure_loops(number, seed, cache, errors):
     """For each track of at least four frames, over the frames in which it is found."""
     for loop in (load_loop(seed + n, cache) for n in range(number)):
-        tracks = defaultdict(lambda frames=len(loop): [[None] * frames, [None] * frames])
+        tracks = defaultdict(lambda: [[None] * FRAMES, [None] * FRAMES])
         results = track_recording([volume for volume, *_ in loop])
         for frame, (result, (_, lines_ras, _)) in enumerate(zip(results, loop, strict=True)):
             for each, index in pair_up(result.instruments, lines_ras):
@@ -108,7 +118,11 @@ def measure_loops(number, seed, cache, errors):
 def measure_cost(volume):
     """Prints the medians, and returns whether both meet their targets."""
     result = segment(volume)
-    line_ras, straightener, axes = result.instruments[0].centreline_ras, Straightener(), SteadyAxes()
+    line_ras, straightener, axes = (
+        result.instruments[0].centreline_ras,
+        Straightener(),
+        SteadyAxes(),
+    )
 
     def guide(_):
         grey_scale = GreyScale.of(volume)
@@ -136,16 +150,15 @@ def median_s(work, repeats):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--volumes", type=int, default=150)
+    parser.add_argument("--volumes", type=int, default=120)
     parser.add_argument("--loops", type=int, default=50)
-    parser.add_argument("--seed", type=int, default=70_000)
     parser.add_argument("--cache", type=Path, help="as for tracking.py")
     parser.add_argument("--time", metavar="VOLUME", type=Path, help="only time it, on this volume")
     arguments, errors, counts = parser.parse_args(), defaultdict(list), Counter()
     if arguments.time:
         return int(not measure_cost(read_volume(arguments.time)))
-    measure_volumes(arguments.volumes, arguments.seed, errors, counts)
-    measure_loops(arguments.loops, arguments.seed, arguments.cache, errors)
+    measure_volumes(arguments.volumes, FIRST_HEART_SEED, errors, counts)
+    measure_loops(arguments.loops, FIRST_SEED, arguments.cache, errors)
     print("| Measurement | Count | Median error | 90th percentile |\n|---|---|---|---|")
     for name, values in errors.items():
         median, high = np.percentile(np.abs(values), [50, 90])

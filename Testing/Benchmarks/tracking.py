@@ -8,21 +8,21 @@ import argparse
 import pickle
 import sys
 from collections import Counter, defaultdict
+from itertools import product
 from pathlib import Path
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 from scipy.spatial import KDTree
 
-from CatheterSegLib import Tracker, segment, track_recording
+from CatheterSegLib import Tracker, track_recording
 from CatheterSegLib.core.curves import FOUND_WITHIN_MM, tangents
 from CatheterSegLib.simulation.traffic import simulate_traffic
 
-FRAMES = 12
+FRAMES, FIRST_SEED = 12, 70_000
 WAYS = {
     "file": track_recording,
     "live": lambda volumes: map(Tracker().update, volumes),
-    "alone": lambda volumes: map(segment, volumes),
 }
 
 
@@ -38,12 +38,18 @@ def load_loop(seed, cache):
     return loop
 
 
-def pair_up(instruments, lines_ras):
-    """Each reported curve with the true one that it lies on, one to one."""
+def pair_up(instruments, lines_ras, last_labels=()):
+    """Each reported curve with the true one that it lies on, one to one.
+
+    As in CLEAR MOT, a true curve keeps the label that it had for as long as that still lies on it.
+    """
     away_mm = np.array(
         [[np.median(KDTree(t).query(i.centreline_ras)[0]) for t in lines_ras] for i in instruments]
     ).reshape(len(instruments), len(lines_ras))
-    pairs = zip(*linear_sum_assignment(away_mm.clip(max=2 * FOUND_WITHIN_MM)), strict=True)
+    costs = away_mm.clip(max=2 * FOUND_WITHIN_MM)
+    for (n, each), (m, label) in product(enumerate(instruments), enumerate(last_labels)):
+        costs[n, m] -= 100 * (each.label == label and away_mm[n, m] <= FOUND_WITHIN_MM)
+    pairs = zip(*linear_sum_assignment(costs), strict=True)
     return [(instruments[n], m) for n, m in pairs if away_mm[n, m] <= FOUND_WITHIN_MM]
 
 
@@ -55,14 +61,15 @@ def is_reversed(line_ras, true_ras):
 def score(frames, truths):
     """The counts of one loop, and its tip errors."""
     counts, errors_mm, ways = Counter(), [], defaultdict(set)
-    first_shown, first_found = {}, {}
+    first_shown, first_found, last_labels = {}, {}, {}
     for frame, (instruments, (lines_ras, identities)) in enumerate(
         zip(frames, truths, strict=True)
     ):
-        pairs = pair_up(instruments, lines_ras)
+        pairs = pair_up(instruments, lines_ras, list(map(last_labels.get, identities)))
         counts.update(shown=len(lines_ras), found=len(pairs), false=len(instruments) - len(pairs))
         first_shown = dict.fromkeys(identities, frame) | first_shown
         for each, index in pairs:
+            last_labels[identities[index]] = each.label
             first_found.setdefault(identities[index], frame)
             ways[identities[index], each.label].add(
                 is_reversed(each.centreline_ras, lines_ras[index])
@@ -96,7 +103,7 @@ def describe(counts, errors_mm, loops):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--loops", type=int, default=50)
-    parser.add_argument("--seed", type=int, default=70_000, help="of the first loop")
+    parser.add_argument("--seed", type=int, default=FIRST_SEED, help="of the first loop")
     parser.add_argument("--ways", nargs="+", choices=WAYS, default=["file", "live"])
     parser.add_argument("--cache", type=Path, help="a folder that keeps the simulated loops")
     arguments = parser.parse_args()

@@ -83,8 +83,7 @@ def searched_voxels(monkeypatch):
     return sizes
 
 
-def test_a_moving_catheter_is_followed_in_small_boxes(frames, searched_voxels, monkeypatch):
-    monkeypatch.setattr(tracking, "FRAMES_BETWEEN_SEARCHES", 3)
+def test_a_moving_catheter_is_followed_in_small_boxes(frames, searched_voxels):
     assert np.linalg.norm(frames[0].centrelines_ras[0][0] - frames[3].centrelines_ras[0][0]) > 1
     tracker = Tracker()
     for case in frames:
@@ -160,3 +159,24 @@ def test_a_tip_that_is_kept_against_a_frames_choice_is_in_doubt():
     (first,), (second,) = followed([sure], [turned])
     assert (first.is_tip_doubtful, second.is_tip_doubtful) == (False, True)
     assert np.array_equal(first.tip_ras, second.tip_ras)
+
+
+@pytest.mark.parametrize(("y_mm", "label"), [(2, 1), (19, 2)])
+def test_a_lost_label_returns_only_near_where_it_was_lost(y_mm, label):
+    *_, (last,) = followed([a_line(0)], *[[]] * (MAX_BRIDGED_FRAMES + 1), [a_line(y_mm)])
+    assert last.label == label
+
+
+def test_a_curve_that_crosses_a_lost_one_does_not_take_its_label():
+    across = Instrument(np.linspace([15, -6, 3], [15, 6, 3], 13), 1.0, 0.9)
+    _, second = followed([a_line(0)], [across])
+    assert [(each.label, each.is_bridged) for each in second] == [(2, False), (1, True)]
+
+
+def test_a_new_instrument_is_reported_within_three_frames():
+    tracker = Tracker(lambda volume: volume.voxels > 100)
+    far = np.linspace(tubes.at(20, 33, 46), tubes.at(20, 33, 30), 17)
+    near = np.linspace(tubes.at(4, 3, 20), tubes.at(4, 3, 3), 18)
+    assert len(tracker.update(tubes.echo(near, None)).instruments) == 1
+    counts = [len(tracker.update(tubes.echo(near, far)).instruments) for _ in range(3)]
+    assert counts[-1] == 2

@@ -28,6 +28,7 @@ if not (_FOLDER / "CatheterSegLib").is_dir():
 
 # Slicer loads this file at every start. What needs scipy or SimpleITK waits for its first use.
 from CatheterSegLib.gui.opening import is_for_us, open_echo
+from CatheterSegLib.scene.layout import register_layouts
 from CatheterSegLib.utils.errors import CatheterSegError
 from CatheterSegLib.utils.lazy import has_torch
 from CatheterSegLib.utils.progress import Progress, silent
@@ -65,7 +66,7 @@ class CatheterSeg(ScriptedLoadableModule):
         sentences = [
             _("Finds catheters and guidewires in 3D ultrasound: a mask, a curve and a tip each."),
             _("Choose a volume, or load the sample, and press <b>Segment</b>."),
-            _("<b>Views</b> turns the slices to the catheter."),
+            _("<b>Show in the heart</b> renders the echo around it, and turns the slices to it."),
             _("To fix a result, drag the points of its curve, or use <b>Correct</b>."),
             _("<b>Review a folder</b> makes cases to train on."),
             _("Research software, not a medical device."),
@@ -80,6 +81,7 @@ class CatheterSeg(ScriptedLoadableModule):
     def onStartupCompleted(self) -> None:
         import SampleData
 
+        register_layouts()
         SampleData.SampleDataLogic.registerCustomSampleDataSource(
             category="CatheterSeg",
             sampleName="Simulated echo",

@@ -1,5 +1,6 @@
 """Comparing methods, and fine-tuning one."""
 
+from collections.abc import Callable
 from functools import partial
 from html import escape
 
@@ -7,10 +8,11 @@ import qt
 import slicer
 from slicer.i18n import tr as _
 
-from ..methods.registry import METHODS, Method
+from ..methods.registry import METHODS, Method, find_method
 from ..scene.bench import THE_RESULT
 from ..scene.comparison import REFERENCE_CLASSES, Reference
 from ..scene.session import cannot_run
+from ..utils.lazy import has_torch
 from .section import Section, colour_chip, show_step
 
 _COLUMNS = 3
@@ -24,10 +26,12 @@ class BenchSection(Section):
         ui, bench = self.ui, self.session.bench
         grid = qt.QGridLayout(ui.methodsFrame)
         grid.setContentsMargins(0, 0, 0, 0)
-        self.boxes = {method.name: self._add_box(method) for method in METHODS}
+        self.boxes = {method.name: self._add_box(method) for method in METHODS if method.is_shipped}
         for index, box in enumerate(self.boxes.values()):
             grid.addWidget(box, *divmod(index, _COLUMNS))
         self.mirror(ui.ownCheckBox, "checked", "toggled(bool)", *self.setting("compares_own_model"))
+        own = partial(getattr, bench, "own_function"), partial(setattr, bench, "own_function")
+        self.mirror(ui.functionEdit, "text", "textChanged(QString)", *own)
         self.mirror_folder(ui.casesEdit)
         self.mirror_folder(ui.backgroundsEdit, "backgrounds_folder")
         self.mirror(ui.effortSlider, "value", "valueChanged(double)", *self.setting("effort"))
@@ -39,8 +43,8 @@ class BenchSection(Section):
         )
         self.on_click(ui.compareButton, bench.compare_on_volume)
         self.on_click(ui.compareFolderButton, bench.compare_on_folder)
-        self.on_click(ui.tuneButton, bench.fine_tune)
-        self.on_click(ui.learnBackgroundsButton, bench.learn_backgrounds)
+        self.on_click(ui.tuneButton, self._fine_tune)
+        self.on_click(ui.learnBackgroundsButton, partial(self._with_torch, bench.learn_backgrounds))
         self.on_click(ui.stopBenchButton, bench.runner.cancel)
         self.on_click(ui.clearBenchButton, bench.clear)
         self.on_click(ui.useModelButton, lambda: self.session.choose_model(bench.model or ""))
@@ -54,9 +58,8 @@ class BenchSection(Section):
         ui.ownCheckBox.visible = bool(settings.model)
         ui.compareButton.enabled = is_idle and bool(settings.volume) and not self.session.is_blind
         ui.compareFolderButton.enabled = is_idle and bool(settings.review_folder)
-        ui.tuneButton.enabled = ui.compareFolderButton.enabled and not self.session.lacks_torch
-        can_train = is_idle and not self.session.lacks_torch
-        ui.learnBackgroundsButton.enabled = can_train and bool(settings.backgrounds_folder)
+        ui.tuneButton.enabled = ui.compareFolderButton.enabled
+        ui.learnBackgroundsButton.enabled = is_idle and bool(settings.backgrounds_folder)
         ui.tuneButton.text = _("Fine-tune {method}").format(method=settings.method)
         ui.benchProgressFrame.visible = not is_idle
         ui.referenceFrame.visible = bench.comparison is not None
@@ -69,6 +72,18 @@ class BenchSection(Section):
     def show_progress(self) -> None:
         """Move the bar of the comparison or the fine-tuning."""
         show_step(self.ui.benchProgressBar, self.session.bench.runner.step)
+
+    def _fine_tune(self) -> None:
+        """A network trains with torch, even one that runs without it."""
+        method, start = find_method(self.settings.method), self.session.bench.fine_tune
+        is_network = method.is_trainable and method.model_name != "classic"
+        self._with_torch(start) if is_network else start()
+
+    def _with_torch(self, start: Callable[[], None]) -> None:
+        if not has_torch():
+            self.install_torch()
+        if has_torch():
+            start()
 
     def _add_box(self, method: Method) -> qt.QCheckBox:
         def store(is_ticked: bool) -> None:

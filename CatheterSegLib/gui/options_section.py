@@ -16,10 +16,9 @@ class OptionsSection(Section):
         """Tie each widget to its setting."""
         ui, settings, setting = self.ui, self.settings, self.setting
         outputs = {"segmentation": _("Segmentation"), "labelmap": _("Label map")}
-        methods = {method.name: method.name for method in METHODS}
         devices = {"auto": _("Automatic"), "cpu": _("CPU"), "cuda": _("GPU (CUDA)")}
         self.mirror_choice(ui.outputComboBox, lambda: outputs, *setting("output"))
-        self.mirror_choice(ui.methodComboBox, lambda: methods, *setting("method"))
+        self.mirror_choice(ui.methodComboBox, self._methods, *setting("method"))
         self.mirror_choice(ui.deviceComboBox, lambda: devices, *setting("device"))
         self.mirror(ui.countSpinBox, "value", "valueChanged(int)", *setting("max_instruments"))
         self.mirror(ui.sensitivitySlider, "value", "valueChanged(double)", *setting("sensitivity"))
@@ -37,6 +36,11 @@ class OptionsSection(Section):
         ui.clearHintButton.enabled = settings.hint is not None
         descriptions = {method.name: method.description for method in METHODS}
         ui.methodLabel.text = descriptions.get(settings.method, "")
+
+    def _methods(self) -> dict[str, str]:
+        """One that comes without weights is listed only once a model file has chosen it."""
+        chosen = self.settings.method
+        return {each.name: each.name for each in METHODS if each.is_shipped or each.name == chosen}
 
     def _segment_near(self, point: np.ndarray) -> None:
         guides.place_hint(self.settings, point)

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 import qt
 import slicer
 
+from ..scene.layout import layout_node
 from ..scene.picker import interaction_node
 from ..scene.session import Session
 from ..scene.watcher import Watcher
@@ -14,6 +15,7 @@ from ..utils.errors import CatheterSegError
 from ..utils.resources import RESOURCES
 from ..worker.runner import TaskRunner
 from .bench_section import BenchSection
+from .captions import Captions
 from .correct_section import CorrectSection
 from .keys import Keys
 from .options_section import OptionsSection
@@ -36,6 +38,7 @@ _SECTIONS = (
     BenchSection,
     OptionsSection,
     Keys,
+    Captions,
 )
 
 logger = logging.getLogger(__name__)
@@ -140,11 +143,15 @@ class Panel:
         with self._errors_shown():
             self._run_section.offer_new_volume()
             self.session.update(is_dragging=self._watcher.is_dragging)
-        self._watcher.watch([slicer.mrmlScene, interaction_node(), *self.session.nodes_in_use()])
+        self._watcher.watch(
+            [slicer.mrmlScene, interaction_node(), layout_node(), *self.session.nodes_in_use()]
+        )
         for section in self._sections:
             section.refresh()
+        is_stale = self._is_stale
         for mirror in self._mirrors:
             mirror.push()
+        self._is_stale = is_stale  # the widgets' signals were only an echo of that
 
     @contextmanager
     def _errors_shown(self) -> Iterator[None]:

@@ -5,7 +5,9 @@ from slicer.i18n import tr as _
 from ..annotation.draft import Draft
 from ..core.result import Instrument, instrument_name
 from ..core.stretches import total_mm
+from ..scene.status import Status, is_only_hinted
 from .section import Section
+from .wording import stale_words
 
 
 class ResultSection(Section):
@@ -47,11 +49,20 @@ class ResultSection(Section):
 
     def _measurements(self, draft: Draft) -> str:
         corrected = draft.corrected_labels
-        if draft.traces:
-            return "\n".join(
-                self._describe(each, each.label in corrected, draft) for each in draft.instruments
-            )
-        if corrected:
+        label, stale_s = self.session.label, self.session.stale_s
+        lines = [] if stale_s is None else [_("This result is {}.").format(stale_words(stale_s))]
+        if label in draft.labels:
+            lines.append(self._describe(draft.trace(label).instrument, label in corrected, draft))
+        elif self.session.statuses().get(label) is Status.LOST:
+            lines.append(_("{} is lost: it is not in this frame.").format(instrument_name(label)))
+        elif not draft.traces:
+            lines.append(self._why_none(draft))
+        if others := [instrument_name(each) for each in draft.labels if each != label]:
+            lines.append(_("Also in view: {}").format(", ".join(others)))
+        return "\n".join(lines)
+
+    def _why_none(self, draft: Draft) -> str:
+        if draft.corrected_labels:
             return _("No instrument is left.")
         if not draft.provenance:
             return (
@@ -74,6 +85,8 @@ class ResultSection(Section):
             basis = _("not seen in this frame")
         else:
             basis = _("confidence {:.2f}").format(instrument.confidence)
+            if is_only_hinted(instrument, draft):
+                basis = _("{}. Only the hint chose it").format(basis)
         if instrument.unseen_mm and not instrument.is_bridged:
             basis = _("{:.1f} mm unseen, {}").format(total_mm(instrument.unseen_mm), basis)
         tip = ", ".join(f"{mm:.1f}" for mm in line[0])

@@ -4,6 +4,7 @@ import qt
 import slicer
 from slicer.i18n import tr as _
 
+from ..methods.registry import METHODS
 from ..scene.loading import add_sample
 from ..scene.nodes import Node
 from ..scene.session import Session
@@ -42,7 +43,7 @@ class RunSection(Section):
         )
         self.on_click(ui.cancelButton, session.cancel)
         self.on_click(ui.installButton, self.install_torch)
-        self.on_click(ui.classicButton, self._use_classic)
+        self.on_click(ui.fallbackButton, self._use_fallback)
 
     def offer_new_volume(self) -> None:
         """While no input is chosen, a volume that comes into the scene becomes it."""
@@ -68,6 +69,7 @@ class RunSection(Section):
         ui.sequenceButton.visible = session.is_sequence
         ui.liveButton.enabled = bool(session.live) or not (obstacle or session.review)
         ui.liveButton.checked = bool(session.live)
+        ui.fallbackButton.text = _("Use {}").format(_fallback())
         ui.torchFrame.visible = session.lacks_torch and not session.is_blind
         ui.progressFrame.visible = session.runner.is_busy and not session.live
 
@@ -81,7 +83,7 @@ class RunSection(Section):
         if self.session.is_blind:
             return _("A blind review shows no predictions.")
         if self.session.lacks_torch:
-            return _("Install PyTorch, or use the classic method.")
+            return _("Install PyTorch, or use {}.").format(_fallback())
         if self.session.runner.is_busy:
             return _("A run is under way.")
         return ""
@@ -91,7 +93,12 @@ class RunSection(Section):
         if path and (volume_node := open_echo(path)):
             self.session.choose_volume(volume_node)
 
-    def _use_classic(self) -> None:
-        self.settings.method, self.settings.model = "classic", ""
+    def _use_fallback(self) -> None:
+        self.settings.method, self.settings.model = _fallback(), ""
         if self.settings.volume and not self.session.review:  # which predicts again by itself
             segment_after_asking(self.session)
+
+
+def _fallback() -> str:
+    """The best method that runs on what Slicer has."""
+    return next(each.name for each in METHODS if each.is_shipped and not each.needs_torch)

@@ -29,6 +29,8 @@ class Bench:
         self._settings, self.runner = settings, TaskRunner(Worker())
         self.comparison: Comparison | None = None
         self.reference: Reference = THE_RESULT
+        self.own_function = ""
+        """`module:function`, to compare as well. It runs code, so no scene ever holds it."""
         self.table: Table = []
         self.output: Path | None = None
         """Where the tables of a folder's comparison are."""
@@ -151,6 +153,8 @@ class Bench:
         entries: list[Entry] = [(find_method(name).name, None) for name in names]
         if self._settings.compares_own_model and (model := self._settings.model_path):
             entries.append((None, model))
+        if function := self.own_function.strip():
+            entries.append((function, None))
         if not entries:
             raise InputError(_("Tick the methods to compare."))
         return entries

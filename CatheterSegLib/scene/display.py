@@ -1,4 +1,4 @@
-"""Keeps the views and the table of the tip's path on the instrument that is chosen."""
+"""Keeps the views, the screen and the table of the tip's path on the instrument that is chosen."""
 
 from collections.abc import Mapping
 
@@ -7,12 +7,15 @@ import slicer
 
 from .editor import Editor
 from .guides import own_guides
-from .inputs import probe_world
-from .nodes import Node
+from .inputs import has_image, probe_world, view_of_node
+from .nodes import Node, to_world
 from .outputs import ResultNodes
+from .screen import Screen, is_in_layout
 from .settings import Settings
 from .status import Status
-from .tip_path import write_tip_path
+from .subject import Subject
+from .tip_path import TipPath
+from .tip_plot import draw_plot, move_cursor, offer_plot
 from .views import CatheterViews, jump_to, show_new_volume, show_volume
 from .visibility import show_only
 
@@ -24,7 +27,15 @@ class Display:
         self._settings, self.views = settings, CatheterViews()
         self.from_tip_mm = 0.0
         """How far along the instrument the aligned views are."""
+        self.tip_path: TipPath | None = None
+        """Of the result on show, if that has a table."""
+        self._screen: Screen | None = None
         self._last: dict[str, object] = {}
+
+    @property
+    def screen(self) -> Screen | None:
+        """While it is on."""
+        return self._screen if self._screen and self._screen.is_on else None
 
     def is_new(self, what: str, state: object) -> bool:
         """Say whether `state` differs from the last that was given under this name."""
@@ -35,6 +46,44 @@ class Display:
         """Turn the views to an instrument."""
         self._last["aligned"] = label, self.from_tip_mm
         self.views.align(line_world, self.from_tip_mm, probe_world(self._settings.volume))
+        if self.screen:
+            self.screen.start_anew(self._settings.volume)
+
+    def open_screen(self, line_world: np.ndarray | None, label: int) -> None:
+        """Turn it on, or back to how it first was. With no instrument it shows the whole echo."""
+        node = self._settings.volume
+        corners = to_world(view_of_node(node).corners_ras, node)
+        self._screen = self.screen or Screen(self.views, node)
+        self._screen.arrange(node)
+        self._last.pop("plot", None)
+        show_volume(node)
+        if line_world is not None:
+            self.align(line_world, label)
+            return
+        self._last.pop("aligned", None)
+        half_axes = (corners[[4, 2, 1]] - corners[0]) / 2
+        self.views.survey(corners.mean(axis=0), half_axes, probe_world(node))
+        self._screen.start_anew(node)
+
+    def update_screen(
+        self, subject: Subject | None, line_world: np.ndarray | None, label: int
+    ) -> None:
+        """Draw it anew, end it with its scene, or start it for a scene that was saved with it."""
+        can_show = subject is not None and has_image(subject.volume_node)
+        if (screen := self.screen) and not screen.is_in_scene:
+            self.views.forget()
+            screen.close(keeps_layout=can_show or not is_in_layout())
+        if subject and can_show:
+            if not self.screen and is_in_layout():
+                self.open_screen(line_world, label)
+            if self.screen:
+                self.screen.update(subject)
+
+    def leave_views(self) -> None:
+        """Once no volume is chosen."""
+        if self.screen and self.screen.is_in_scene:
+            self.views.restore()
+        self.views.forget()
 
     def move_to(self, line_world: np.ndarray | None, label: int) -> None:
         """Move the views along an instrument if they are aligned, or else to its tip."""
@@ -44,7 +93,7 @@ class Display:
         if planes is None:
             jump_to(line_world[0])
         elif not self.is_new("aligned", (label, self.from_tip_mm)):
-            self.views.show(planes.follow(line_world, self.from_tip_mm))
+            self.views.follow(planes.follow(line_world, self.from_tip_mm))
         elif isinstance(last, tuple) and last[0] == label:
             self.views.show(planes.travel(line_world, self.from_tip_mm))
         else:
@@ -76,19 +125,40 @@ class Display:
             )
 
     def mark_tips(self, nodes: ResultNodes, statuses: Mapping[int, Status]) -> None:
-        """A ball where the tip is known, a ring where it is in doubt, and a cross if it is old."""
+        """A ball where the tip is known, a star where it is in doubt, and a cross if it is old."""
         kind = slicer.vtkMRMLMarkupsDisplayNode
         glyphs = dict.fromkeys((Status.SEEN, Status.EDITED), (kind.Sphere3D, 2.5))
-        glyphs |= dict.fromkeys((Status.BRIDGED, Status.STALE), (kind.ThickCross2D, 5))
+        glyphs |= dict.fromkeys((Status.BRIDGED, Status.STALE), (kind.Cross2D, 7))
+        if self.screen:
+            self.screen.make_solid(nodes)
         for label, status in statuses.items():
             if (tip := nodes.part(f"Tip{label}")) and (display := tip.GetDisplayNode()):
-                glyph, scale = glyphs.get(status, (kind.Circle2D, 6))
+                glyph, scale = glyphs.get(status, (kind.StarBurst2D, 6))
                 if (display.GetGlyphType(), display.GetGlyphScale()) != (glyph, scale):
                     display.SetGlyphType(glyph)
                     display.SetGlyphScale(scale)
 
-    def tabulate(self, editor: Editor | None, label: int) -> None:
-        """Keep the table of the tip's path, if there is one, true to the corrections."""
-        state = editor and editor.nodes.part("Table") and (editor, editor.revision, label)
-        if self.is_new("table", state) and editor and state:
-            write_tip_path(editor.nodes, label)
+    def tabulate(
+        self,
+        editor: Editor | None,
+        label: int,
+        target_ras: np.ndarray | None,
+        *,
+        adds: bool = False,
+    ) -> None:
+        """Keep the table of the tip's path and its plot true, if there is one or it `adds` one."""
+        nodes = editor.nodes if editor and editor.nodes.frames.is_sequence else None
+        if not (editor and nodes and (adds or nodes.part("Table") or self.screen)):
+            self.tip_path = None
+        else:
+            if not self.tip_path or self.tip_path.nodes != nodes:
+                self.tip_path = TipPath(nodes)
+            target = target_ras is not None and target_ras.tobytes()
+            state = (self.tip_path, editor.revision, label, target, self._settings.plot)
+            if self.is_new("table", state) or adds:
+                self.tip_path.write(label, target_ras)
+                draw_plot(nodes, label, self._settings.plot)
+            if self.is_new("cursor", nodes.frames.current):
+                move_cursor(nodes)
+        if self.screen and self.is_new("plot", [self.tip_path]):
+            offer_plot(self.tip_path.nodes if self.tip_path else None)

@@ -39,6 +39,30 @@ class Frames:
         """Of the frame on show."""
         return self.browser.GetSelectedItemNumber() if self.is_sequence else 0
 
+    @property
+    def positions(self) -> list[float]:
+        """Of all frames, on the axis that `axis_title` names."""
+        names = self.names
+        return [float(name or 0) for name in names] if self._is_numeric else [*range(len(names))]
+
+    @property
+    def axis_title(self) -> str:
+        """The index's name and unit."""
+        if not self._is_numeric:
+            return "frame"
+        unit = self.master.GetIndexUnit()
+        return self.master.GetIndexName() + (f" ({unit})" if unit else "")
+
+    @property
+    def times_s(self) -> tuple[float, ...] | None:
+        """Of all frames, if the index is a time."""
+        unit_s = self._is_numeric and {"s": 1, "ms": 1e-3}.get(self.master.GetIndexUnit())
+        return tuple(unit_s * each for each in self.positions) if unit_s else None
+
+    @property
+    def _is_numeric(self) -> bool:
+        return self.is_sequence and self.master.GetIndexType() == self.master.NumericIndex
+
     def go_to(self, index: int) -> None:
         """Stop any playback, and show a frame. Past an end, it goes round."""
         if self.is_sequence:

@@ -8,7 +8,8 @@ from .inputs import view_of_node
 from .nodes import POINTS, Node, add_markup, add_node, from_world, remove
 from .settings import Settings
 
-_HINT_COLOUR, _TARGET_COLOUR = (0.6, 0.4, 1.0), (0.0, 0.65, 0.2)
+_HINT_COLOUR, TARGET_COLOUR = (0.6, 0.4, 1.0), (0.0, 0.75, 0.2)
+_GLYPHS = {"Hint": "Square2D", "Target": "Diamond2D"}
 _REGION_FRACTION = 0.6
 _OURS = "CatheterSeg.Guide"
 _TARGET_ROLE = "CatheterSeg.Target"
@@ -56,7 +57,7 @@ def place_target(settings: Settings, point_world: np.ndarray) -> None:
     """Put the target at a point, in the place of any earlier one."""
     view_of_node(settings.volume)
     _remove_if_ours(settings.target)
-    settings.target = _add_point("Target", _TARGET_COLOUR, point_world, settings.volume)
+    settings.target = _add_point("Target", TARGET_COLOUR, point_world, settings.volume)
 
 
 def add_region(settings: Settings) -> None:
@@ -81,6 +82,9 @@ def _add_point(name: str, colour: tuple[float, ...], world: np.ndarray, volume_n
     node.SetAttribute(_OURS, name)
     slicer.util.updateMarkupsControlPointsFromArray(node, np.reshape(world, (1, 3)), world=True)
     node.SetNthControlPointLabel(0, name)
-    node.GetDisplayNode().SetPointLabelsVisibility(True)
-    node.GetDisplayNode().SetGlyphScale(2.5)
+    display = node.GetDisplayNode()
+    display.SetGlyphTypeFromString(_GLYPHS[name])  # a label would hide the tip as that comes near
+    display.SetGlyphScale(3.5)
+    display.SetOccludedVisibility(True)  # it often lies in a wall
+    display.SetOccludedOpacity(0.7)
     return node

@@ -81,7 +81,7 @@ class Live:
                 done, options = self._stamp(), self._settings.options(self.volume_node)
                 volume, snapshot = volume_from_node(self.volume_node), Snapshot(self.volume_node)
                 # With the options in its name, a change of them starts a new run.
-                task = partial(tasks.track, f"{run} {options}", volume, options, None)
+                task = partial(tasks.track, f"{run} {options}", volume, options)
                 self._show((yield Part(task, name=_("Live"))), snapshot)
         finally:
             clear_live_marks(self.nodes, self._settings.pose)

@@ -12,7 +12,7 @@ from ..io.cases import case_name
 from ..io.volumes import read_recording, read_volume
 from ..utils.resources import RESOURCES
 from .inputs import remember_apex
-from .nodes import Node
+from .nodes import Node, set_image
 
 SAMPLE_PATH = RESOURCES / "Samples" / "simulated.nrrd"
 
@@ -67,7 +67,6 @@ def _node_of(volume: Volume) -> Node:
     if voxels.dtype.name in ("bool", "float16", "int64", "uint64"):  # which Slicer refuses
         voxels = voxels.astype(np.float32)
     node = slicer.vtkMRMLScalarVolumeNode()
-    node.SetIJKToRASMatrix(slicer.util.vtkMatrixFromArray(volume.ijk_to_ras))
-    slicer.util.updateVolumeFromArray(node, voxels)
+    set_image(node, voxels, volume.ijk_to_ras)
     remember_apex(node, volume)
     return node

@@ -14,7 +14,7 @@ from ..core.volume import Volume, nonzero_kji
 from ..io.segmentations import TERMINOLOGY, segment_id
 from ..utils.errors import InputError
 from .inputs import has_image, ijk_to_ras_of
-from .nodes import Node, add_node
+from .nodes import Node, add_node, set_image
 
 MASK_CLASSES = {"segmentation": "vtkMRMLSegmentationNode", "labelmap": "vtkMRMLLabelMapVolumeNode"}
 # Surface nets. Slicer's default surface takes four times as long, which a drag would feel.
@@ -38,7 +38,6 @@ def add_mask(output: str, volume_node: Node, name: str = "instruments") -> Node:
         # Thin enough to judge the echo under it, and to reach the curve's points in 3D.
         node.GetDisplayNode().SetOpacity2DFill(0.15)
         node.GetDisplayNode().SetOpacity3D(0.6)
-        node.GetDisplayNode().SetSliceIntersectionThickness(2)
     return node
 
 
@@ -140,9 +139,7 @@ class LabelMapMask:
             values[values == label] = 0
         for trace in traces:
             values[tuple(trace.voxels_kji.T)] = trace.label
-        with slicer.util.NodeModify(node):
-            node.SetIJKToRASMatrix(slicer.util.vtkMatrixFromArray(grid.ijk_to_ras))
-            slicer.util.updateVolumeFromArray(node, values)
+        set_image(node, values, grid.ijk_to_ras)
 
     def _read_where(self, test: Callable[[np.ndarray], np.ndarray], grid: Volume) -> np.ndarray:
         if not has_image(self._node):

@@ -8,6 +8,7 @@ import numpy as np
 import slicer
 import vtk
 
+from ..annotation.draft import is_same
 from .hierarchy import put_beside, unlist
 
 Node = Any
@@ -25,6 +26,36 @@ def add_node(class_name: str, name: str, volume_node: Node) -> Node:
         node.SetAndObserveTransformNodeID(volume_node.GetTransformNodeID())
         put_beside(node, volume_node)
     return node
+
+
+def add_scratch_node(class_name: str, name: str) -> Node:
+    """A node for the screen alone: no list shows it, and no scene saves it."""
+    node = getattr(slicer, class_name)()
+    node.SetName(f"CatheterSeg {name}")
+    node.SetHideFromEditors(True)
+    node.SetSaveWithScene(False)
+    with keeping_the_active_list():
+        slicer.mrmlScene.AddNode(node)
+    if node.IsA("vtkMRMLDisplayableNode"):
+        node.CreateDefaultDisplayNodes()
+        node.GetDisplayNode().SetSaveWithScene(False)
+    return node
+
+
+def set_image(node: Node, voxels: np.ndarray, ijk_to_ras: np.ndarray) -> None:
+    """Give a volume node its voxels and their place, in one change."""
+    with slicer.util.NodeModify(node):
+        node.SetIJKToRASMatrix(slicer.util.vtkMatrixFromArray(ijk_to_ras))
+        slicer.util.updateVolumeFromArray(node, voxels)
+
+
+def set_points(markup: Node, points_ras: np.ndarray) -> None:
+    """In the markup's own coordinates. It is touched only if they differ."""
+    if not len(points_ras):
+        if markup.GetNumberOfControlPoints():
+            markup.RemoveAllControlPoints()
+    elif not is_same(placed_points(markup, world=False), points_ras):
+        slicer.util.updateMarkupsControlPointsFromArray(markup, points_ras, world=False)
 
 
 def recording_name(volume_node: Node) -> str:
@@ -54,6 +85,7 @@ def add_markup(class_name: str, name: str, colour: tuple[float, ...], volume_nod
     display.SetPropertiesLabelVisibility(False)
     display.SetPointLabelsVisibility(False)
     display.SetSliceProjection(True)  # or a point off the plane could be neither seen nor dragged
+    display.SetSliceProjectionOpacity(0.4)
     display.SetSnapMode(display.SnapModeUnconstrained)  # or a drag in 3D would climb its own mask
     display.SetGlyphScale(1.5)  # at the default size, the points would hide the catheter
     return node

@@ -26,13 +26,14 @@ from .nodes import (
     placed_points,
     recording_name,
     remove,
+    set_points,
 )
 from .visibility import hide
 
 PROVENANCE_ATTRIBUTE = "CatheterSeg.Provenance"
 RECORD_CLASS = "vtkMRMLScriptedModuleNode"
 _INPUT_ROLES = ("CatheterSeg.Volume", "CatheterSeg.Transform")
-_TIP_COLOUR, _UNSEEN_COLOUR = (1.0, 0.1, 0.1), (0.5, 0.5, 0.5)
+TIP_COLOUR, _UNSEEN_COLOUR = (1.0, 0.1, 0.1), (0.5, 0.5, 0.5)
 
 
 @dataclass(frozen=True)
@@ -235,11 +236,11 @@ class ResultNodes:
             f"Curve{label}", add_markup(CURVE, name, instrument_colour(label), volume_node)
         )
         tip = self.part(f"Tip{label}") or self._adopt(
-            f"Tip{label}", add_markup(POINTS, f"{name} tip", _TIP_COLOUR, volume_node)
+            f"Tip{label}", add_markup(POINTS, f"{name} tip", TIP_COLOUR, volume_node)
         )
         curve_item, tip_item = (self.frames.writable_item(node, frame) for node in (curve, tip))
         for item, points_ras in ((curve_item, trace.points_ras), (tip_item, trace.points_ras[:1])):
-            _set_points(item, points_ras)
+            set_points(item, points_ras)
         _number_the_tail(curve_item, label)
         doubt = "?" if trace.instrument.is_tip_doubtful else ""
         text = (
@@ -261,7 +262,7 @@ class ResultNodes:
             node.GetDisplayNode().SetSliceProjectionOutlinedBehindSlicePlane(False)
         beads = [cut_between(each.centreline_ras, *stretch) for stretch in each.unseen_mm]
         item = self.frames.writable_item(node, frame)
-        _set_points(item, np.concatenate([np.empty((0, 3)), *beads]))
+        set_points(item, np.concatenate([np.empty((0, 3)), *beads]))
         item.SetLocked(True)
 
     def _clear_markups(self, label: int, frame: Frame) -> None:
@@ -281,10 +282,3 @@ def _number_the_tail(curve: Node, label: int) -> None:
         for index in range(last + 1):
             if curve.GetNthControlPointLabel(index) != (text := str(label) * (index == last)):
                 curve.SetNthControlPointLabel(index, text)
-
-
-def _set_points(markup: Node, points_ras: np.ndarray) -> None:
-    if not len(points_ras):
-        markup.RemoveAllControlPoints()
-    elif not is_same(placed_points(markup, world=False), points_ras):
-        slicer.util.updateMarkupsControlPointsFromArray(markup, points_ras, world=False)

@@ -1,6 +1,7 @@
 """Three planes through a catheter, which hold still for as long as it stays in them."""
 
 from dataclasses import dataclass, replace
+from itertools import product
 
 import numpy as np
 
@@ -28,6 +29,8 @@ class Planes:
     ahead: np.ndarray
     """The catheter's direction at the crossing."""
     crossing: np.ndarray
+    span_mm: float
+    """How far from the centre the crossing may go before the views pan."""
 
     @classmethod
     def fit(cls, line: np.ndarray, probe: np.ndarray | None) -> "Planes":
@@ -42,7 +45,17 @@ class Planes:
             normal, right = (normal if normal @ up >= 0 else -normal), along
         elif right @ along < 0:
             normal, right = -normal, -right
-        return cls(normal, unit(right), centre, along, line[0]).travel(line, 0)
+        span_mm = np.linalg.norm(line - centre, axis=1).max() + _PAN_SLACK_MM
+        return cls(normal, unit(right), centre, along, line[0], span_mm).travel(line, 0)
+
+    @classmethod
+    def survey(
+        cls, middle: np.ndarray, half_axes: np.ndarray, probe: np.ndarray | None
+    ) -> "Planes":
+        """Through the middle of a box, given by the rows of `half_axes`."""
+        up = unit(half_axes[0] if probe is None else probe - middle)
+        _up, right, back = frame_around(up, half_axes[np.abs(unit(half_axes) @ up).argmin()])
+        return cls(-back, right, middle, -up, middle, _PAN_SLACK_MM)
 
     def travel(self, line: np.ndarray, from_tip_mm: float) -> "Planes":
         """With the crossing at another point of the same centreline."""
@@ -56,10 +69,11 @@ class Planes:
         direction = unit(_at(line, from_tip_mm - _DIRECTION_MM / 2) - behind)
         ahead = _turn(self.ahead, direction, _angle_deg(self.ahead, direction) - _SLACK_DEG)
         centre = self.centre + ((middle - self.centre) @ normal) * normal
-        lag_mm = np.linalg.norm(middle - centre)
-        centre = centre + unit(middle - centre) * max(lag_mm - _PAN_SLACK_MM, 0)
+        # Not after the middle, which leaps whenever more or less of the shaft shows.
+        lag = (crossing := _at(line, from_tip_mm)) - centre
+        centre = centre + unit(lag) * max(float(np.linalg.norm(lag)) - self.span_mm, 0)
         right = frame_around(normal, self.right)[1]
-        return Planes(normal, right, centre, ahead, _at(line, from_tip_mm))
+        return Planes(normal, right, centre, ahead, crossing, self.span_mm)
 
     @property
     def up(self) -> np.ndarray:
@@ -74,26 +88,22 @@ class Planes:
         return (
             (self.normal, self.right, self.centre),
             (sideways, rolled_right, level),
-            (ahead, -sideways, self.crossing),
+            (-ahead, -sideways, self.crossing),  # seen from behind the tip
         )
 
     def _normal_for(self, line: np.ndarray) -> np.ndarray:
         """The first that holds the curve, on the way from the present one to the best."""
-        along, _bend, best = _principal_axes(line)
+        (along, _bend, best), offsets_mm = _principal_axes(line), line - line.mean(axis=0)
+        limit_mm = np.abs(offsets_mm @ best).max() + _SLACK_MM
         level = frame_around(along, self.normal)[1]
         level = level if level.any() else best
         best = best if best @ level >= 0 else -best
-        fractions = np.linspace(0, 1, 21)
-        normals = np.array(
-            [_turn(self.normal, level, each) for each in fractions * _angle_deg(self.normal, level)]
-            + [_turn(level, best, each) for each in fractions * _MAX_ROLL_DEG]
-        )
-        offsets_mm = line - line.mean(axis=0)
-        holds = (
-            np.abs(offsets_mm @ normals.T).max(axis=0)
-            <= np.abs(offsets_mm @ best).max() + _SLACK_MM
-        )
-        return normals[holds.argmax() if holds.any() else -1]
+        legs = (self.normal, level, _angle_deg(self.normal, level)), (level, best, _MAX_ROLL_DEG)
+        for (start, goal, whole_deg), fraction in product(legs, np.linspace(0, 1, 21)):
+            normal = _turn(start, goal, fraction * whole_deg)
+            if np.abs(offsets_mm @ normal).max() <= limit_mm:
+                break
+        return normal
 
 
 def _principal_axes(line: np.ndarray) -> np.ndarray:

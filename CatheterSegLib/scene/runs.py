@@ -9,7 +9,7 @@ from ..annotation.draft import Draft
 from ..utils.errors import CatheterSegError, InputError
 from ..worker import tasks
 from ..worker.runner import Part, Routine
-from .frames import Frames
+from .frames import Frame, Frames
 from .inputs import view_of_node, volume_from_node
 from .masks import mask_class
 from .nodes import Node, is_present
@@ -51,31 +51,54 @@ def this_frame(
     nodes.write(draft, frame)
 
 
-def every_frame(volume_node: Node, options: tasks.Options, output: str) -> Routine:
-    """Frames with corrections are kept, and the frames after them go on from there."""
-    mask_class(output)
-    view_of_node(volume_node)
-    frames, earlier = Frames(volume_node), result_to_reuse(volume_node)
-    if not frames.is_sequence:
-        raise InputError(_("'{}' is not a frame of a sequence.").format(volume_node.GetName()))
-    run, names, drafts = uuid4().hex, frames.names, {}
-    fraction = _SEARCH_FRACTION / len(names)
-    for index, frame in enumerate(names):
-        check_present(volume_node, frames.browser, frames.master)
-        volume = volume_from_node(frames.item(volume_node, frame, exact=False))
-        corrected = None
-        if earlier and earlier.is_usable and earlier.is_corrected(frame):
-            corrected = earlier.read(frame).instruments
-        task = partial(tasks.track, run, volume, options, corrected)
-        step = _("Frame {} of {}").format(index + 1, len(names))
-        drafts[frame] = yield Part(task, index * fraction, (index + 1) * fraction, step)
+class EveryFrame:
+    """Tracks through a sequence, both ways. Frames with corrections are kept, and lead the rest."""
 
-    nodes = _nodes_for(volume_node, output)
-    for frame, draft in drafts.items():
-        check_present(volume_node, frames.browser, nodes.mask_node)
-        if not nodes.is_corrected(frame):
-            nodes.write(draft, frame)
-        yield Part(None, _SEARCH_FRACTION, name=_("Adding the frames"))
+    def __init__(self, volume_node: Node, options: tasks.Options, output: str) -> None:
+        self._volume_node, self._options, self._output = volume_node, options, output
+        self.searched: list[Frame] = []
+        self.is_stopping = False
+        """Once this is set, it ends with the frames that it has."""
+        self.error: CatheterSegError | None = None
+        """What cut it short. The frames before that are written all the same."""
+
+    def routine(self) -> Routine:
+        """Raises an error only if no frame was finished."""
+        node, run = self._volume_node, uuid4().hex
+        mask_class(self._output)
+        view_of_node(node)
+        if not (frames := Frames(node)).is_sequence:
+            raise InputError(_("'{}' is not a frame of a sequence.").format(node.GetName()))
+        yield Part(partial(tasks.start_loop, run, self._options), 0, 0)
+        try:
+            yield from self._search(run, frames)
+        except InputError as error:
+            if not self.searched:
+                raise
+            self.error = error
+        drafts = yield Part(partial(tasks.finish_loop, run, self._options), _SEARCH_FRACTION, 1)
+        nodes = _nodes_for(node, self._output)
+        for frame, draft in zip(self.searched, drafts, strict=True):
+            check_present(node, frames.browser, nodes.mask_node)
+            if not nodes.is_corrected(frame):
+                nodes.write(draft, frame)
+            yield Part(None, 1, name=_("Adding the frames"))
+
+    def _search(self, run: str, frames: Frames) -> Routine:
+        node, names = self._volume_node, frames.names
+        earlier, fraction = result_to_reuse(node), _SEARCH_FRACTION / len(names)
+        for index, frame in enumerate(names):
+            check_present(node, frames.browser, frames.master)
+            volume = volume_from_node(frames.item(node, frame, exact=False))
+            corrected = None
+            if earlier and earlier.is_usable and earlier.is_corrected(frame):
+                corrected = earlier.read(frame).instruments
+            task = partial(tasks.add_frame, run, volume, corrected)
+            step = _("Frame {} of {}").format(index + 1, len(names))
+            yield Part(task, index * fraction, (index + 1) * fraction, step)
+            self.searched.append(frame)
+            if self.is_stopping:
+                return
 
 
 def result_to_reuse(volume_node: Node) -> ResultNodes | None:

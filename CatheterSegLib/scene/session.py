@@ -20,15 +20,17 @@ from .bench import Bench
 from .display import Display
 from .editor import Editor
 from .frames import Frames
-from .inputs import view_of_node
+from .inputs import has_image, view_of_node
 from .live import Live, clear_live_marks
 from .nodes import Node, is_present, placed_points, to_world
 from .outputs import ResultNodes
 from .picker import Picker
+from .reporting import writing_report
 from .review import Review
 from .settings import Settings
 from .status import Snapshot, Status, status_of
-from .tip_path import write_tip_path
+from .subject import Subject
+from .tip_plot import show_plot
 from .views import show_new_volume
 
 
@@ -50,6 +52,9 @@ class Session:
         self.review: Review | None = None
         self.label = 1
         """The chosen instrument."""
+        self.subject: Subject | None = None
+        """The chosen instrument, with what is measured from it, as of the last `update`."""
+        self._loop: runs.EveryFrame | None = None
         self._editors: dict[ResultNodes, Editor] = {}
         self._snapshots: dict[ResultNodes, Snapshot] = {}
         self._volume_node: Node | None = None
@@ -140,6 +145,8 @@ class Session:
         """Those whose changes call for an `update`."""
         settings, nodes = self.settings, self.nodes
         results = [nodes.record_node, nodes.frames.browser, *nodes.outputs()] if nodes else []
+        if screen := self.display.screen:
+            results += [picture.view for picture in screen.pictures.both]
         return [
             settings.node(),
             settings.volume,
@@ -161,10 +168,11 @@ class Session:
         guides.choose_volume(self.settings, volume_node)
         self.update()
         if is_new and volume_node:
-            if self.line_world() is None:
+            if self.line_world() is None and not self.display.screen:
                 self.views.restore()
             show_new_volume(volume_node)
             self._show_best()
+            self.update()
 
     def choose_model(self, path: str | Path) -> None:
         """Use a model file, and switch to its method.
@@ -207,7 +215,9 @@ class Session:
             InputError: If the volume is not a frame of a sequence.
         """
         self.update()
-        self._start(self._then_show(runs.every_frame(*self._request()), tabulate=True))
+        loop = runs.EveryFrame(*self._request())
+        self._start(self._then_show(loop.routine(), loop))
+        self._loop = loop
 
     def start_live(self) -> None:
         """Segment the volume whenever it changes, until `cancel`.
@@ -223,9 +233,33 @@ class Session:
         self.live = live
 
     def cancel(self) -> None:
-        """End the run or the live mode."""
-        self.runner.cancel()
-        self.live = None
+        """End the run or the live mode.
+
+        A run through a sequence first adds the frames that it has finished, so `wait` for it, or
+        cancel again to drop them.
+        """
+        if (loop := self._loop) and loop.searched and not loop.is_stopping and self.runner.is_busy:
+            loop.is_stopping = True
+        else:
+            self._abort()
+
+    def write_report(self, path: str | Path) -> None:
+        """Start writing a report: of a whole loop if it is all segmented, or else of this frame.
+
+        Args:
+            path: The page, whose name is its title. `measurements.csv` goes beside it.
+
+        Raises:
+            InputError: If there is no result, it is out of date, or a run is under way.
+        """
+        self.update()
+        if self.runner.is_busy:
+            raise InputError(_("Stop the run first, or wait for it."))
+        if not (self.editor and self.subject) or self.stale_s is not None:
+            raise InputError(_("Segment the volume first."))
+        self._abort()
+        page = Path(path).absolute()
+        self.runner.start(writing_report(self.editor, self.subject.target_ras, page))
 
     def start_review(
         self, folder: str | Path, reader: str | None = None, *, blind: bool = False
@@ -246,7 +280,7 @@ class Session:
         cases = ReviewFolder(Path(folder).absolute(), reader, blind=blind)
         review = Review(cases, self.settings, self.runner.worker)
         self.stop_review()
-        self.cancel()
+        self._abort()
         review.open(review.name)
         self.review, self.settings.review_folder = review, folder
         self.update()
@@ -264,6 +298,8 @@ class Session:
         for runner in self.runners:
             runner.cancel()
         self.runner.worker.stop()
+        if self.display.screen:
+            self.views.restore()
         if self.review:
             self.review.keep_edits()
             self.review.leave()
@@ -300,6 +336,28 @@ class Session:
         if (line := self.line_world()) is None:
             raise InputError(_("There is no instrument to turn the views to."))
         self.display.align(line, self.label)
+
+    def show_screen(self) -> None:
+        """Show the instrument in the rendered heart. `views.restore` brings the old layout back.
+
+        Raises:
+            InputError: If there is no usable volume.
+        """
+        self.update()
+        view_of_node(self.settings.volume)
+        self.display.open_screen(self.line_world(), self.label)
+        self.update()
+
+    def show_plot(self) -> None:
+        """Show the plot of the tip through a sequence, and add its table if there is none.
+
+        Raises:
+            InputError: If the volume is not a frame of a sequence.
+        """
+        if not (nodes := self.editing().nodes).frames.is_sequence:
+            raise InputError(_("Segment all frames first."))
+        self._tabulate(adds=True)
+        show_plot(nodes)
 
     def move_views(self) -> None:
         """To the chosen instrument: along it if they are aligned, or else to its tip."""
@@ -341,11 +399,13 @@ class Session:
             self.review.catch_up()
         self._settle_label()
         self._keep_views_on_it()
+        self.picker.update()
+        self._find_subject()
+        self.display.update_screen(self.subject, self.line_world(), self.label)
         if self.nodes:
             self.display.mark_tips(self.nodes, self.statuses())
-        self.picker.update()
         if not is_dragging:
-            self.display.tabulate(self.editor, self.label)
+            self._tabulate()
             self.bench.update(self.editor.draft if self.editor else None)
 
     def _request(self) -> tuple[Node, tasks.Options, str]:
@@ -356,35 +416,56 @@ class Session:
     def _start(self, routine: Routine) -> None:
         if self.is_blind:
             raise InputError(_("A blind review shows no predictions."))
-        self.cancel()
+        self._abort()
         self.settings.pin_method()
         self.runner.start(routine)
 
-    def _then_show(self, routine: Routine, *, tabulate: bool = False) -> Routine:
+    def _abort(self) -> None:
+        self.runner.cancel()
+        self.live = self._loop = None
+
+    def _then_show(self, routine: Routine, loop: runs.EveryFrame | None = None) -> Routine:
         snapshot = self.settings.volume and Snapshot(self.settings.volume)
         yield from routine
         self.update()
         if self.nodes:
             self._snapshots[self.nodes] = snapshot
         self._show_best()
-        if self.nodes and (tabulate or self.nodes.part("Table")):
-            write_tip_path(self.nodes, self.label)
+        self._tabulate(adds=bool(loop or self.display.tip_path))
+        if loop and loop.error:
+            raise loop.error
+
+    def _tabulate(self, *, adds: bool = False) -> None:
+        target_ras = self.subject.target_ras if self.subject else None
+        self.display.tabulate(self.editor, self.label, target_ras, adds=adds)
+
+    def _find_subject(self) -> None:
+        """The last one stays while it holds, with all that it has worked out."""
+        node, draft, last = self.settings.volume, self.draft, self.subject
+        chosen = (
+            draft.trace(self.label).instrument if draft and self.label in draft.labels else None
+        )
+        self.subject = subject = node and Subject(node, chosen, self.settings.target)
+        if subject and not self.display.is_new("subject", subject.state) and last:
+            self.subject = last
 
     def _show_best(self) -> None:
         if self.nodes and self.draft:
             self.label = self.draft.labels[0] if self.draft.labels else 1
             self.display.show_result(self.nodes, self.line_world(), self.label)
+        if self.display.screen and has_image(self.settings.volume):
+            self.display.open_screen(self.line_world(), self.label)
 
     def _change_volume(self) -> None:
         """What was under way for one volume does not apply to the next."""
         self._volume_node = self.settings.volume
-        self.cancel()
+        self._abort()
         self.picker.cancel()
         self.label, self.display.from_tip_mm = 1, 0.0
         self._editors = {n: e for n, e in self._editors.items() if is_present(n.record_node)}
         self._snapshots = {n: s for n, s in self._snapshots.items() if is_present(n.record_node)}
         if self._volume_node is None:
-            self.views.forget()
+            self.display.leave_views()
 
     def _find_editor(self) -> None:
         review, self.editor = self.review, None
@@ -415,5 +496,7 @@ class Session:
         if self.display.show_case(case, self.settings.volume):
             self._show_best()
         frame = self.live.draft if self.live else self.nodes and self.nodes.frames.current
-        if self.display.is_new("frame", frame) and self.settings.follow_tip:
+        if self.display.is_new("frame", frame) and (
+            self.settings.follow_tip or self.display.screen
+        ):
             self.move_views()

@@ -55,6 +55,7 @@ class Settings:
     """0 for no limit."""
     sensitivity = _Value(0.5)
     follow_tip = _Value(False)
+    plot = _Value("distances")
     review_folder = _Value("")
     backgrounds_folder = _Value("")
     compared_methods = _Value([])

@@ -1,77 +1,80 @@
-"""A table and a plot of where one instrument's tip is in each frame of a sequence."""
+"""A table of one instrument's tip in each frame of a sequence, and what is measured from it."""
+
+from functools import partial
 
 import numpy as np
-import slicer
 import vtk
 from vtk.util.numpy_support import numpy_to_vtk
 
 from ..annotation.records import trace_of
 from ..core.curves import arc_lengths_mm
-from ..core.result import instrument_name
+from ..core.result import Instrument
+from ..guidance import GreyScale, TipMotion, tip_motion
+from ..report.findings import Measured
+from .frames import Frame, Frames
+from .inputs import view_of_node
 from .nodes import Node, add_node
 from .outputs import ResultNodes
 
-_SHIFTS = {
-    "R shift (mm)": (0.85, 0.2, 0.2),
-    "A shift (mm)": (0.2, 0.65, 0.3),
-    "S shift (mm)": (0.2, 0.4, 0.9),
-}
+SHIFTS = ("R shift (mm)", "A shift (mm)", "S shift (mm)")
+AIMS = DISTANCE, ANGLE, MISS = "To target (mm)", "Off target (degrees)", "Miss (mm)"
+WALL, SPEED = "Wall ahead (mm)", "Speed"
 
 
-def write_tip_path(nodes: ResultNodes, label: int) -> None:
+class TipPath:
     """A row for each frame that has the instrument, in the volume's own coordinates."""
-    master, rows = nodes.frames.master, []
-    is_numeric = master.GetIndexType() == master.NumericIndex
-    for number, frame in enumerate(nodes.frames.names):
-        for entry in (nodes.record(frame) or {}).get("instruments", ()):
-            if entry["label"] == label:
-                time = float(frame or 0) if is_numeric else number
-                rows.append([time, *trace_of(entry).points_ras[0], entry["is_bridged"]])
-    times, tips_ras, bridged = np.split(np.reshape(rows, (-1, 5)), [1, 4], axis=1)
-    unit = master.GetIndexUnit()
-    time_name = master.GetIndexName() + (f" ({unit})" if unit else "") if is_numeric else "frame"
-    columns = {
-        time_name: times[:, 0],
-        **dict(zip(("R (mm)", "A (mm)", "S (mm)"), tips_ras.T.round(2), strict=True)),
-        **dict(zip(_SHIFTS, (tips_ras - tips_ras[:1]).T.round(2), strict=True)),
-        "Travelled (mm)": arc_lengths_mm(tips_ras)[: len(rows)].round(2),
-        "Bridged": bridged[:, 0],
-    }
-    table_node = nodes.part("Table") or _add(nodes, "Table", "vtkMRMLTableNode", "tip path")
+
+    def __init__(self, nodes: ResultNodes) -> None:
+        self.nodes = nodes
+        self.motion: TipMotion | None = None
+        """As of the last `write`."""
+        self._walls_mm: dict[tuple[Frame, bytes], float | None] = {}
+
+    def write(self, label: int, target_ras: np.ndarray | None) -> None:
+        """Fill the table, which is added if the result has none."""
+        nodes, frames = self.nodes, self.nodes.frames
+        names = frames.names
+        track = list(map(partial(self._instrument, label), names))
+        self.motion = motion = tip_motion(track, frames.times_s)
+        found = {number: each for number, each in enumerate(track) if each}
+        tips_ras = np.reshape([each.tip_ras for each in found.values()], (-1, 3))
+        measures = [self._measure(names[n], each, target_ras) for n, each in found.items()]
+        columns = {
+            frames.axis_title: np.take(frames.positions, list(found)),
+            **dict(zip(("R (mm)", "A (mm)", "S (mm)"), tips_ras.T.round(2), strict=True)),
+            **dict(zip(SHIFTS, (tips_ras - tips_ras[:1]).T.round(2), strict=True)),
+            "Travelled (mm)": arc_lengths_mm(tips_ras)[: len(found)].round(2),
+            "Bridged": [each.is_bridged for each in found.values()],
+            **dict(zip((*AIMS, WALL), np.reshape(measures, (-1, 4)).T.round(2), strict=True)),
+            f"{SPEED} ({motion.speed_unit})": motion.speeds[list(found)].round(2),
+        }
+        table_node = nodes.part("Table") or nodes.add_part(
+            "Table", add_node("vtkMRMLTableNode", "tip path", nodes.volume_node)
+        )
+        fill_table(table_node, columns)
+
+    def _instrument(self, label: int, frame: Frame) -> Instrument | None:
+        entries = (self.nodes.record(frame) or {}).get("instruments", ())
+        return next((trace_of(e).instrument for e in entries if e["label"] == label), None)
+
+    def _measure(self, frame: Frame, each: Instrument, target_ras: np.ndarray | None) -> np.ndarray:
+        """A frame that does not show the tip is a gap."""
+        if each.is_bridged or each.tip_is_out_of_view:
+            return np.full(4, np.nan)
+        if (key := (frame, each.centreline_ras.tobytes())) not in self._walls_mm:
+            node = self.nodes.volume_node
+            echo = view_of_node(Frames(node).item(node, frame, exact=False))
+            self._walls_mm[key] = Measured.of(0, each, (echo, GreyScale.of(echo)), None).wall_mm
+        aim = Measured.of(0, each, None, target_ras).aim
+        return np.array([*(aim or [None] * 3), self._walls_mm[key]], float)
+
+
+def fill_table(table_node: Node, columns: dict) -> None:
+    """Replace all that it holds with columns of numbers, by their names."""
     table = vtk.vtkTable()
     for name, values in columns.items():
-        column = numpy_to_vtk(np.ascontiguousarray(values), deep=True)
+        column = numpy_to_vtk(np.ascontiguousarray(values, float), deep=True)
         column.SetName(name)
         table.AddColumn(column)
     table_node.SetAndObserveTable(table)
     table_node.SetUseColumnTitleAsColumnHeader(True)
-    chart = nodes.part("Chart") or _add_chart(nodes, table_node, time_name)
-    chart.SetTitle(f"Tip of {instrument_name(label)}")
-
-
-def show_tip_path(nodes: ResultNodes) -> None:
-    """In the table and plot views of the layout."""
-    application = slicer.app.applicationLogic()
-    application.GetSelectionNode().SetActiveTableID(nodes.part("Table").GetID())
-    application.GetSelectionNode().SetActivePlotChartID(nodes.part("Chart").GetID())
-    application.PropagateTableSelection()
-    application.PropagatePlotChartSelection()
-
-
-def _add(nodes: ResultNodes, role: str, class_name: str, name: str) -> Node:
-    return nodes.add_part(role, add_node(class_name, name, nodes.volume_node))
-
-
-def _add_chart(nodes: ResultNodes, table_node: Node, time_name: str) -> Node:
-    chart = _add(nodes, "Chart", "vtkMRMLPlotChartNode", "tip plot")
-    chart.SetXAxisTitle(time_name)
-    chart.SetYAxisTitle("From the first position (mm)")
-    for name, colour in _SHIFTS.items():
-        series = slicer.mrmlScene.AddNewNodeByClass("vtkMRMLPlotSeriesNode", name)
-        series.SetAndObserveTableNodeID(table_node.GetID())
-        series.SetPlotType(series.PlotTypeScatter)
-        series.SetXColumnName(time_name)
-        series.SetYColumnName(name)
-        series.SetColor(*colour)
-        chart.AddAndObservePlotSeriesNodeID(series.GetID())
-    return chart

@@ -7,14 +7,14 @@ import numpy as np
 import slicer
 import vtk
 
+from .layout import AHEAD_VIEW, STRAIGHTENED_VIEW
 from .masks import is_label_map
 from .nodes import Node
 from .planes import Planes
 
-STRAIGHTENED_VIEW, AHEAD_VIEW = "CatheterSegStraightened", "CatheterSegAhead"
-"""The layout names of two slice views that show pictures, and not the patient's space."""
 _MARGIN_MM = 15.0
 _CROSS_SECTION_MM = 30.0
+_HEART_MM = 150.0
 
 
 def echo_slice_nodes(class_name: str = "vtkMRMLSliceNode") -> list[Node]:
@@ -62,6 +62,7 @@ class CatheterViews:
         """While the views are turned to a catheter."""
         self.reach_mm = 0.0
         """What they show around its middle."""
+        self._cross_section_mm = _CROSS_SECTION_MM
         self._restorers: list[Callable[[], None]] = []
 
     @property
@@ -69,23 +70,49 @@ class CatheterViews:
         """Whether the views are turned to a catheter."""
         return self.planes is not None
 
-    def remember(self) -> None:
-        """Note how the views are, for `restore`, unless that has been done."""
+    def remember(self, *restorers: Callable[[], None]) -> None:
+        """Note how the views are, unless that has been done. `restore` calls `restorers` first."""
         self._restorers = self._restorers or [
             *map(_slice_restorer, filter(None, _slice_nodes())),
             *map(_camera_restorer, slicer.util.getNodesByClass("vtkMRMLCameraNode")),
         ]
+        self._restorers[:0] = restorers
 
     def align(self, line: np.ndarray, from_tip_mm: float, probe: np.ndarray | None) -> None:
         """Turn and zoom the slice views, and frame the catheter in 3D."""
         self.remember()
         self.show(planes := Planes.fit(line, probe).travel(line, from_tip_mm))
         self.reach_mm = np.linalg.norm(line - planes.centre, axis=1).max() + _MARGIN_MM
-        sides_mm = (2 * self.reach_mm, 2 * self.reach_mm, _CROSS_SECTION_MM)
+        self._cross_section_mm = _CROSS_SECTION_MM
+        self.zoom()
+        look_at(planes.centre, planes.normal, planes.up, self.reach_mm)
+
+    def survey(self, middle: np.ndarray, half_axes: np.ndarray, probe: np.ndarray | None) -> None:
+        """With no catheter to turn to, show the middle of a box."""
+        self.remember()
+        self.show(planes := Planes.survey(middle, half_axes, probe))
+        self.reach_mm = min(np.linalg.norm(half_axes, axis=1).max(), _HEART_MM / 2)
+        self._cross_section_mm = 2 * self.reach_mm
+        self.zoom()
+        look_at(planes.centre, planes.normal, planes.up, self.reach_mm)
+
+    def follow(self, planes: Planes) -> None:
+        """Move the slice views to these planes, and the cameras with them."""
+        if old := self.planes:
+            before, after = (np.array([each.right, each.up, each.normal]) for each in (old, planes))
+            turn = before.T @ after
+            for node in slicer.util.getNodesByClass("vtkMRMLCameraNode"):
+                ends = np.array([node.GetPosition(), node.GetFocalPoint()])
+                eye, focus = (ends - old.centre) @ turn + planes.centre
+                _aim(node, eye, focus, node.GetViewUp() @ turn, node.GetParallelScale())
+        self.show(planes)
+
+    def zoom(self) -> None:
+        """Fit the slice views, as they are shaped now, to what they were turned to."""
+        sides_mm = (2 * self.reach_mm, 2 * self.reach_mm, self._cross_section_mm)
         for node, side_mm in zip(_slice_nodes(), sides_mm, strict=True):
             if node:
                 zoom_to_hold(node, side_mm, side_mm)
-        look_at(planes.centre, planes.normal, planes.up, self.reach_mm)
 
     def show(self, planes: Planes) -> None:
         """Put the slice views on these planes."""
@@ -98,9 +125,10 @@ class CatheterViews:
 
     def restore(self) -> None:
         """Put the views back as they were before they were first turned."""
-        for restore in self._restorers:
-            restore()
+        restorers = self._restorers
         self.forget()
+        for restore in restorers:
+            restore()
 
     def forget(self) -> None:
         """Leave the views as they are, for good."""

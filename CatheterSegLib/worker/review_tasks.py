@@ -34,10 +34,10 @@ def predict_case(path: Path, options: tasks.Options, progress: Progress) -> list
     if len(volumes) == 1:
         drafts = [tasks.find(volumes[0], options, progress)]
     else:
-        drafts = [
-            tasks.track(run, volume, options, None, part_of(progress, index, len(volumes)))
-            for index, volume in enumerate(volumes)
-        ]
+        tasks.start_loop(run, options, progress)
+        for index, volume in enumerate(volumes):
+            tasks.add_frame(run, volume, None, part_of(progress, index, len(volumes) + 1))
+        drafts = tasks.finish_loop(run, options, part_of(progress, len(volumes), len(volumes) + 1))
     Predictions(path.parent).write(case_name(path), drafts, volumes, request)
     return drafts
 

@@ -13,7 +13,7 @@ import pytest
 import pythonqt
 import slicer
 import tubes
-from inline_worker import GreyTracker, InlineWorker
+from inline_worker import GreyLoop, GreyTracker, InlineWorker
 from scipy.spatial.transform import Rotation
 
 from CatheterSegLib import Volume
@@ -71,6 +71,7 @@ def worker(monkeypatch):
     monkeypatch.setattr(CatheterSeg, "shared_worker", lambda: worker)
     monkeypatch.setattr(tasks, "segment", tubes.segment_by_grey)
     monkeypatch.setattr(tasks, "Tracker", GreyTracker)
+    monkeypatch.setattr(tasks, "RecordingTracker", GreyLoop)
     return worker
 
 

@@ -14,8 +14,31 @@ LOGICS = {
     "Segmentations": "vtkSlicerSegmentationsModuleLogic",
     "Sequences": "vtkSlicerSequencesLogic",
     "Tables": "vtkSlicerTablesLogic",
+    "Plots": "vtkSlicerPlotsLogic",
+    "VolumeRendering": "vtkSlicerVolumeRenderingLogic",
     "Cameras": "vtkSlicerCamerasModuleLogic",
 }
+
+
+class LayoutManager:
+    """Has Slicer's layout logic, and of the views only those that a test has rendered."""
+
+    def __init__(self, scene):
+        self.logic, self.slices, self.three_d = slicer.vtkMRMLLayoutLogic(), {}, []
+        self.logic.SetMRMLScene(scene)
+
+    @property
+    def threeDViewCount(self):
+        return len(self.three_d)
+
+    def threeDWidget(self, number):
+        return SimpleNamespace(threeDView=lambda: self.three_d[number])
+
+    def sliceViewNames(self):
+        return tuple(self.slices)
+
+    def sliceWidget(self, name):
+        return SimpleNamespace(sliceView=lambda: self.slices[name])
 
 
 def new_scene(temporary_folder):
@@ -47,6 +70,7 @@ def new_scene(temporary_folder):
     slicer.app = SimpleNamespace(
         slots=(slots := {}),
         connect=slots.__setitem__,
+        layoutManager=lambda manager=LayoutManager(scene): manager,  # noqa: B008
         applicationLogic=lambda: application,
         processEvents=lambda: None,
         topLevelWidgets=list,

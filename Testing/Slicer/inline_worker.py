@@ -29,10 +29,25 @@ class InlineWorker(Worker):
 
 class GreyTracker:
     def __init__(self, **options):
-        self.options, self.corrections = options, []
+        self.options = options
 
     def update(self, volume, progress):
         return tubes.segment_by_grey(volume, progress, **self.options)
 
-    def correct(self, instruments):
-        self.corrections.append(instruments)
+
+class GreyLoop(list):
+    """In the place of a `RecordingTracker`."""
+
+    corrections = None
+    """Of the last one that was made."""
+
+    def __init__(self, **options):
+        self.options, GreyLoop.corrections = options, []
+
+    def add(self, volume, progress, *, corrected):
+        self.append(tubes.segment_by_grey(volume, progress, **self.options))
+        if corrected is not None:
+            self.corrections.append(corrected)
+
+    def results(self):
+        return iter(self)

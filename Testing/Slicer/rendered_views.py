@@ -1,5 +1,7 @@
 """Slicer's real slice and 3D views, rendered without a window."""
 
+from xml.etree import ElementTree
+
 import numpy as np
 import slicer
 import vtk
@@ -26,6 +28,21 @@ class View:
                 factory.RegisterDisplayableManager(manager)
         self.node, self.managers = node, factory.InstantiateDisplayableManagers(self.renderer)
         self.managers.SetMRMLDisplayableNode(node)
+
+    def renderWindow(self):
+        return self.window
+
+    def scheduleRender(self):
+        pass
+
+    def resize(self, width, height):
+        self.window.SetSize(width, height)
+
+    def captions(self):
+        texts = (prop for prop in self.renderer.GetViewProps() if prop.IsA("vtkTextActor"))
+        return [
+            each.GetInput() for each in texts if each.GetVisibility() and not each.GetPickable()
+        ]
 
     def take_the_mouse(self, style):
         self.style = style
@@ -68,13 +85,18 @@ class SliceView(View):
     def __init__(self, name, orientation, size=500):
         logics = slicer.app.applicationLogic().GetSliceLogics()
         super().__init__(slicer.vtkMRMLSliceLogic(), logics, size)
-        node = self.logic.AddSliceNode(name)
-        node.SetOrientation(orientation)
+        if node := slicer.mrmlScene.GetSingletonNode(name, "vtkMRMLSliceNode"):
+            self.logic.SetSliceNode(node)
+        else:
+            node = self.logic.AddSliceNode(name)
+            node.SetOrientation(orientation)
+        slicer.app.layoutManager().slices[name] = self
         self.logic.ResizeSliceNode(size, size)
 
         self.mapper, actor = vtk.vtkImageMapper(), vtk.vtkActor2D()
         self.mapper.SetColorWindow(255)
         self.mapper.SetColorLevel(127.5)
+        self.actor = actor
         actor.SetMapper(self.mapper)
         actor.GetProperty().SetDisplayLocationToBackground()
         self.renderer.AddViewProp(actor)
@@ -83,13 +105,18 @@ class SliceView(View):
         style.SetSliceLogic(self.logic)
         self.take_the_mouse(style)
 
+    def resize(self, width, height):
+        super().resize(width, height)
+        self.logic.ResizeSliceNode(width, height)
+
     def pixel_of(self, point_world):
         """From the bottom left."""
         xy_to_ras = slicer.util.arrayFromVTKMatrix(self.node.GetXYToRAS())
         return np.linalg.solve(xy_to_ras, [*point_world, 1])[:2]
 
     def pixels(self):
-        self.mapper.SetInputConnection(self.logic.GetImageDataConnection())
+        self.mapper.SetInputConnection(image := self.logic.GetImageDataConnection())
+        self.actor.SetVisibility(image is not None)
         return super().pixels()
 
 
@@ -97,6 +124,7 @@ class ThreeDView(View):
     MANAGERS = (
         "vtkMRMLCameraDisplayableManager",
         "vtkMRMLViewDisplayableManager",
+        "vtkMRMLVolumeRenderingDisplayableManager",
         "vtkMRMLSegmentationsDisplayableManager3D",
         "vtkMRMLMarkupsDisplayableManager",
     )
@@ -104,7 +132,9 @@ class ThreeDView(View):
     def __init__(self, size=500):
         logics = slicer.app.applicationLogic().GetViewLogics()
         super().__init__(slicer.vtkMRMLViewLogic(), logics, size)
-        node = self.logic.AddViewNode("1")
+        self.logic.AddViewNode("1")  # which only updates the node if the layout has made it
+        node = slicer.mrmlScene.GetSingletonNode("1", "vtkMRMLViewNode")
+        slicer.app.layoutManager().three_d.append(self)
         node.SetBoxVisible(False)
         node.SetAxisLabelsVisible(False)
         self.show(node, slicer.vtkMRMLThreeDViewDisplayableManagerFactory, self.MANAGERS)
@@ -119,3 +149,33 @@ class ThreeDView(View):
 def four_views(size=500):
     planes = {"Red": "Axial", "Green": "Coronal", "Yellow": "Sagittal"}
     return [*(SliceView(*plane, size) for plane in planes.items()), ThreeDView(size)]
+
+
+def lay_out(width, height):
+    """Make and size the views of Slicer's present layout, as Qt would. Returns them and where."""
+    manager, placed = slicer.app.layoutManager(), {}
+
+    def place(element, left, top, width, height):
+        if element.tag == "layout":
+            is_row = element.get("type") == "horizontal"
+            sizes = np.cumsum([0, *(int(item.get("splitSize", 1)) for item in element)])
+            edges = (sizes * (width if is_row else height) // sizes[-1]).tolist()
+            for item, start, stop in zip(element, edges, edges[1:], strict=False):
+                if is_row:
+                    place(item[0], left + start, top, stop - start, height)
+                else:
+                    place(item[0], left, top + start, width, stop - start)
+            return
+        name = element.get("singletontag")
+        if element.get("class") == "vtkMRMLSliceNode":
+            view = manager.slices.get(name) or SliceView(name, "Axial")
+        elif element.get("class") == "vtkMRMLViewNode":
+            view = manager.three_d[0] if manager.three_d else ThreeDView()
+        else:
+            return  # slicer-core has no plot views
+        view.resize(width - 2, height - 2)
+        placed[name] = view, (left + 1, top + 1)
+
+    description = manager.logic.GetLayoutNode().GetCurrentLayoutDescription()
+    place(ElementTree.fromstring(description), 0, 0, width, height)
+    return placed

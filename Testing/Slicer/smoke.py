@@ -31,9 +31,11 @@ def work_the_panel(widget):
         settle(button.text)
 
     press(ui.sampleButton)
-    press(ui.classicButton if session.lacks_torch else ui.applyButton)
+    press(ui.fallbackButton if session.lacks_torch else ui.applyButton)
     print(ui.resultLabel.text, ui.provenanceLabel.text, sep="\n")
     press(ui.alignButton)
+    press(ui.screenButton)
+    print(ui.distanceLabel.text)
     press(ui.restoreButton)
     session.nodes.part("Curve1").RemoveNthControlPoint(0)
     settle("Delete a point")

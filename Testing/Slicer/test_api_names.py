@@ -22,6 +22,7 @@ REVIEWED = {
     "ctk.ctkPathLineEdit.Dirs",
     "qt.QCheckBox",
     "qt.QFileDialog.getOpenFileName",
+    "qt.QFileDialog.getSaveFileName",
     "qt.QGridLayout",
     "qt.QIcon",
     "qt.QInputDialog.getText",
@@ -33,6 +34,7 @@ REVIEWED = {
     "slicer.app.connect",
     "slicer.app.layoutManager",
     "slicer.app.processEvents",
+    "slicer.modules.plots.logic",
     "slicer.modules.sequences.logic",
     "slicer.modules.sequences.showSequenceBrowser",
 }
@@ -47,6 +49,15 @@ def vtk_members():
     classes = [getattr(slicer, name) for name in dir(slicer) if name.startswith("vtk")]
     classes += [
         vtk.vtkCommand,
+        vtk.vtkCoordinate,
+        vtk.vtkImageReslice,
+        vtk.vtkPiecewiseFunction,
+        vtk.vtkRendererCollection,
+        vtk.vtkRenderer,
+        vtk.vtkRenderWindow,
+        vtk.vtkTextActor,
+        vtk.vtkTextProperty,
+        vtk.vtkVolumeProperty,
         vtk.vtkGeneralTransform,
         vtk.vtkMatrix4x4,
         vtk.vtkPointData,

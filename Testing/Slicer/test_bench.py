@@ -56,6 +56,17 @@ def test_a_method_that_a_scene_names_is_never_imported(done, tmp_path):
     assert not (tmp_path / "imported").exists()
 
 
+def test_a_typed_function_is_compared_and_never_saved(scene, done, tmp_path):
+    (tmp_path / "mine.py").write_text("def predict(volume): return volume.voxels == 220")
+    done.set("functionEdit", text=f"{tmp_path / 'mine.py'}:predict")
+    done.press("compare")
+    assert column(done, "Method") == ["mine:predict"]
+    assert float(column(done, "Dice")[0]) > 0.5
+    scene.SetSaveToXMLString(True)
+    scene.Commit()
+    assert "mine.py" not in scene.GetSceneXMLString()
+
+
 def test_ticked_methods_get_a_colour_and_a_row_each(done):
     done.press("compare")
     assert done.ui.benchLabel.text == "Tick the methods to compare."

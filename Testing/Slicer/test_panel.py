@@ -25,14 +25,14 @@ def test_the_module_describes_itself(scene):
 
 def test_the_panel_opens_simple_and_every_control_has_a_tooltip(bare_panel):
     ui = vars(bare_panel.ui)
-    assert all(widget.collapsed for name, widget in ui.items() if name.endswith("Section"))
+    assert all(w.collapsed == (n != "viewSection") for n, w in ui.items() if n.endswith("Section"))
     kinds = ("Button", "ComboBox", "Selector", "Slider", "Edit", "SpinBox", "CheckBox")
     assert all(widget.toolTip for name, widget in ui.items() if name.endswith(kinds))
     assert not ui["applyButton"].enabled
     assert "Load" in ui["applyButton"].toolTip
     labels = [w for name, w in ui.items() if name.endswith("Label") and name != "noticeLabel"]
     assert {label.textFormat.name for label in labels} == {"PlainText"}
-    assert ui["methodComboBox"].count == len(METHODS)
+    assert ui["methodComboBox"].count == sum(method.is_shipped for method in METHODS)
 
 
 def test_from_the_sample_to_a_result_with_the_real_worker_even_if_it_dies(scene, bare_panel):

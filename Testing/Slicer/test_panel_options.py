@@ -10,6 +10,7 @@ import slicer
 import tubes
 import user
 
+from CatheterSegLib.gui import bench_section
 from CatheterSegLib.gui.torch_install import offer_torch_install
 from CatheterSegLib.methods.registry import METHODS
 from CatheterSegLib.scene import session as session_module
@@ -26,9 +27,10 @@ def without_torch(panel, monkeypatch):
     return panel
 
 
-def test_without_torch_the_classic_method_is_one_click_away(without_torch):
-    without_torch.press("classic")
-    assert "Ran classic" in without_torch.ui.provenanceLabel.text
+def test_without_torch_a_method_that_needs_none_is_one_click_away(without_torch):
+    name = without_torch.ui.fallbackButton.text.removeprefix("Use ")
+    without_torch.press("fallback")
+    assert f"Ran {name}" in without_torch.ui.provenanceLabel.text
     assert not without_torch.ui.torchFrame.visible
 
 
@@ -39,6 +41,28 @@ def test_torch_is_installed_only_after_a_yes(without_torch, confirm, monkeypatch
     without_torch.press("install")
     assert "GB" in confirm.call_args.args[0]
     assert install.call_args_list == [call("torch")] * agrees
+
+
+@pytest.mark.parametrize(
+    ("name", "button", "asks"),
+    [("scout", "tune", True), ("scout", "learnBackgrounds", True), ("classic", "tune", False)],
+)
+def test_training_a_network_offers_torch(panel, confirm, monkeypatch, tmp_path, name, button, asks):
+    monkeypatch.setattr(bench_section, "has_torch", lambda: False)
+    monkeypatch.setattr(panel.session.bench.runner, "start", start := Mock())
+    settings = panel.session.settings
+    settings.method, settings.review_folder, settings.backgrounds_folder = name, tmp_path, tmp_path
+    panel.settle()
+    panel.press(button)
+    assert (confirm.called, start.called) == (asks, not asks)
+
+
+def test_a_method_without_weights_is_listed_only_once_it_is_chosen(panel):
+    name = next(each.name for each in METHODS if not each.is_shipped)
+    assert panel.ui.methodComboBox.findText(name) < 0
+    panel.session.settings.method = name
+    panel.settle()
+    assert panel.ui.methodComboBox.currentText == name
 
 
 def test_the_pytorch_extension_installs_torch_when_it_is_there(scene, confirm, monkeypatch):

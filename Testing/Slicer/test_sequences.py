@@ -3,12 +3,12 @@ import pytest
 import slicer
 import tubes
 import user
+from inline_worker import GreyLoop
 from rendered_views import SliceView
 
 from CatheterSeg import CatheterSegLogic
 from CatheterSegLib import InputError
-from CatheterSegLib.scene.tip_path import show_tip_path
-from CatheterSegLib.worker import tasks
+from CatheterSegLib.scene import guides
 
 SHIFTS_MM = (0, 2, None, 6)
 
@@ -109,8 +109,7 @@ def test_a_correction_is_kept_through_browsing_and_a_new_run(session, browser, v
     browser.SetSelectedItemNumber(0)
     segment_all(session)
     assert shown(session, browser, 1) == corrected
-    (tracker,) = tasks._trackers.values()
-    assert len(tracker.corrections) == 1
+    assert len(GreyLoop.corrections) == 1
     session.editor.undo()
     assert shown(session, browser, 1) == predicted
 
@@ -121,7 +120,7 @@ def test_table_and_plot_give_the_tips_path_and_follow_a_correction(scene, sessio
     assert np.allclose(tips(session)[:, 1:], [tubes.arc(mm)[0] for mm in (0, 2, 6)], atol=2)
     series = session.nodes.part("Chart").GetNthPlotSeriesNode(0)
     assert series.GetTableNode().GetTable().GetColumnByName(series.GetYColumnName())
-    show_tip_path(session.nodes)
+    session.show_plot()
     assert slicer.app.applicationLogic().GetSelectionNode().GetActivePlotChartID()
 
     session.editor.swap_ends(1)
@@ -129,14 +128,60 @@ def test_table_and_plot_give_the_tips_path_and_follow_a_correction(scene, sessio
     assert np.allclose(tips(session)[0, 1:], tubes.arc()[-1], atol=2)
 
 
-def test_cancelling_a_sequence_leaves_the_scene_unchanged(scene, session, browser):
+def plotted(session):
+    """The x and y of each series, by its name."""
+    chart, column = session.nodes.part("Chart"), slicer.util.arrayFromTableColumn
+    every = map(chart.GetNthPlotSeriesNode, range(chart.GetNumberOfPlotSeriesNodes()))
+    return {
+        s.GetName(): [
+            column(s.GetTableNode(), n).tolist() for n in (s.GetXColumnName(), s.GetYColumnName())
+        ]
+        for s in every
+    }
+
+
+def test_the_plot_follows_the_target_and_the_frame_on_show(session, browser, tmp_path):
+    segment_all(session)
+    guides.place_target(session.settings, tubes.arc(6)[0])
+    for _ in ("before", "after"):
+        for index in (1, 3):
+            session.editing().nodes.frames.go_to(index)
+            session.update()
+            assert plotted(session)["Frame on show"][0] == [40 * index] * 2
+        times, distances_mm = plotted(session)["To target (mm)"]
+        assert (times, distances_mm) == ([0, 40, 120], pytest.approx([6, 4, 0], abs=1.2))
+        assert distances_mm[-1] == pytest.approx(session.distance_to_target_mm(), abs=0.01)
+        user.save_and_reload(tmp_path)
+    session.settings.plot = "speed"
+    session.update()
+    assert list(plotted(session)) == ["Speed (mm/s)", "Frame on show"]
+    assert plotted(session)["Speed (mm/s)"][1][1] == pytest.approx(2 / 0.04, rel=0.2)
+    assert session.display.tip_path.motion.excursion_mm == pytest.approx(6, abs=0.5)
+
+
+def segmented(session):
+    return [bool(draft.provenance) for draft in session.editor.drafts()]
+
+
+@pytest.mark.parametrize("polls", [1, 3])
+def test_cancel_keeps_the_finished_frames(scene, session, browser, polls):
     before = scene.GetNumberOfNodes()
     session.segment_sequence()
-    session.poll()
-    session.poll()
-    assert 0.4 < session.runner.step.done < 0.6
+    for _ in range(polls):
+        session.poll()
     session.cancel()
-    assert scene.GetNumberOfNodes() == before
+    session.wait()
+    if polls == 1:
+        assert scene.GetNumberOfNodes() == before
+    else:
+        assert segmented(session) == [True, True, True, False]
+
+
+def test_a_frame_that_is_refused_keeps_those_before_it(session, browser):
+    browser.GetMasterSequenceNode().GetNthDataNode(2).SetAndObserveImageData(None)
+    with pytest.raises(InputError, match="holds no image"):
+        segment_all(session)
+    assert [bool(session.nodes.record(name)) for name in ("0", "40", "80")] == [True, True, False]
 
 
 @pytest.mark.parametrize("follows", [False, True])

@@ -9,60 +9,75 @@ sys.path.append(str(ROOT / "CatheterSeg"))
 
 import headless_slicer
 import numpy as np
-import user
+import slicer
 from PySide6.QtGui import QImage, QPainter
 from PySide6.QtTest import QTest
-from rendered_views import four_views
+from rendered_views import lay_out
 
 headless_slicer.install()
+import user
 from driver import Driver
 
+from CatheterSegLib.core.curves import unit
 from CatheterSegLib.io.cases import read_case
 from CatheterSegLib.io.volumes import write_volume
 from CatheterSegLib.scene.loading import SAMPLE_PATH
 
-PANEL_WIDTH, VIEW_SIZE = 470, 450
+PANEL_WIDTH, VIEWS_WIDTH, HEIGHT = 430, 1010, 760
 
 
-def photograph(panel, views, path):
-    panel.frame.setFixedSize(PANEL_WIDTH, 2 * VIEW_SIZE)
-    panel.settle()
+def photograph(panel, path):
+    panel.frame.setFixedSize(PANEL_WIDTH, HEIGHT)
+    views = lay_out(VIEWS_WIDTH, HEIGHT)
+    panel.widget.panel.wake()
+    panel.until(lambda: not panel.widget.panel._is_stale)
     QTest.qWait(100)  # for the layouts
-    picture = QImage(PANEL_WIDTH + 2 * VIEW_SIZE, 2 * VIEW_SIZE, QImage.Format.Format_RGB888)
-    red, green, yellow, three_d = (view.pixels() for view in views)
-    four_up = np.vstack([np.hstack([red, three_d]), np.hstack([green, yellow])])
-    four_up[VIEW_SIZE], four_up[:, VIEW_SIZE] = 255, 255
-    side = len(four_up)
+    picture = QImage(PANEL_WIDTH + VIEWS_WIDTH, HEIGHT, QImage.Format.Format_RGB888)
+    picture.fill(0x808080)
     with QPainter(picture) as painter:
         painter.drawPixmap(0, 0, panel.frame.target.grab())
-        painter.drawImage(PANEL_WIDTH, 0, QImage(four_up, side, side, 3 * side, picture.format()))
+        for view, (left, top) in views.values():
+            pixels = np.ascontiguousarray(view.pixels())
+            height, width = pixels.shape[:2]
+            image = QImage(pixels, width, height, 3 * width, picture.format())
+            painter.drawImage(PANEL_WIDTH + left, top, image)
     picture.save(str(path))
+
+
+def show_four_up():
+    layout = slicer.app.layoutManager().logic.GetLayoutNode()
+    layout.SetViewArrangement(layout.SlicerLayoutFourUpView)
+    view_node = lay_out(VIEWS_WIDTH, HEIGHT)["1"][0].node
+    view_node.SetBoxVisible(False)
+    view_node.SetAxisLabelsVisible(False)
 
 
 def main(images, scratch):
     scene = headless_slicer.new_scene(scratch)
-    views, panel, case = four_views(VIEW_SIZE), Driver(), read_case(SAMPLE_PATH)
+    show_four_up()
+    panel, case = Driver(), read_case(SAMPLE_PATH)
     true_ras = case.centrelines_ras[0]
     panel.press("sample")
     panel.press("apply")
-    photograph(panel, views, images / "panel-result.png")
+    photograph(panel, images / "panel-result.png")
 
-    panel.set("viewSection", collapsed=False)
-    panel.press("align")
+    panel.press("screen")
     panel.press("target")
-    user.click(true_ras[0] + 1.5 * (true_ras[0] - true_ras[1]))
-    photograph(panel, views, images / "panel-views.png")
+    user.click(true_ras[0] + 12 * unit(true_ras[0] - true_ras[len(true_ras) // 2]))
+    photograph(panel, images / "screen.png")
 
+    panel.press("restore")
+    panel.session.settings.target = None
+    panel.press("align")
     panel.set("viewSection", collapsed=True)
     panel.set("benchSection", collapsed=False)
     panel.session.settings.compared_methods = ["classic", "hough", "line-ransac"]
     panel.press("compare")
-    photograph(panel, views, images / "panel-compare.png")
+    photograph(panel, images / "panel-compare.png")
     panel.set("benchSection", collapsed=True)
 
     scene.Clear(False)
-    views[-1].node.SetBoxVisible(False)
-    views[-1].node.SetAxisLabelsVisible(False)
+    show_four_up()
     for number in (1, 2, 3):
         write_volume(case.volume, scratch / "cases" / f"case_{number}.nrrd")
     panel.set("reviewSection", collapsed=False)
@@ -74,7 +89,7 @@ def main(images, scratch):
     panel.press("tail")
     user.click(true_ras[-3])
     panel.set("folderEdit", currentPath="cases")
-    photograph(panel, views, images / "panel-review.png")
+    photograph(panel, images / "panel-review.png")
     panel.close()
 
 

@@ -5,6 +5,7 @@ import shutil
 import sys
 from pathlib import Path
 from time import perf_counter
+from unittest.mock import patch
 
 TESTING = Path(__file__).resolve().parents[2]
 sys.path += [str(TESTING / "Slicer"), str(TESTING.parent / "CatheterSeg")]
@@ -12,17 +13,20 @@ os.environ["QT_LOGGING_RULES"] = "default.warning=false"  # they would land amon
 
 import headless_slicer
 import slicer
-import user
 from library import DRAG_MM
 from timing import Timing, peak_gb, seconds, step_seconds
 
 from CatheterSegLib import read_volume, segment
 
 headless_slicer.install()
+import user
 from driver import Driver
 
 from CatheterSeg import CatheterSegLogic
-from CatheterSegLib.scene.loading import add_file
+from CatheterSegLib.core.recording import Recording
+from CatheterSegLib.scene.guides import place_target
+from CatheterSegLib.scene.loading import add_file, add_recording
+from CatheterSegLib.scene.subject import Subject
 
 
 def reading(paths, device, folder):
@@ -95,6 +99,34 @@ def clicking(paths, device, folder):
     drag_s = list(_drags(session, panel.settle))
     panel.close()
     return library_s[1:], click_s[1:], drag_s
+
+
+def playing(paths, device, folder):
+    """Seconds for each frame of a loop: with plain views, and with the screen and a target.
+
+    Each lasts until the panel is idle again. Nothing is drawn.
+    """
+    headless_slicer.new_scene(folder)
+    panel = Driver()
+    session = panel.session
+    session.settings.device = device
+    session.choose_volume(add_recording(Recording(list(map(read_volume, paths))), "Loop"))
+    panel.settle()
+    panel.press("sequence")
+    browser = session.nodes.frames.browser
+
+    def step():
+        browser.SelectNextItem()
+        while panel.widget.panel.timer.active:  # without the timer's pauses
+            panel.widget.panel._tick()
+
+    with patch.object(Subject, "measured", None):
+        plain_s = [seconds(step) for _ in range(3 * len(paths))]
+    place_target(session.settings, session.line_world()[0] + DRAG_MM)
+    panel.press("screen")
+    screen_s = [seconds(step) for _ in range(3 * len(paths))]
+    panel.close()
+    return plain_s, screen_s
 
 
 def _logic(folder, device):

@@ -129,6 +129,13 @@ def panel(run):
     run.record("drag", max(slowest_s))
 
 
+def screen(run):
+    tables.start("A frame of playback", "Voxels", "Plain views", "Screen and measurements", "Extra")
+    plain_s, screen_s = map(median, run.job("scene:playing", run.frames))
+    tables.row(run.size("Recording"), *map(duration, (plain_s, screen_s, screen_s - plain_s)))
+    run.record("screen", 1000 * (screen_s - plain_s))
+
+
 def peers(run):
     tables.start("Peers, on one frame", "Peer", "Time", "Peak memory")
     frangi = in_new_process("frangi:filtering", run.frames[1])
@@ -186,5 +193,16 @@ def _tracked(timing):
 
 SECTIONS = {
     section.__name__.replace("_", "-"): section
-    for section in (start_up, methods, inputs, tracking, features, panel, peers, networks, gpu)
+    for section in (
+        start_up,
+        methods,
+        inputs,
+        tracking,
+        features,
+        panel,
+        screen,
+        peers,
+        networks,
+        gpu,
+    )
 }

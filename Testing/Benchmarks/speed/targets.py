@@ -39,6 +39,7 @@ TARGETS = {
     "sequence memory": _at_most("Four times the frames: the command's peak memory", 1.1, "x"),
     "click": _at_most("A click in the panel, beyond `segment()`", 0.15, " s"),
     "drag": _at_most("The slowest drag in the panel", 0.1, " s"),
+    "screen": _at_most("The screen and the measurements, for a frame, drawing apart", 30, " ms"),
 }
 
 

@@ -43,11 +43,11 @@ def run(arguments: Namespace) -> int:
         for name, cases in zip(names, sets, strict=True):
             evaluations[name] = compare(cases, runners, add_title(progress, name))
             write_evaluation(evaluations[name], output / "sets" / name)
-        if evaluations and (real := _pool(evaluations)).rows:
-            pooled[REAL] = real
         if wanted := _simulated(arguments.simulated):
             cases = simulate_cases(output / "simulated-cases", wanted, "Simulating", progress)
             pooled[SIMULATED] = compare(cases, runners, add_title(progress, SIMULATED))
+    if evaluations and (real := _pool(evaluations)).rows:
+        pooled = {REAL: real, **pooled}
     if not pooled:
         raise InputError("A model has learnt from every case, so none is left to rank on.")
     for data, evaluation in pooled.items():

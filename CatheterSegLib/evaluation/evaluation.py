@@ -158,13 +158,15 @@ def _values(rows: Sequence[Row], metric: str) -> np.ndarray:
 def _summary(rows: Sequence[Row], metric: str) -> Summary:
     values, is_rate = _values(rows, metric), METRICS[metric].is_rate
     when_found = _values([row for row in rows if row.scores.found], metric)
+    # With none at all, a bootstrap would claim that there can be none.
+    is_binomial = is_rate or (metric == "false_instruments" and not values.any())
     return Summary(
         rows[0].method,
         metric,
         cases=len(rows),
         unanswered=sum(row.scores.found is False and not row.is_answered for row in rows),
         mean=float(values.mean()),
-        interval=(rate_interval if is_rate else mean_interval)(values, [r.group for r in rows]),
+        interval=(rate_interval if is_binomial else mean_interval)(values, [r.group for r in rows]),
         deviation=float(values.std(ddof=1)) if len(values) > 1 else None,
         median=float(np.median(values)),
         mean_when_found=float(when_found.mean()) if len(when_found) and not is_rate else None,

@@ -61,4 +61,5 @@ def _figures(evaluation: Evaluation, method: str) -> list[str]:
 
 
 def _in_brackets(interval: Interval | None) -> str:
-    return " ({:.2f}-{:.2f})".format(*interval) if interval else ""
+    """A bootstrap of groups that all agree has no width, which is no sign of certainty."""
+    return " ({:.2f}-{:.2f})".format(*interval) if interval and len(set(interval)) > 1 else ""

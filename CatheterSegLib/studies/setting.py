@@ -7,6 +7,7 @@ from ..dataset import Dataset
 from ..io.models import Model
 from ..training.deep.recipes import Recipe
 from ..training.request import TrainingOptions
+from ..utils.extras import require
 from ..utils.progress import Progress, add_title, silent
 
 
@@ -23,6 +24,7 @@ class Setting(TrainingOptions):
 
     def train_network(self, recipe: Recipe, name: str, start: Model | None = None) -> Path:
         """Train in the run `name`, on the simulated volumes that all runs share."""
+        require("torch", "Training a network")
         from ..training.deep.training import train
 
         return train(

@@ -77,11 +77,12 @@ def test_one_command_ranks_real_and_simulated_cases_apart(tmp_path, simulated_in
     assert main(arguments := list(map(str, arguments))) == 0
     rows = read_table(tmp_path / "out/ranking.csv")
     assert [list(row.values())[:5] for row in rows] == [
-        ["real", "1", "mine:right", "1.00 (1.00-1.00)", "4/4 (0.40-1.00)"],
-        ["real", "2", "mine:blind", "0.00 (0.00-0.00)", "0/4 (0.00-0.60)"],
+        ["real", "1", "mine:right", "1.00", "4/4 (0.40-1.00)"],
+        ["real", "2", "mine:blind", "0.00", "0/4 (0.00-0.60)"],
         ["simulated", "1", "mine:right", "1.00", "1/1"],
         ["simulated", "2", "mine:blind", "0.00", "0/1"],
     ]
+    assert rows[0]["False instruments per volume"] == "0.00 (0.00-0.60)"
     assert len(read_table(tmp_path / "out/sets/second/cases.csv")) == 4
     assert read_table(tmp_path / "out/real/froc.csv")[-1]["hit_rate"] == "1"
     assert 'alt="FROC curve' in (tmp_path / "out/real/report.html").read_text()

@@ -11,7 +11,7 @@ from CatheterSegLib.dataset import read_dataset
 from CatheterSegLib.io.models import read_model
 from CatheterSegLib.methods.fusenet.architecture import COMPACT
 from CatheterSegLib.methods.fusenet.networks import PoiFuseNet
-from CatheterSegLib.studies import networks, voxels
+from CatheterSegLib.studies import networks, rivals, voxels
 from CatheterSegLib.studies.running import run_studies
 from CatheterSegLib.studies.setting import Setting
 from CatheterSegLib.studies.table import STUDIES
@@ -64,6 +64,17 @@ def test_each_trained_2021_arm_gives_scores_of_its_own(a_setting):
     for part, run in (("direction", "direction-d3"), ("pyramid", "pyramid")):
         alone = read_model(a_setting.runs / run / "model.npz").arrays
         assert all(np.array_equal(ensemble[n], alone[n]) for n in alone if f".{part}." in n)
+
+
+def test_the_learnt_methods_share_one_budget(a_setting, monkeypatch):
+    recipes, requests = [], []
+    monkeypatch.setattr(Setting, "train_network", lambda _, recipe, _name: recipes.append(recipe))
+    monkeypatch.setattr(rivals, "train", lambda request, _progress: requests.append(request))
+    monkeypatch.setattr(rivals.Runner, "of", lambda method, *_, **__: method)
+    arms = rivals.arms(replace(a_setting, simulated=7, effort=0.5, preset="paper"))
+    assert (arms[0], len(arms), recipes[0].imagenet) == ("poi-fusenet", 7, True)
+    assert {each.cases for each in recipes} == {each.simulated for each in requests} == {7}
+    assert recipes[-1].stages == RECIPES["acnn"].scale(0.5).stages
 
 
 def test_the_additions_lead_from_the_paper_to_our_method(tmp_path):

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.ndimage import gaussian_filter
 
 from ..core.volume import Volume
 from ..preprocessing.intensity import as_numbers
@@ -15,6 +16,7 @@ SIDE_MM, DEPTH_MM = 40.0, 40.0
 _PIXELS, _LAYERS = 61, 32
 # The tip's own echo would hide all else.
 _NEAREST_MM = 2.0
+_PIXEL_MM, _LAYER_MM = SIDE_MM / (_PIXELS - 1), (DEPTH_MM - _NEAREST_MM) / (_LAYERS - 1)
 # Bronze is near and blue is far, as on a scanner. Far is darker too, so colour is not the only cue.
 _NEAR_RGB, _FAR_RGB = (255, 215, 150), (45, 85, 170)
 
@@ -43,10 +45,9 @@ def view_ahead(
     grey_scale = grey_scale or GreyScale.of(volume)
     around = (axes or SteadyAxes()).follow(centreline_ras)
     heading, right, down = turn_onto(around, tip_heading(centreline_ras))
-    pixel_mm, layer_mm = SIDE_MM / (_PIXELS - 1), (DEPTH_MM - _NEAREST_MM) / (_LAYERS - 1)
     box = Volume.from_steps(
         np.broadcast_to(0, (_LAYERS, _PIXELS, _PIXELS)),
-        np.array([layer_mm * heading, pixel_mm * down, pixel_mm * right]),
+        np.array([_LAYER_MM * heading, _PIXEL_MM * down, _PIXEL_MM * right]),
         centreline_ras[0] + _NEAREST_MM * heading - SIDE_MM / 2 * (right + down),
     )
     source = volume.around(box.corners_ras)
@@ -57,9 +58,11 @@ def view_ahead(
 
 def _composite(grey: np.ndarray, tissue: float) -> np.ndarray:
     """Front to back. Blood is clear, and what is as bright as tissue soon turns opaque."""
-    opacity = (0.8 * (grey / tissue - 0.7)).clip(0, 0.9)
+    opacity = (1.5 * (grey / tissue - 0.75)).clip(0, 0.9)
     light = np.ones_like(opacity)
     np.cumprod(1 - opacity[:-1], axis=0, out=light[1:])
     colours = np.linspace(_NEAR_RGB, _FAR_RGB, len(grey), dtype=np.float32)
-    shown = light * opacity * (0.6 + 0.4 * grey)
-    return np.tensordot(shown, colours, (0, 0)).round().astype(np.uint8)
+    # Lit from the tip, so a wall that slopes away is darker, and its relief shows.
+    slopes = np.gradient(gaussian_filter(light.sum(axis=0), 1) * _LAYER_MM, _PIXEL_MM)
+    shade = 0.45 + 0.55 / np.sqrt(1 + (slopes[0] ** 2 + slopes[1] ** 2) / 2)
+    return np.tensordot(light * opacity * shade, colours, (0, 0)).round().astype(np.uint8)

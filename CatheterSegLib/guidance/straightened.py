@@ -67,7 +67,7 @@ class Straightener:
         self,
         *,
         width_mm: float = 30.0,
-        thickness_mm: float = 3.0,
+        thickness_mm: float = 1.0,
         ahead_mm: float = 20.0,
         voxel_mm: float = 0.5,
         axes: SteadyAxes | None = None,

@@ -11,13 +11,15 @@ from .grey import GreyScale
 REACH_MM = 60.0
 # A wall is wide, while the tip's own echo and its ring-down fit inside this ring of rays.
 _RING_MM, _RAYS = 4.0, 16
-_STEP_MM, _BEHIND_MM = 0.5, 6.0
+_STEP_MM, _BEHIND_MM = 0.5, 2.0
+# A dim wall counts if it stands out from the blood by this part of tissue's level.
+_RISE = 0.45
 
 
 def wall_ahead_mm(
     volume: Volume, centreline_ras: np.ndarray, grey_scale: GreyScale | None = None
 ) -> float | None:
-    """The distance along the heading to where the echo first turns as bright as tissue.
+    """The distance along the heading to where the echo first turns from blood to tissue.
 
     Args:
         volume: The frame.
@@ -36,6 +38,7 @@ def wall_ahead_mm(
     ahead_mm = np.arange(-_BEHIND_MM, REACH_MM, _STEP_MM)
     rays_ras = centreline_ras[0] + ring_mm[:, None] + ahead_mm[:, None] * heading
     rays = gaussian_filter1d(grey_scale.scale(grey_scale.sample(volume, rays_ras)), 1.5)
-    profile = np.median(rays, axis=0)
-    is_wall = (profile > grey_scale.tissue) & (ahead_mm >= 0)
+    profile, ahead_mm = np.median(rays, axis=0)[ahead_mm >= 0], ahead_mm[ahead_mm >= 0]
+    blood = np.minimum.accumulate(profile)
+    is_wall = profile > np.minimum(blood + _RISE * grey_scale.tissue, grey_scale.tissue)
     return float(ahead_mm[is_wall.argmax()]) if is_wall.any() else None

@@ -1,7 +1,7 @@
 """A result on disk: its mask, its curves, and `NAME.json` with the measurements."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import count
 from pathlib import Path
@@ -68,12 +68,20 @@ def read_result(folder: Path, name: str, volume: Volume) -> Result:
     instruments = tuple(
         _instrument(c, n, measured.get(n)) for c, n in zip(curves, labels, strict=True)
     )
-    mask = LabelFile(mask_path, Legend(takes_every_label=True)).mask_on(volume)
+    if is_corrected := bool(find_edited(_recorded_digests(folder, name))):
+        mask = _label_by_curves(mask_path, instruments, volume)
+    else:
+        (mask,) = ImageFile(mask_path).read_layers()
+    return Result(mask, volume.ijk_to_ras, instruments, record | {"is_corrected": is_corrected})
+
+
+def _label_by_curves(path: Path, instruments: Sequence[Instrument], volume: Volume) -> np.ndarray:
+    """An editor may have cropped the mask and renumbered its segments."""
+    mask = LabelFile(path, Legend(takes_every_label=True)).mask_on(volume)
     marked_kji, lines_ras = nonzero_kji(mask), [each.centreline_ras for each in instruments]
     nearest = nearest_curve(volume.to_ras(marked_kji), lines_ras)[0] if lines_ras else -1
-    mask[tuple(marked_kji.T)] = np.array([*labels, 0])[nearest]
-    is_corrected = bool(find_edited(_recorded_digests(folder, name)))
-    return Result(mask, volume.ijk_to_ras, instruments, record | {"is_corrected": is_corrected})
+    mask[tuple(marked_kji.T)] = np.array([*(each.label for each in instruments), 0])[nearest]
+    return mask
 
 
 def hash_result(folder: Path, name: str) -> str:

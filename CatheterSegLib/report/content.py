@@ -103,7 +103,7 @@ def _series(
 ) -> dict[str, dict[int, np.ndarray]]:
     """By title and label, a value for each frame. A bridged frame is a gap."""
     values = {label: np.full((3, len(each.speeds)), np.nan) for label, each in motions.items()}
-    for frame, instrument, aim, wall_mm in measured:
+    for frame, instrument, aim, wall_mm, _ in measured:
         if not instrument.is_bridged:
             values[instrument.label][:, frame] = *(aim or [None] * 3)[:2], wall_mm
     titles = "Tip to target (mm)", "Heading off target (\N{DEGREE SIGN})", "Wall ahead (mm)"

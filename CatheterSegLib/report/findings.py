@@ -20,6 +20,8 @@ class Measured(NamedTuple):
     instrument: Instrument
     aim: Aim | None
     wall_mm: float | None
+    has_looked: bool
+    """For a wall."""
 
     @classmethod
     def of(
@@ -34,7 +36,7 @@ class Measured(NamedTuple):
         aim = aim_at(line_ras, target_ras) if has_tip and target_ras is not None else None
         can_look = has_tip and not instrument.is_bridged
         wall_mm = wall_ahead_mm(echo[0], line_ras, echo[1]) if echo and can_look else None
-        return cls(frame, instrument, aim, wall_mm)
+        return cls(frame, instrument, aim, wall_mm, bool(echo) and can_look)
 
     @property
     def status(self) -> str:

@@ -75,6 +75,7 @@ def method_list(provenance: Mapping[str, Any], target_ras: np.ndarray | None) ->
         "max_instruments": "at most {} instrument(s)",
         "region": "a region",
         "hint_ras": "a hint",
+        "as_published": "as published",
     }
     chosen += [text.format(settings[key]) for key, text in limits.items() if settings.get(key)]
     facts = {
@@ -97,11 +98,16 @@ def _cells(measured: Measured) -> dict[str, str]:
         "Tip, RAS (mm)": _point(each.tip_ras),
         "Length (mm)": _number(each.length_mm),
         "Echo diameter (mm)": _number(2 * each.radius_mm),
-        "Wall ahead (mm)": _number(measured.wall_mm, 0),
+        "Wall ahead (mm)": _wall(measured),
         "To target (mm)": _number(distance_mm),
         "Off target (\N{DEGREE SIGN})": _number(angle_deg, 0),
         "Would miss by (mm)": _number(miss_mm),
     }
+
+
+def _wall(measured: Measured) -> str:
+    is_clear = measured.has_looked and measured.wall_mm is None
+    return "none seen" if is_clear else _number(measured.wall_mm, 0)
 
 
 def _number(value: float | None, decimals: int = 1) -> str:

@@ -47,7 +47,7 @@ def of_instrument(
     return [
         Figure(data_url([along.image]), "In the instrument's plane"),
         Figure(data_url([across.image]), "At right angles to that"),
-        Figure(data_url([ahead.image]), f"Ahead of the tip, along the ring. {depths}"),
+        Figure(data_url([ahead.image]), f"Ahead of the tip: the ring is its heading. {depths}"),
         Figure(data_url([straight.image]), "Straightened, with the tip to the right", 2),
     ]
 

@@ -66,7 +66,7 @@ class Plane:
         for each in instruments:
             is_near = np.abs((each.centreline_ras - self.centre_ras) @ normal) <= IN_PLANE_MM
             places, colour = self._places(each.centreline_ras), colour_of(each.label)
-            canvas.dots(places[4::3][is_near[4::3]], colour, 1)
+            canvas.dots(places[4::3][is_near[4::3]], colour, 1 if mask else 2)
             if is_near[0] and not each.tip_is_out_of_view:
                 away_from_shaft = 1 if places[0, 0] >= places[:12, 0].mean() else -1
                 canvas.ring(places[0], colour, tip_text(each), away_from_shaft)

@@ -66,6 +66,12 @@ def test_the_wall_ahead(solids, expected_mm):
     assert wall_ahead_mm(chamber(*solids), LINE) == pytest.approx(expected_mm, abs=1.5)
 
 
+def test_a_wall_counts_though_other_tissue_is_far_brighter():
+    volume = chamber()
+    grey = np.select([Y > 10, X > 20], [250, 70], 1.0 * volume.voxels).astype(np.uint8)
+    assert wall_ahead_mm(volume.with_voxels(grey), LINE) == pytest.approx(20.5, abs=1.5)
+
+
 def test_decibels_other_axes_and_no_numbers_change_nothing():
     volume = chamber(X > 20)
     in_db = volume.with_voxels(np.where(Z > 30, np.nan, volume.voxels / 4 - 60))

@@ -28,7 +28,7 @@ if not (_FOLDER / "CatheterSegLib").is_dir():
 
 # Slicer loads this file at every start. What needs scipy or SimpleITK waits for its first use.
 from CatheterSegLib.gui.opening import is_for_us, open_echo
-from CatheterSegLib.scene.layout import register_layouts
+from CatheterSegLib.scene.layout import register_at_start_up
 from CatheterSegLib.utils.errors import CatheterSegError
 from CatheterSegLib.utils.lazy import has_torch
 from CatheterSegLib.utils.progress import Progress, silent
@@ -81,7 +81,7 @@ class CatheterSeg(ScriptedLoadableModule):
     def onStartupCompleted(self) -> None:
         import SampleData
 
-        register_layouts()
+        register_at_start_up()
         SampleData.SampleDataLogic.registerCustomSampleDataSource(
             category="CatheterSeg",
             sampleName="Simulated echo",

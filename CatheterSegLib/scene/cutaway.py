@@ -11,7 +11,8 @@ from .nodes import Node, add_scratch_node, from_world, remove, set_image
 from .planes import Planes
 
 # A fixed count, so that a frame takes the same time whatever the volume's size.
-_SHAPE = (40, 96, 96)
+_SHAPE = (30, 96, 96)
+_LAYER_STEPS = 1.35
 MIN_SIDE_MM = 96.0
 _RGB_AT_DEPTH = {
     0.0: (255, 226, 180),
@@ -49,24 +50,30 @@ class Cutaway:
     ) -> None:
         """Show the box behind the plane along the catheter."""
         step_mm = max(MIN_SIDE_MM, 2 * reach_mm) / _SHAPE[-1]
-        steps = step_mm * np.array([-planes.normal, -planes.up, planes.right])
+        steps = step_mm * np.array([-_LAYER_STEPS * planes.normal, -planes.up, planes.right])
         origin = planes.centre - (_SHAPE[-1] - 1) / 2 * (steps[1] + steps[2])
         origin_ras, *next_ras = from_world(np.vstack([origin, origin + steps]), volume_node)
         box = Volume.from_steps(np.broadcast_to(0, _SHAPE), next_ras - origin_ras, origin_ras)
-        levels = _smooth(_sample(echo, box, grey))
-        colours = _palette(grey.tissue)
+        levels, greys = _sample(echo, box, grey.black), grey.scale(np.arange(256))
+        if levels.dtype != np.uint8:  # bytes are scaled by the palette, which is quicker
+            levels, greys = 255 * grey.scale(levels), np.linspace(0, 1, 256)
+        levels, colours = _smooth(levels.astype(np.uint16)), _palette(greys, grey.tissue)
         rgba = np.array([row.take(plane) for row, plane in zip(colours, levels, strict=True)])
         self.node.SetAndObserveTransformNodeID(volume_node.GetTransformNodeID())
         set_image(self.node, rgba[..., None].view(np.uint8), box.ijk_to_ras)
         self._display.SetVisibility(True)
+
+    def hide(self) -> None:
+        """Until the next `update`."""
+        self._display.SetVisibility(False)
 
     def remove(self) -> None:
         """Take its nodes out of the scene."""
         remove(self.node, self._property)
 
 
-def _sample(echo: Volume, box: Volume, grey: GreyScale) -> np.ndarray:
-    """From 0 to 255. The nearest voxels will do, as they are smoothed next. VTK reads in place."""
+def _sample(echo: Volume, box: Volume, black: float) -> np.ndarray:
+    """The nearest voxels will do, as they are smoothed next. VTK reads in place."""
     image, reslice = vtk.vtkImageData(), vtk.vtkImageReslice()
     image.SetDimensions(echo.voxels.shape[::-1])
     image.GetPointData().SetScalars(numpy_to_vtk(echo.voxels.ravel()))
@@ -76,12 +83,9 @@ def _sample(echo: Volume, box: Volume, grey: GreyScale) -> np.ndarray:
     reslice.SetOutputOrigin(0, 0, 0)
     reslice.SetOutputSpacing(1, 1, 1)
     reslice.SetOutputExtent([end for side in _SHAPE[::-1] for end in (0, side - 1)])
-    reslice.SetBackgroundLevel(grey.black)
+    reslice.SetBackgroundLevel(black)
     reslice.Update()
-    levels = vtk_to_numpy(reslice.GetOutput().GetPointData().GetScalars()).reshape(_SHAPE)
-    if levels.dtype == np.uint8:
-        return (255 * grey.scale(np.arange(256))).astype(np.uint16).take(levels)
-    return (255 * grey.scale(levels)).astype(np.uint16)
+    return vtk_to_numpy(reslice.GetOutput().GetPointData().GetScalars()).reshape(_SHAPE)
 
 
 def _smooth(levels: np.ndarray) -> np.ndarray:
@@ -93,9 +97,9 @@ def _smooth(levels: np.ndarray) -> np.ndarray:
     return levels
 
 
-def _palette(tissue: float) -> np.ndarray:
+def _palette(levels: np.ndarray, tissue: float) -> np.ndarray:
     """RGBA as one uint32, by depth and level. The alpha of the faintest tissue is 128."""
-    depths, levels = np.linspace(0, 1, _SHAPE[0]), np.linspace(0, 1, 256)
+    depths = np.linspace(0, 1, _SHAPE[0])
     channels = zip(*_RGB_AT_DEPTH.values(), strict=True)
     rgb = np.array([np.interp(depths, list(_RGB_AT_DEPTH), each) for each in channels]).T
     rgba = np.empty((len(depths), len(levels), 4), np.uint8)

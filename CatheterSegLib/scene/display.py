@@ -5,12 +5,13 @@ from collections.abc import Mapping
 import numpy as np
 import slicer
 
+from . import layout
 from .editor import Editor
 from .guides import own_guides
-from .inputs import has_image, probe_world, view_of_node
+from .inputs import probe_world, view_of_node
 from .nodes import Node, to_world
 from .outputs import ResultNodes
-from .screen import Screen, is_in_layout
+from .screen import Screen
 from .settings import Settings
 from .status import Status
 from .subject import Subject
@@ -49,13 +50,17 @@ class Display:
         if self.screen:
             self.screen.start_anew(self._settings.volume)
 
-    def open_screen(self, line_world: np.ndarray | None, label: int) -> None:
+    def open_screen(
+        self, line_world: np.ndarray | None, label: int, *, is_asked: bool = True
+    ) -> None:
         """Turn it on, or back to how it first was. With no instrument it shows the whole echo."""
         node = self._settings.volume
         corners = to_world(view_of_node(node).corners_ras, node)
         self._screen = self.screen or Screen(self.views, node)
-        self._screen.arrange(node)
+        if is_asked or layout.is_on_show():  # a user may have gone on to another layout
+            self._screen.arrange(node)
         self._last.pop("plot", None)
+        self._last["screen"] = node
         show_volume(node)
         if line_world is not None:
             self.align(line_world, label)
@@ -69,15 +74,15 @@ class Display:
         self, subject: Subject | None, line_world: np.ndarray | None, label: int
     ) -> None:
         """Draw it anew, end it with its scene, or start it for a scene that was saved with it."""
-        can_show = subject is not None and has_image(subject.volume_node)
+        node = subject.volume_node if subject and subject.echo else None
         if (screen := self.screen) and not screen.is_in_scene:
             self.views.forget()
-            screen.close(keeps_layout=can_show or not is_in_layout())
-        if subject and can_show:
-            if not self.screen and is_in_layout():
-                self.open_screen(line_world, label)
-            if self.screen:
-                self.screen.update(subject)
+            screen.close(keeps_layout=bool(node) or not layout.is_on_show())
+        is_due = self.is_new("screen", node) if self.screen else layout.is_on_show()
+        if node and is_due:
+            self.open_screen(line_world, label, is_asked=False)
+        if subject and self.screen:
+            self.screen.update(subject)
 
     def leave_views(self) -> None:
         """Once no volume is chosen."""
@@ -103,7 +108,9 @@ class Display:
         """Show a new result, with the views on one of its instruments."""
         show_volume(nodes.volume_node, nodes.mask_node)
         self._last.pop("aligned", None)
-        self.move_to(line_world, label)
+        self._last.pop("screen", None)  # which then starts anew at its next update
+        if not self.screen:
+            self.move_to(line_world, label)
 
     def show_case(self, case: object, volume_node: Node) -> bool:
         """Fit the views to the volume if `case` differs from the last, and say whether it does."""

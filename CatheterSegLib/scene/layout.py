@@ -15,6 +15,18 @@ def layout_node() -> Any:  # noqa: ANN401
     return slicer.mrmlScene.GetFirstNodeByClass("vtkMRMLLayoutNode")
 
 
+def is_on_show() -> bool:
+    """Whether Slicer shows the screen's views, as after a scene that was saved with them."""
+    return bool(node := layout_node()) and node.GetViewArrangement() in (STILL, WITH_PLOT)
+
+
+def register_at_start_up() -> None:
+    """Slicer starts in the layout that it ended in, which may be one that it did not know yet."""
+    register_layouts()
+    if is_on_show():
+        layout_node().SetViewArrangement(slicer.vtkMRMLLayoutNode.SlicerLayoutFourUpView)
+
+
 def register_layouts() -> None:
     """Make them known to Slicer, which would otherwise open a scene that uses one with no views."""
     left = _split(

@@ -98,7 +98,7 @@ class Pictures:
         """For another instrument, which is straightened in the plane of these two directions."""
         self._axes = SteadyAxes(aside_ras)
         self._axes.follow(np.array([ahead_ras, np.zeros(3)]))
-        self._straightener = Straightener(thickness_mm=1.0, axes=self._axes)
+        self._straightener = Straightener(thickness_mm=1.0, voxel_mm=0.6, axes=self._axes)
 
     def update(
         self,

@@ -35,7 +35,7 @@ class Screen:
         layout.register_layouts()
         before = layout.layout_node().GetViewArrangement()
         self._layout_before = (
-            slicer.vtkMRMLLayoutNode.SlicerLayoutFourUpView if is_in_layout() else before
+            slicer.vtkMRMLLayoutNode.SlicerLayoutFourUpView if layout.is_on_show() else before
         )
         self.arrange(volume_node)
         view_node = slicer.mrmlScene.GetSingletonNode("1", "vtkMRMLViewNode")
@@ -82,13 +82,15 @@ class Screen:
 
     def update(self, subject: Subject) -> None:
         """Draw whatever has changed."""
-        views, instrument = self._views, subject.instrument
-        if views.planes and (state := (subject.state, views.planes)) != self._drawn:
+        views, instrument = self._views, subject.echo and subject.instrument
+        if not (echo := subject.echo):
+            self.cutaway.hide()
+        elif views.planes and (state := (subject.state, views.planes)) != self._drawn:
             self._drawn = state
             # The frames of a sequence share one, or the walls would flicker.
             if self._grey is None or not Frames(subject.volume_node).is_sequence:
                 self._grey = subject.grey
-            echo, grey = subject.echo, self._grey
+            grey = self._grey
             self.cutaway.update(subject.volume_node, echo, grey, views.planes, views.reach_mm)
             if instrument:
                 line_ras, label = instrument.centreline_ras, instrument.label
@@ -118,9 +120,3 @@ class Screen:
         setter = getattr(node, f"Set{name}")
         self._restorers.append(partial(setter, getattr(node, f"Get{name}")()))
         setter(value)
-
-
-def is_in_layout() -> bool:
-    """Whether Slicer shows the screen's views, as after a scene that was saved with them."""
-    node = layout.layout_node()
-    return bool(node) and node.GetViewArrangement() in (layout.STILL, layout.WITH_PLOT)

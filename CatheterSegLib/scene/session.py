@@ -20,7 +20,7 @@ from .bench import Bench
 from .display import Display
 from .editor import Editor
 from .frames import Frames
-from .inputs import has_image, view_of_node
+from .inputs import view_of_node
 from .live import Live, clear_live_marks
 from .nodes import Node, is_present, placed_points, to_world
 from .outputs import ResultNodes
@@ -431,6 +431,7 @@ class Session:
         if self.nodes:
             self._snapshots[self.nodes] = snapshot
         self._show_best()
+        self.update()
         self._tabulate(adds=bool(loop or self.display.tip_path))
         if loop and loop.error:
             raise loop.error
@@ -453,8 +454,6 @@ class Session:
         if self.nodes and self.draft:
             self.label = self.draft.labels[0] if self.draft.labels else 1
             self.display.show_result(self.nodes, self.line_world(), self.label)
-        if self.display.screen and has_image(self.settings.volume):
-            self.display.open_screen(self.line_world(), self.label)
 
     def _change_volume(self) -> None:
         """What was under way for one volume does not apply to the next."""

@@ -1,5 +1,6 @@
 """The chosen instrument in the frame on show, and what can be measured from it."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -9,6 +10,7 @@ from ..core.result import Instrument
 from ..core.volume import Volume
 from ..guidance import GreyScale
 from ..report.findings import Measured
+from ..utils.errors import InputError
 from .frames import Frames
 from .inputs import view_of_node
 from .nodes import Node, from_world, placed_points, to_world
@@ -23,13 +25,16 @@ class Subject:
     target_node: Node | None
 
     @cached_property
-    def echo(self) -> Volume:
-        """The frame's voxels. Raises an `InputError` if it has none that can be used."""
-        return view_of_node(self.volume_node)
+    def echo(self) -> Volume | None:
+        """The frame's voxels, if it has any that can be used."""
+        with suppress(InputError):
+            return view_of_node(self.volume_node)
+        return None
 
     @cached_property
     def grey(self) -> GreyScale:
         """The frame's."""
+        assert self.echo
         return GreyScale.of(self.echo)
 
     @cached_property
@@ -41,7 +46,7 @@ class Subject:
     @cached_property
     def measured(self) -> Measured | None:
         """As a report would have it."""
-        if self.instrument is None:
+        if self.instrument is None or self.echo is None:
             return None
         index = Frames(self.volume_node).index
         return Measured.of(index, self.instrument, (self.echo, self.grey), self.target_ras)

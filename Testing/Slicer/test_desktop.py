@@ -25,7 +25,7 @@ from rendered_views import SliceView, ThreeDView
 import CatheterSeg
 from CatheterSegLib import CatheterSegError, write_result
 from CatheterSegLib.gui import torch_install
-from CatheterSegLib.scene import guides
+from CatheterSegLib.scene import guides, layout
 from CatheterSegLib.scene.loading import add_volume
 from CatheterSegLib.utils.resources import RESOURCES
 from CatheterSegLib.worker import client, process
@@ -221,6 +221,15 @@ def test_the_sample_is_in_sample_data_once_slicer_has_started(scene, monkeypatch
     assert Image.open(source["thumbnailFileName"]).size == (128, 128)
     source["customDownloader"](source)
     assert scene.GetFirstNodeByName("Simulated echo").GetImageData()
+
+
+def test_slicer_that_ended_with_the_screen_starts_with_views(scene, monkeypatch):
+    monkeypatch.setitem(sys.modules, "SampleData", Mock())
+    layout.layout_node().SetViewArrangement(layout.STILL)
+    CatheterSeg.CatheterSeg(SimpleNamespace())
+    slicer.app.slots["startupCompleted()"]()
+    assert layout.layout_node().IsLayoutDescription(layout.STILL)
+    assert "Red" in layout.layout_node().GetCurrentLayoutDescription()
 
 
 def test_the_help_links_to_our_own_guide(scene):

@@ -137,6 +137,18 @@ def test_an_empty_heart_is_rendered_and_said_to_be_empty(panel):
     assert views[AHEAD_VIEW].logic.GetSliceCompositeNode().GetBackgroundVolumeID() is None
 
 
+def test_a_volume_with_no_image_yet_shows_no_other_volumes_echo(scene, done, a_tube):
+    done.press("screen")
+    done.session.choose_volume(node := scene.AddNewNodeByClass("vtkMRMLScalarVolumeNode"))
+    done.settle()
+    rendering = scene.GetFirstNodeByClass("vtkMRMLVolumeRenderingDisplayNode")
+    assert (rendering.GetVisibility(), done.ui.messageLabel.text) == (False, "")
+    slicer.util.updateVolumeFromArray(node, a_tube.voxels)
+    done.settle()
+    assert rendering.GetVisibility()
+    assert done.session.views.planes.centre == pytest.approx([35.5, 27.5, 19.5])
+
+
 def test_a_scene_that_is_saved_with_the_screen_holds_none_of_it_and_opens_with_it(
     scene, done, tmp_path
 ):

@@ -59,8 +59,6 @@ def main(images, scratch):
     true_ras = case.centrelines_ras[0]
     panel.press("sample")
     panel.press("apply")
-    photograph(panel, images / "panel-result.png")
-
     panel.press("screen")
     panel.press("target")
     user.click(true_ras[0] + 12 * unit(true_ras[0] - true_ras[len(true_ras) // 2]))

@@ -12,6 +12,7 @@ sys.path += [str(TESTING / "Slicer"), str(TESTING.parent / "CatheterSeg")]
 os.environ["QT_LOGGING_RULES"] = "default.warning=false"  # they would land among the rows
 
 import headless_slicer
+import numpy as np
 import slicer
 from library import DRAG_MM
 from timing import Timing, peak_gb, seconds, step_seconds
@@ -104,7 +105,8 @@ def clicking(paths, device, folder):
 def playing(paths, device, folder):
     """Seconds for each frame of a loop: with plain views, and with the screen and a target.
 
-    Each lasts until the panel is idle again. Nothing is drawn.
+    Each lasts until the panel is idle again. Nothing is drawn. Also gives the greatest turn and
+    shift of a plane between two frames, in degrees and mm.
     """
     headless_slicer.new_scene(folder)
     panel = Driver()
@@ -124,9 +126,14 @@ def playing(paths, device, folder):
         plain_s = [seconds(step) for _ in range(3 * len(paths))]
     place_target(session.settings, session.line_world()[0] + DRAG_MM)
     panel.press("screen")
-    screen_s = [seconds(step) for _ in range(3 * len(paths))]
+    screen_s, poses = [], [session.views.planes.poses()]
+    for _ in range(3 * len(paths)):
+        screen_s.append(seconds(step))
+        poses.append(session.views.planes.poses())
+    moves = np.linalg.norm(np.diff(poses, axis=0), axis=-1)
+    turn_deg = np.degrees(2 * np.arcsin(moves[..., :2].max() / 2))
     panel.close()
-    return plain_s, screen_s
+    return plain_s, screen_s, float(turn_deg), float(moves[..., 2].max())
 
 
 def _logic(folder, device):

@@ -130,9 +130,12 @@ def panel(run):
 
 
 def screen(run):
-    tables.start("A frame of playback", "Voxels", "Plain views", "Screen and measurements", "Extra")
-    plain_s, screen_s = map(median, run.job("scene:playing", run.frames))
-    tables.row(run.size("Recording"), *map(duration, (plain_s, screen_s, screen_s - plain_s)))
+    headings = ("Plain views", "Screen and measurements", "Extra", "Greatest step of a plane")
+    tables.start("A frame of playback", "Voxels", *headings)
+    plain_s, screen_s, turn_deg, shift_mm = run.job("scene:playing", run.frames)
+    plain_s, screen_s = median(plain_s), median(screen_s)
+    times = map(duration, (plain_s, screen_s, screen_s - plain_s))
+    tables.row(run.size("Recording"), *times, f"{turn_deg:.1f} degrees, {shift_mm:.1f} mm")
     run.record("screen", 1000 * (screen_s - plain_s))
 
 

@@ -8,6 +8,7 @@ import slicer
 import vtk
 from slicer.i18n import tr as _
 
+from ..core.result import instrument_name
 from ..scene.layout import AHEAD_VIEW, STRAIGHTENED_VIEW
 from .section import Section, Widget
 from .wording import TRUSTED, guidance_lines, stale_words, status_words
@@ -31,10 +32,13 @@ class Captions(Section):
         """Write them anew in every view."""
         session = self.session
         (status, is_warning), is_on = self._status(), bool(session.display.screen)
+        lines = guidance_lines(session)
+        if lines and len(session.statuses()) > 1:
+            lines.insert(0, instrument_name(session.label))
         feet = {
             STRAIGHTENED_VIEW: _("Straightened, with dots every 5 mm"),
             AHEAD_VIEW: _("Looking ahead from the tip"),
-            _THREE_D: "\n".join(guidance_lines(session)),
+            _THREE_D: "\n".join(lines),
         }
         for name, view in _views():
             foot = feet.get(name, "") if is_on else ""

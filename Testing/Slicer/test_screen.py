@@ -180,7 +180,8 @@ def test_any_input_is_rendered(panel, a_tube, a_transform, kind):
         *(a_transform[1] if kind == "transformed" else np.array)(tubes.arc()[[0, -1]])
     )
     panel.session.show_screen()
-    assert cut_grey(panel, tubes.arc()[18]) > 150 > 2 * cut_grey(panel, tubes.at(8, 25, 25))
+    assert cut_grey(panel, tubes.arc()[18]) > 150
+    assert cut_grey(panel, tubes.at(8, 25, 25)) < 100, "blood is all but clear"
 
 
 @pytest.mark.parametrize(

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 from html import escape
+from textwrap import wrap
 
 import qt
 import slicer
@@ -15,7 +16,7 @@ from ..scene.session import cannot_run
 from ..utils.lazy import has_torch
 from .section import Section, colour_chip, show_step
 
-_COLUMNS = 3
+_COLUMNS, _CELL_WIDTH = 3, 6
 
 
 class BenchSection(Section):
@@ -128,7 +129,10 @@ class BenchSection(Section):
             tag = "td" if index else "th"
             chip = colour_chip(colours[name]) if name in colours else ""
             # Broken by hand, because a squeezed label that wraps its text hides rows.
-            texts = ("<br>".join(escape(each).rsplit(" ", 1)) for each in figures)
+            texts = (
+                "<br>".join(map(escape, wrap(each, _CELL_WIDTH, break_long_words=False)))
+                for each in figures
+            )
             cells = "".join(f'<{tag} align="right">{text}</{tag}>' for text in texts)
             rows.append(f'<tr><{tag} align="left">{chip}{escape(name)}</{tag}>{cells}</tr>')
         return f'<table cellpadding="3" width="100%">{"".join(rows)}</table>' if rows else ""

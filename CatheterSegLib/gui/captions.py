@@ -79,6 +79,9 @@ class Captions(Section):
             self._actors[renderer, is_head] = _new_actor(is_head=is_head)
             renderer.AddViewProp(self._actors[renderer, is_head])
         actor = self._actors[renderer, is_head]
+        if text and actor not in list(renderer.GetViewProps())[-2:]:
+            renderer.RemoveViewProp(actor)  # what was added later would be drawn over it
+            renderer.AddViewProp(actor)
         if (actor.GetInput() or "") != text:
             actor.SetInput(text)
             actor.SetVisibility(bool(text))
@@ -103,7 +106,6 @@ def _new_actor(*, is_head: bool) -> vtk.vtkTextActor:
     """On the right, since Slicer has its own words in the corners on the left."""
     actor = vtk.vtkTextActor()
     actor.SetVisibility(False)
-    actor.SetLayerNumber(1)  # over the labels of markups
     actor.SetPickable(False)
     actor.GetPositionCoordinate().SetCoordinateSystemToNormalizedViewport()
     actor.GetPositionCoordinate().SetValue(0.985, 0.985 if is_head else 0.015)

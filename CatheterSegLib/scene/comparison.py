@@ -64,6 +64,7 @@ class Comparison:
             curve = add_markup(CURVE, name, self.colours[name], self.volume_node)
             slicer.util.updateMarkupsControlPointsFromArray(curve, trace.points_ras, world=False)
             curve.SetLocked(True)
+            curve.GetDisplayNode().SetSliceProjection(False)
             self.nodes.append(curve)
 
     def _case_of(self, reference: Reference | None) -> Case:

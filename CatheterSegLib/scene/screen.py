@@ -15,7 +15,7 @@ from .nodes import POINTS, Node, from_world, is_present
 from .outputs import ResultNodes
 from .pictures import Pictures
 from .subject import Subject
-from .views import CatheterViews, look_at
+from .views import CatheterViews, echo_slice_nodes, look_at
 
 _LOOK_IN_3D = {
     "BackgroundColor": (0.0, 0.0, 0.0),
@@ -31,7 +31,8 @@ class Screen:
     def __init__(self, views: CatheterViews, volume_node: Node) -> None:
         self._views, self._restorers = views, list[Callable[[], None]]()
         self.is_on = True
-        views.remember(self.close)
+        sizes = {node: node.GetDimensions() for node in echo_slice_nodes()}
+        views.on_restore(partial(_give_back_sizes, sizes), self.close)
         layout.register_layouts()
         before = layout.layout_node().GetViewArrangement()
         self._layout_before = (
@@ -120,3 +121,11 @@ class Screen:
         setter = getattr(node, f"Set{name}")
         self._restorers.append(partial(setter, getattr(node, f"Get{name}")()))
         setter(value)
+
+
+def _give_back_sizes(sizes: dict[Node, tuple[int, int, int]]) -> None:
+    """Ahead of Qt, or the old zoom would be fitted to the screen's small views."""
+    for node, size in sizes.items() if layout.is_on_show() else ():
+        width_mm, _height_mm, depth_mm = node.GetFieldOfView()
+        node.SetDimensions(*size)
+        node.SetFieldOfView(width_mm, width_mm * size[1] / size[0], depth_mm)

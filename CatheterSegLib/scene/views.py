@@ -70,13 +70,17 @@ class CatheterViews:
         """Whether the views are turned to a catheter."""
         return self.planes is not None
 
-    def remember(self, *restorers: Callable[[], None]) -> None:
-        """Note how the views are, unless that has been done. `restore` calls `restorers` first."""
+    def remember(self) -> None:
+        """Note how the views are, for `restore`, unless that has been done."""
         self._restorers = self._restorers or [
             *map(_slice_restorer, filter(None, _slice_nodes())),
             *map(_camera_restorer, slicer.util.getNodesByClass("vtkMRMLCameraNode")),
         ]
-        self._restorers[:0] = restorers
+
+    def on_restore(self, first: Callable[[], None], last: Callable[[], None]) -> None:
+        """Have `restore` begin and end with these."""
+        self.remember()
+        self._restorers = [first, *self._restorers, last]
 
     def align(self, line: np.ndarray, from_tip_mm: float, probe: np.ndarray | None) -> None:
         """Turn and zoom the slice views, and frame the catheter in 3D."""

@@ -77,6 +77,16 @@ def test_one_click_shows_the_catheter_in_the_echo_and_restore_undoes_it_all(scen
     assert not [n for n in scene.GetNodes() if (n.GetName() or "").startswith("CatheterSeg ")]
 
 
+def test_restore_brings_back_the_zoom_although_qt_resizes_the_views_later(done):
+    layout_node().SetViewArrangement(slicer.vtkMRMLLayoutNode.SlicerLayoutFourUpView)
+    red = views_of(done)["Red"].node
+    before = red.GetFieldOfView()[:2]
+    for button in ("screen", "restore"):
+        done.press(button)
+        views_of(done)
+    assert red.GetFieldOfView()[:2] == pytest.approx(before)
+
+
 def test_the_target_lies_the_same_way_in_the_cross_section_and_ahead(done):
     done.press("screen")
     views = views_of(done)

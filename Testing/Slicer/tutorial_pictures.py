@@ -23,16 +23,16 @@ from CatheterSegLib.io.cases import read_case
 from CatheterSegLib.io.volumes import write_volume
 from CatheterSegLib.scene.loading import SAMPLE_PATH
 
-PANEL_WIDTH, VIEWS_WIDTH, HEIGHT = 430, 1010, 760
+PANEL_WIDTH, VIEWS_WIDTH, HEIGHT = 470, 1010, 900
 
 
-def photograph(panel, path):
-    panel.frame.setFixedSize(PANEL_WIDTH, HEIGHT)
-    views = lay_out(VIEWS_WIDTH, HEIGHT)
+def photograph(panel, path, rows=HEIGHT):
+    panel.frame.setFixedSize(PANEL_WIDTH, rows)
+    views = lay_out(VIEWS_WIDTH, rows)
     panel.widget.panel.wake()
     panel.until(lambda: not panel.widget.panel._is_stale)
     QTest.qWait(100)  # for the layouts
-    picture = QImage(PANEL_WIDTH + VIEWS_WIDTH, HEIGHT, QImage.Format.Format_RGB888)
+    picture = QImage(PANEL_WIDTH + VIEWS_WIDTH, rows, QImage.Format.Format_RGB888)
     picture.fill(0x808080)
     with QPainter(picture) as painter:
         painter.drawPixmap(0, 0, panel.frame.target.grab())
@@ -62,9 +62,10 @@ def main(images, scratch):
     panel.press("screen")
     panel.press("target")
     user.click(true_ras[0] + 12 * unit(true_ras[0] - true_ras[len(true_ras) // 2]))
-    photograph(panel, images / "screen.png")
+    photograph(panel, images / "screen.png", rows=720)
 
     panel.press("restore")
+    show_four_up()
     panel.session.settings.target = None
     panel.press("align")
     panel.set("viewSection", collapsed=True)

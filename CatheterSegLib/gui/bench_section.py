@@ -135,4 +135,4 @@ class BenchSection(Section):
             )
             cells = "".join(f'<{tag} align="right">{text}</{tag}>' for text in texts)
             rows.append(f'<tr><{tag} align="left">{chip}{escape(name)}</{tag}>{cells}</tr>')
-        return f'<table cellpadding="3" width="100%">{"".join(rows)}</table>' if rows else ""
+        return f'<table cellpadding="2" width="100%">{"".join(rows)}</table>' if rows else ""

@@ -31,7 +31,7 @@ from CatheterSegLib.simulation import demo_case, draw_scene, render
 from CatheterSegLib.utils.tensors import choose_device, to_array, to_tensor
 
 MAX_FRAME_MS, MAX_REPORT_S = 30, 2
-FIRST_HEART_SEED = 1000
+FIRST_HEART_SEED = 2000
 
 
 def hearts(first_seed):

@@ -57,10 +57,12 @@ RING_DOWN = (np.hypot(Y, Z) < 2.5) & (X >= 0)
         ([X > 20, RING_DOWN], 20.5),
         ([X + Y > 20], 20.5),
         ([X > 20, Y < -2], 20.5),
+        ([X > 20, (np.hypot(Y, Z) < 6) & (abs(X) < 3)], 20.5),
+        ([X > 20, abs(X) < 2], 0),
         ([X > -2], 0),
         ([RING_DOWN], None),
     ],
-    ids=["square", "behind ring-down", "oblique", "along another wall", "touching", "none"],
+    ids=["square", "behind ring-down", "oblique", "along another wall", "glow", "septum", "touching", "none"],
 )
 def test_the_wall_ahead(solids, expected_mm):
     assert wall_ahead_mm(chamber(*solids), LINE) == pytest.approx(expected_mm, abs=1.5)

@@ -62,7 +62,16 @@ RING_DOWN = (np.hypot(Y, Z) < 2.5) & (X >= 0)
         ([X > -2], 0),
         ([RING_DOWN], None),
     ],
-    ids=["square", "behind ring-down", "oblique", "along another wall", "glow", "septum", "touching", "none"],
+    ids=[
+        "square",
+        "behind ring-down",
+        "oblique",
+        "along another wall",
+        "glow",
+        "septum",
+        "touching",
+        "none",
+    ],
 )
 def test_the_wall_ahead(solids, expected_mm):
     assert wall_ahead_mm(chamber(*solids), LINE) == pytest.approx(expected_mm, abs=1.5)

@@ -19,13 +19,21 @@ def claim_folder(folder: Path, settings: dict[str, Any], split_digest: str) -> P
     settings = {**settings, "split": split_digest}
     path, model_path = folder / "recipe.json", folder / MODEL_FILE
     if path.exists():
-        if path.read_text(encoding="utf-8").strip() != json.dumps(settings, indent=2):
+        if _switched_on(read_settings(folder)) != _switched_on(settings):
             raise InputError(f"{folder} holds a run with other settings. Choose a new folder.")
     elif model_path.exists():
         raise InputError(f"{folder} already holds a {MODEL_FILE}. Choose a new folder.")
     else:
         write_json(settings, path)
     return model_path if model_path.exists() else None
+
+
+def _switched_on(settings: dict[str, Any]) -> dict[str, Any]:
+    """A run that began before some switch existed had it off."""
+    return json.loads(
+        json.dumps(settings),
+        object_hook=lambda fields: {name: v for name, v in fields.items() if v is not False},
+    )
 
 
 def read_settings(folder: Path) -> dict[str, Any]:

@@ -9,7 +9,7 @@ set(EXTENSION_ICONURL "")
 set(EXTENSION_SCREENSHOTURLS "")
 set(EXTENSION_CONTRIBUTORS "CatheterSeg contributors")
 set(EXTENSION_DESCRIPTION "Finds catheters and guidewires in 3D ultrasound. Research software, not a medical device.")
-set(EXTENSION_DEPENDS PyTorch)
+set(EXTENSION_DEPENDS "NA")
 
 find_package(Slicer REQUIRED)
 include(${Slicer_USE_FILE})

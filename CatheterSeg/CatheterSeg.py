@@ -30,7 +30,6 @@ if not (_FOLDER / "CatheterSegLib").is_dir():
 from CatheterSegLib.gui.opening import is_for_us, open_echo
 from CatheterSegLib.scene.layout import register_at_start_up
 from CatheterSegLib.utils.errors import CatheterSegError
-from CatheterSegLib.utils.lazy import has_torch
 from CatheterSegLib.utils.progress import Progress, silent
 from CatheterSegLib.utils.resources import RESOURCES
 from CatheterSegLib.worker.client import shared_worker
@@ -199,7 +198,7 @@ class CatheterSegTest(ScriptedLoadableModuleTest):
         from CatheterSegLib.scene.loading import SAMPLE_PATH, add_sample
 
         logic, volumeNode = CatheterSegLogic(), add_sample()
-        found = logic.segment(volumeNode, None if has_torch() else "classic")
+        found = logic.segment(volumeNode)
         self.assertTrue(score_case(found.result, read_case(SAMPLE_PATH)).found)
 
         logic.session.choose_volume(volumeNode)

@@ -6,22 +6,27 @@ from time import perf_counter
 from ..evaluation.metrics import score_case
 from ..evaluation.pictures import write_picture
 from ..inference.pipeline import segment
+from ..io.cases import read_case
 from ..io.results import check_replaceable, write_result
 from ..io.volumes import write_volume
-from ..simulation import demo_case
 from ..utils.errors import InputError
+from ..utils.lazy import Lazy
+from ..utils.resources import SAMPLE_PATH
 from .console import progress_bar
 
 
 def run(arguments: Namespace) -> int:
-    """Simulate a volume, segment it, and write the result and a picture."""
+    """Segment the sample or a newly simulated volume, and write the result and a picture."""
     folder, name = arguments.output, "simulated_demo"
     volume_path, picture_path = folder / f"{name}.nrrd", folder / f"{name}.png"
     check_replaceable(folder, name)
     for path in (volume_path, picture_path):
         if path.exists() and not (folder / f"{name}.json").exists():
             raise InputError(f"{path} is not from an earlier demo. Choose another output folder.")
-    case = demo_case(arguments.seed, arguments.device)
+    if arguments.seed is None:
+        case = read_case(SAMPLE_PATH)
+    else:
+        case = Lazy("simulation:demo_case")(arguments.seed, arguments.device)
     start_s = perf_counter()
     with progress_bar() as progress:
         result = segment(case.volume, device=arguments.device, progress=progress)
@@ -33,7 +38,8 @@ def run(arguments: Namespace) -> int:
     print(result.summary())
     scores = score_case(result, case)
     if scores.tip_error_mm is not None:
-        print(f"Against the truth: Dice {scores.dice:.2f}, tip error {scores.tip_error_mm:.1f} mm")
+        dice = "" if scores.dice is None else f"Dice {scores.dice:.2f}, "
+        print(f"Against the truth: {dice}tip error {scores.tip_error_mm:.1f} mm")
     write_result(result, folder, name)
     write_volume(case.volume, volume_path)
     write_picture(case.volume, result, picture_path)

@@ -35,7 +35,7 @@ def command_parser() -> ArgumentParser:
 
 def _demo(parser: ArgumentParser) -> None:
     add_output_option(parser, default=Path("catheterseg-demo"))
-    parser.add_argument("--seed", type=int, help="choose another volume")
+    parser.add_argument("--seed", type=int, help="simulate another volume, which needs PyTorch")
     add_device_option(parser)
 
 

@@ -8,6 +8,8 @@ from numpy.typing import ArrayLike
 from ..utils.errors import InputError
 from ..utils.resampling import resample
 
+_THUMBNAIL_STEPS = 66
+
 
 @dataclass(frozen=True, eq=False)
 class Volume:
@@ -111,7 +113,9 @@ class Volume:
         return self.crop(*self.box_around(points_ras, reach_mm))
 
     def thumbnail(self, step_mm: float = 1.7) -> "Volume":
-        """A view of every few voxels, at most `step_mm` apart."""
+        """A view of every few voxels, at most `step_mm` apart, or more in a very wide view."""
+        size_mm3 = self.voxels.size * abs(np.linalg.det(self.steps_ras))
+        step_mm = max(step_mm, np.cbrt(size_mm3) / _THUMBNAIL_STEPS)
         strides = self.voxels_within(step_mm).clip(max=np.array(self.voxels.shape) - 1)
         voxels = self.voxels[tuple(slice(None, None, stride) for stride in strides)]
         return Volume.from_steps(voxels, self.steps_ras * strides[:, None], self.origin_ras)

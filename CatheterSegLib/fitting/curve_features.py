@@ -13,6 +13,7 @@ from ..preprocessing.sector import Sector
 from .ends import ring_down, tip_mark
 
 CURVE_FEATURES, END_FEATURES = 39, 94
+"""With any method. A network's hidden features come after these."""
 RING_RADII_MM = np.array([1.5, 3.0, 4.5, 6.5, 9.0])
 _RING_ANGLES_RAD = np.linspace(0, 2 * np.pi, 12, endpoint=False)
 _AHEAD_MM = np.array([-6.0, -3, -1, 1, 2, 3.5, 5, 8, 12])
@@ -43,7 +44,12 @@ class CurveDescriber:
         )
         first, last = (self._end(curve_mm[::way], rings[::way], grey) for way in (1, -1))
         both = [*whole, *self._place(curve_mm)]
-        return whole, np.array([[*first, *last, *both], [*last, *first, *both]])
+        ends = np.array([[*first, *last, *both], [*last, *first, *both]])
+        if self._maps.features_at is None:
+            return whole, ends
+        hidden = self._maps.features_at(curve_mm / self._voxel_mm)
+        at_ends = np.array([hidden[::way][:3].mean(axis=0) for way in (1, -1)])
+        return np.append(whole, hidden.mean(axis=0)), np.hstack([ends, at_ends, at_ends[::-1]])
 
     def _at(self, voxels: np.ndarray, points_mm: np.ndarray) -> np.ndarray:
         """Past a crop's edge a wall is taken to go on, or it would look like a free strand."""

@@ -79,6 +79,7 @@ def _extend(curve_mm: np.ndarray, by_mm: float) -> np.ndarray:
 
 def find_inliers(curve_mm: np.ndarray, dense: PointCloud, reach: Reach = ECHO_REACH) -> Fit:
     """The curve with the points of `dense` that lie within the reach's radius of it."""
+    dense = dense.in_box_around(curve_mm, reach.radius_mm)
     away_mm, nearest = KDTree(curve_mm).query(dense.points_mm, distance_upper_bound=reach.radius_mm)
     return Fit(curve_mm, dense[np.isfinite(away_mm)], nearest[np.isfinite(away_mm)])
 

@@ -29,6 +29,13 @@ class PointCloud:
     def __getitem__(self, chosen: np.ndarray | slice) -> "PointCloud":
         return PointCloud(self.points_mm[chosen], self.weights[chosen])
 
+    def in_box_around(self, points_mm: np.ndarray, reach_mm: float) -> "PointCloud":
+        """A quick first cut: it keeps at least all that are within reach of the points."""
+        lows_mm, highs_mm = points_mm.min(axis=0) - reach_mm, points_mm.max(axis=0) + reach_mm
+        limits = zip(self.points_mm.T, lows_mm, highs_mm, strict=True)
+        k, j, i = ((mm >= low_mm) & (mm <= high_mm) for mm, low_mm, high_mm in limits)
+        return self[np.flatnonzero(k & j & i)]
+
     def thin(self, max_count: int) -> "PointCloud":
         """Every few points, so that at most `max_count` are left."""
         return self[:: 1 + len(self) // (max_count + 1)]

@@ -22,8 +22,12 @@ class Ensemble(NamedTuple):
     output_bias: np.ndarray
 
     def logits(self, rows: np.ndarray) -> np.ndarray:
-        """One for each row of features."""
-        hidden = np.tanh(rows @ self.hidden_weights + self.hidden_biases)
+        """One for each row of features. It may have learnt from only the first so many."""
+        if rows.shape[-1] < len(self.hidden_weights):
+            raise ModelError("The model's verifier does not fit its network.")
+        hidden = np.tanh(
+            rows[..., : len(self.hidden_weights)] @ self.hidden_weights + self.hidden_biases
+        )
         return hidden @ self.output_weights + self.output_bias
 
 
@@ -56,8 +60,10 @@ class Verifier:
                 for part in ("curve", "tip")
             )
             verifier = cls(curve, tip)
-            verifier.confidence(np.zeros(CURVE_FEATURES))
-            verifier.tip_confidences(np.zeros((2, END_FEATURES)))
+            verifier.confidence(np.zeros(len(curve.hidden_weights)))
+            verifier.tip_confidences(np.zeros((2, len(tip.hidden_weights))))
+            if len(curve.hidden_weights) < CURVE_FEATURES or len(tip.hidden_weights) < END_FEATURES:
+                raise ValueError("It takes too few features.")
         except (KeyError, TypeError, ValueError) as error:
             raise ModelError("The model's verifier is damaged.") from error
         return verifier

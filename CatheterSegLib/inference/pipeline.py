@@ -17,10 +17,11 @@ from ..fitting import published
 from ..fitting.instruments import CurveRater, find_candidates
 from ..fitting.masks import label_instruments, mark_gaps
 from ..fitting.ransac import INLIER_MM
+from ..methods.focus import looks_at
 from ..methods.loading import LoadedMethod, load_method
 from ..methods.own_function import FunctionPredictor, OwnFunction, SourcedPlan
 from ..methods.registry import FITTING, OUTLINE, TIPS
-from ..preprocessing.grid import Grid, GridPlan
+from ..preprocessing.grid import Grid, GridPlan, LazyGrid
 from ..utils.progress import Progress, silent
 from ..utils.version import __version__
 from .search import SearchOptions
@@ -108,7 +109,7 @@ class Pipeline:
 
     def run(self, volume: Volume, progress: Progress) -> tuple[Result, Detections]:
         """The result for a whole volume, and the scores and all the candidates behind it."""
-        detections = self.detect(self.plan(volume).grid_of(volume), progress)
+        detections = self.detect(self.plan(volume).lazy_grid_of(volume), progress)
         accepted, rejected = self.search.choose(detections.candidates)
         instruments = [replace(each, label=label) for label, each in enumerate(accepted, start=1)]
         return self.result(volume, detections, instruments, rejected), detections
@@ -119,17 +120,22 @@ class Pipeline:
             raise TypeError(f"Give a Volume, not {type(volume).__name__}: use read_volume().")
         return (SourcedPlan if self._function else GridPlan)(volume, self._loaded.model.voxel_mm)
 
-    def detect(self, grid: Grid, progress: Progress) -> Detections:
+    def detect(self, grid: Grid | LazyGrid, progress: Progress) -> Detections:
         """Score the voxels, apply the hint and the region, and fit candidate curves."""
-        maps = self._loaded.predictor.score(grid, progress)
+        for box, scores in looks_at(self._loaded.predictor, grid, progress):
+            found, maps = self._fit(box, scores)
+            if self.search.is_settled_by(found.candidates):
+                break
+        progress(0.9, "Outlining")
+        return found if self.search.hint_ras is None else self._follow_hint(found, maps)
+
+    def _fit(self, grid: Grid, maps: ProbabilityMaps) -> tuple[Detections, ProbabilityMaps]:
         maps = maps.map(lambda scores: self.search.restrict(grid.with_voxels(scores)))
-        progress(0.9, "Fitting curves")
         echo = grid.with_voxels(maps.echo)
         if self._function:  # its mask is drawn from its own voxels, which may be finer than ours
             echo = self._function.probabilities(grid)
             echo = echo.with_voxels(self.search.restrict(echo))
-        found = Detections(grid, echo, self._find(grid, maps))
-        return found if self.search.hint_ras is None else self._follow_hint(found, maps)
+        return Detections(grid, echo, self._find(grid, maps)), maps
 
     def _find(
         self, grid: Grid, maps: ProbabilityMaps, raised: ProbabilityMaps | None = None

@@ -78,7 +78,7 @@ class RecordingTracker(FrameSearch):
         """
         progress(0.0, "Preparing")
         pipeline, search = self._pipeline, self._pipeline.search
-        detections = pipeline.detect(pipeline.plan(volume).grid_of(volume), progress)
+        detections = pipeline.detect(pipeline.plan(volume).lazy_grid_of(volume), progress)
         sure = search.choose(detections.candidates)[0] if corrected is None else tuple(corrected)
         others = [each for each in detections.candidates if each not in sure]
         faint = [each for each in others if corrected is None and is_plausible(each, search)]

@@ -19,6 +19,7 @@ _HINT_ODDS = 8.0
 _HINT_SPREAD_MM = 12.0
 _MIN_SCORE = 0.02
 MAX_REJECTED = 3
+_PLAINLY_FALSE, _PLAINLY_TRUE = 0.45, 0.8
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,6 +63,14 @@ class SearchOptions:
     def is_sure(self, candidate: Instrument) -> bool:
         """Whether it is accepted on its own confidence."""
         return candidate.confidence >= 1 - self.sensitivity
+
+    def is_settled_by(self, candidates: Sequence[Instrument]) -> bool:
+        """Whether they hold what is sought, and each is so plain that no closer look is needed."""
+        if 1 - self.sensitivity < _PLAINLY_FALSE:  # the user is after something faint
+            return False
+        likely = [each for each in candidates if each.confidence >= _PLAINLY_FALSE]
+        is_found = any(self.hint_ras is None or self.is_hinted(each) for each in likely)
+        return is_found and all(each.confidence >= _PLAINLY_TRUE for each in likely)
 
     def choose(
         self, candidates: Sequence[Instrument]

@@ -176,6 +176,6 @@ class Tracker(FrameSearch):
 
     def _detect_everywhere(self, volume: Volume, progress: Progress) -> Detections:
         plan = self._pipeline.plan(volume)
-        detections = self._pipeline.detect(plan.grid_of(volume), progress)
+        detections = self._pipeline.detect(plan.lazy_grid_of(volume), progress)
         self._plan, self._frames_since_search = plan, 0
         return detections

@@ -14,8 +14,9 @@ import numpy as np
 from ..utils.errors import ModelError
 from .atomic import atomically
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 MAX_BYTES = 2_000_000_000
+MISFIT = "The model's weights do not fit its architecture."
 _COARSEST_VOXEL_MM = 5.0
 _METADATA = "metadata.json"
 _VERIFIER = "verifier/"

@@ -111,7 +111,7 @@ def _load_row(name: str | None, model: str | Path | None, device: str) -> Loaded
         name = _read(*_stamp(Path(model)))[0].method
     method = find_method(name)
     require_packages(method, f"'{method.name}'")
-    if not method.needs_torch and device not in ("auto", "cpu"):
+    if method.is_cpu_only and device not in ("auto", "cpu"):
         logger.warning("'%s' runs on the CPU only, so it does not use '%s'.", method.name, device)
     if not method.needs_model:
         if model is not None:

@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike
 
 from ..core.probability_maps import ProbabilityMaps
 from ..core.volume import Volume
-from ..preprocessing.grid import Grid, GridPlan
+from ..preprocessing.grid import Grid, GridPlan, LazyGrid
 from ..utils.errors import InputError
 from ..utils.extremes import box_extremes
 from ..utils.progress import Progress, silent
@@ -26,6 +26,7 @@ OwnFunction = Callable[[Volume], ArrayLike]
 FITTING_VOXEL_MM = 0.8
 # Blending windows in half precision can overshoot by this much.
 _ROUNDING = 1e-3
+_added_folders: list[str] = []
 
 
 def resolve_method(method: str | OwnFunction | None) -> str | OwnFunction | None:
@@ -49,8 +50,10 @@ def resolve_method(method: str | OwnFunction | None) -> str | OwnFunction | None
 def _import(source: str) -> object:
     """A file runs afresh each time, so that a panel that stays open sees the edits to it."""
     path = Path(source).expanduser().resolve()
-    if (folder := str(path.parent)) not in sys.path:
-        sys.path.append(folder)  # last, so that no file there takes a library's place
+    if (folder := str(path.parent)) not in sys.path or folder in _added_folders:
+        # After the libraries, so that no file there takes one's place; before earlier folders.
+        _added_folders[:] = dict.fromkeys([folder, *_added_folders])
+        sys.path[:] = [each for each in sys.path if each not in _added_folders] + _added_folders
     if source.endswith(".py"):
         return SimpleNamespace(**run_path(str(path), run_name=path.stem))
     return import_module(source)
@@ -94,14 +97,23 @@ class _SourcedGrid(Grid):
     source: Volume = field(kw_only=True)
 
 
+@dataclass(frozen=True, eq=False)
+class _SourcedLazyGrid(LazyGrid):
+    source: Volume
+
+    def fill(self) -> Grid:
+        return _SourcedGrid(**vars(super().fill()), source=self.source)
+
+
 class SourcedPlan(GridPlan):
     """Its grids keep the input that they were made from, which is what a function is given."""
 
-    def grid_of(
+    def lazy_grid_of(
         self, volume: Volume, around_ras: np.ndarray | None = None, reach_mm: float = 0
-    ) -> Grid:
-        """As `GridPlan.grid_of`."""
-        return _SourcedGrid(**vars(super().grid_of(volume, around_ras, reach_mm)), source=volume)
+    ) -> LazyGrid:
+        """As `GridPlan.lazy_grid_of`."""
+        lazy = super().lazy_grid_of(volume, around_ras, reach_mm)
+        return _SourcedLazyGrid(**vars(lazy), source=volume)
 
 
 class FunctionPredictor:

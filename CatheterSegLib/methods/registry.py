@@ -70,6 +70,13 @@ class Method:
     is_shipped: bool = True
     """It runs as installed. Otherwise a model must be trained first."""
     published: Published | None = None
+    takes_device: bool = False
+    """It can use a GPU through torch, although it needs neither."""
+
+    @property
+    def is_cpu_only(self) -> bool:
+        """Whether it ignores `device`."""
+        return not (self.needs_torch or self.takes_device)
 
     @property
     def model_name(self) -> str:
@@ -128,10 +135,10 @@ def _learning_free(
 METHODS = (
     Method(
         "scout",
-        "one network that surveys, then traces centrelines and tips",
+        "our fast network, which traces centrelines and tips",
         Lazy("methods.scout.inference:ScoutPredictor"),
         Lazy("fitting.ransac:component_ransac"),
-        needs_torch=True,
+        takes_device=True,
         is_trainable=True,
     ),
     Method(

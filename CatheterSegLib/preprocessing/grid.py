@@ -1,6 +1,8 @@
 """The working grid: isotropic, cropped to the echo, with depth along k and grey levels near 0-1."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 import SimpleITK as sitk
@@ -42,6 +44,45 @@ class Grid(Volume):
         return round(float(self.spacing_kji_mm[0]), 4)
 
 
+@dataclass(frozen=True, eq=False)
+class LazyGrid:
+    """A working grid that is interpolated only where, and as finely as, it is needed."""
+
+    layout: Volume
+    """Its place and shape. Its voxels mean nothing."""
+    sector_ras: Sector
+    black: float
+    sample: Callable[[Volume], np.ndarray]
+    """The voxels for any layout."""
+
+    @classmethod
+    def of(cls, grid: Grid) -> "LazyGrid":
+        """A grid that is at hand."""
+        sector_ras = grid.sector.transform(np.linalg.inv(_ras_to_own_frame(grid)))
+        return cls(grid, sector_ras, grid.black, lambda layout: grid.resample_like(layout).voxels)
+
+    def fill(self) -> Grid:
+        """All of it."""
+        sector = self.sector_ras.transform(_ras_to_own_frame(self.layout))
+        return Grid(self.sample(self.layout), self.layout.ijk_to_ras, sector, self.black)
+
+    def crop(self, start_kji: np.ndarray, stop_kji: np.ndarray) -> "LazyGrid":
+        """A box of it, which may overhang at the far ends."""
+        return replace(self, layout=self.layout.crop(start_kji, stop_kji))
+
+    def halve(self) -> "LazyGrid":
+        """With one voxel in the middle of each 2x2x2."""
+        shape = np.maximum(-(-np.array(self.layout.voxels.shape) // 2), 2)
+        steps_ras, origin_ras = 2 * self.layout.steps_ras, self.layout.to_ras(np.full(3, 0.5))
+        return replace(
+            self, layout=Volume.from_steps(np.broadcast_to(0, shape), steps_ras, origin_ras)
+        )
+
+
+def _ras_to_own_frame(volume: Volume) -> np.ndarray:
+    return volume.in_own_frame().ijk_to_ras @ np.linalg.inv(volume.ijk_to_ras)
+
+
 def to_working_grid(volume: Volume, voxel_mm: float) -> Grid:
     """Flipping or permuting the input's axes does not change it."""
     return GridPlan(volume, voxel_mm).grid_of(volume)
@@ -64,6 +105,9 @@ class GridPlan:
             self._order = _canonical_order(volume.voxels)
             self._white = white_level(volume.reorder(*self._order).thumbnail().voxels, self._black)
         volume = volume.reorder(*self._order)
+        if (factors := volume.voxels_within(voxel_mm)).max() > 1:
+            # Binning dims a thin wire, which must look as it would in a coarser export.
+            self._white = white_level(_binned_thumbnail(volume, factors, self._black), self._black)
         local = volume.in_own_frame()
         self._sector = Sector(local, self._black)
         if volume.apex_ras is not None:
@@ -75,16 +119,25 @@ class GridPlan:
         self, volume: Volume, around_ras: np.ndarray | None = None, reach_mm: float = 0
     ) -> Grid:
         """The whole grid, or a box of it that reaches `reach_mm` past the points `around_ras`."""
+        return self.lazy_grid_of(volume, around_ras, reach_mm).fill()
+
+    def lazy_grid_of(
+        self, volume: Volume, around_ras: np.ndarray | None = None, reach_mm: float = 0
+    ) -> LazyGrid:
+        """The same, with no voxel interpolated yet."""
         layout = Volume(self._layout.voxels, self._local_to_ras @ self._layout.ijk_to_ras)
         if around_ras is not None:
             layout = layout.around(around_ras, reach_mm)
-        source = self._bin(volume, layout)
+        sector_ras = self._sector.transform(self._local_to_ras)
+        return LazyGrid(
+            layout, sector_ras, self._black, partial(self._sample, self._bin(volume, layout))
+        )
+
+    def _sample(self, source: Volume, layout: Volume) -> np.ndarray:
         voxels = source.resample_like(layout, outside=self._black).voxels
         voxels -= self._black
         voxels /= self._white - self._black
-        to_grid_mm = layout.in_own_frame().ijk_to_ras @ np.linalg.inv(layout.ijk_to_ras)
-        sector = self._sector.transform(to_grid_mm @ self._local_to_ras)
-        return Grid(voxels.clip(0, BRIGHTEST, out=voxels), layout.ijk_to_ras, sector, self._black)
+        return voxels.clip(0, BRIGHTEST, out=voxels)
 
     def _bin(self, volume: Volume, layout: Volume) -> Volume:
         """The part under `layout`, with voxels that are far finer averaged so as not to alias."""
@@ -105,6 +158,13 @@ class GridPlan:
         steps_ras = volume.steps_ras * factors[:, None]
         origin_ras = volume.to_ras((factors - 1) / 2)
         return Volume.from_steps(sitk.GetArrayFromImage(image), steps_ras, origin_ras)
+
+
+def _binned_thumbnail(volume: Volume, factors: np.ndarray, black: float) -> np.ndarray:
+    sizes = np.array(volume.voxels.shape) - factors + 1
+    parts = (volume.crop(start, start + sizes).thumbnail().voxels for start in np.ndindex(*factors))
+    above_black = sum(np.maximum(part - np.float32(black), 0) for part in parts)
+    return black + above_black / factors.prod()
 
 
 def _layout_along_beam(volume: Volume, sector: Sector, voxel_mm: float) -> Volume:

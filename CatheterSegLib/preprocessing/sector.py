@@ -5,13 +5,17 @@ from copy import copy
 import numpy as np
 from scipy.ndimage import map_coordinates
 from scipy.spatial import ConvexHull, QhullError
+from scipy.spatial.distance import cdist
 
 from ..core.curves import frame_around, unit
 from ..core.volume import Volume
 
 _PLANE_TOLERANCE_MM = 3.0
+# A face of the hull leans by about this much, since its corners are voxels.
+_TILT_RAD = 0.06
 _ARRAY_FACE_MM = 20.0
 _DETAIL_MM = 1.2
+_NEIGHBOURS = 4
 _SQUARE = np.cos(np.radians(12))
 # Strict, because the far end of a wide sector has patches that face nearly opposite to its sides.
 _PARALLEL = np.cos(np.radians(5))
@@ -69,13 +73,23 @@ class Sector:
 def _hull_of_echo(volume: Volume, black: float) -> ConvexHull:
     lit = volume.voxels > black
     # The two ends of each row are all that a hull needs.
-    k, j = np.nonzero(lit.any(axis=2))
-    first, last = lit[k, j].argmax(axis=1), lit.shape[2] - 1 - lit[k, j, ::-1].argmax(axis=1)
-    ends_kji = np.concatenate([np.column_stack([k, j, first]), np.column_stack([k, j, last])])
+    is_lit, length = lit.any(axis=2), lit.shape[2]
+    ends_kji = []
+    for way in (1, -1):
+        gaps = np.where(is_lit, lit[..., ::way].argmax(axis=2), np.inf)
+        k, j = np.nonzero(is_lit & _stands_out(gaps) & _stands_out(gaps.T).T)
+        ends_kji.append(np.column_stack([k, j, gaps[k, j] if way > 0 else length - 1 - gaps[k, j]]))
     try:
-        return ConvexHull(volume.to_ras(ends_kji))
+        return ConvexHull(volume.to_ras(np.concatenate(ends_kji)))
     except (QhullError, ValueError):  # the echo is flat, or there is none
         return ConvexHull(volume.corners_ras)
+
+
+def _stands_out(gaps: np.ndarray) -> np.ndarray:
+    """An end that is not beyond the line between two others is no corner of the hull."""
+    padded = np.pad(gaps, [(_NEIGHBOURS,) * 2, (0, 0)], constant_values=np.inf)
+    shifted = [padded[n : n + len(gaps)] for n in range(2 * _NEIGHBOURS + 1)]
+    return np.all([2 * gaps < shifted[n] + shifted[-1 - n] for n in range(_NEIGHBOURS)], axis=0)
 
 
 def _apex(hull: ConvexHull, volume: Volume) -> tuple[np.ndarray | None, float]:
@@ -103,7 +117,8 @@ def _apex(hull: ConvexHull, volume: Volume) -> tuple[np.ndarray | None, float]:
     triples = triples[np.abs(np.linalg.det(normals[triples])) > 0.2]
     apexes = np.linalg.solve(normals[triples], -offsets[triples][..., None])[..., 0]
     away_mm = np.einsum("ax,xb->ab", apexes, normals.T.copy()) + offsets
-    sides = (np.abs(away_mm) < _PLANE_TOLERANCE_MM) * fractions
+    lever_mm = cdist(apexes, corners[largest].mean(axis=1))
+    sides = (np.abs(away_mm) < np.maximum(_PLANE_TOLERANCE_MM, _TILT_RAD * lever_mm)) * fractions
     # Two sides meet all along a line. Only sides that face three ways pin down a point.
     spread = np.linalg.eigvalsh(np.einsum("ab,bx,by->axy", sides, normals, normals))[:, 0]
     support = sides.sum(axis=1) * (spread > 0.02)

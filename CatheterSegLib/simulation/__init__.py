@@ -5,6 +5,11 @@ probe's frame: mm from the sector's apex, as (depth, elevation, lateral). Echo l
 above ordinary tissue.
 """
 
+# ruff: noqa: E402
+from ..utils.extras import require
+
+require("torch", "The simulator")
+
 from .demo import demo_case
 from .motion import simulate_sequence
 from .scene import Scene, draw_scene, render, simulate

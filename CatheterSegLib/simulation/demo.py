@@ -1,4 +1,4 @@
-"""The volume that the demo shows."""
+"""Volumes that make a good picture."""
 
 from ..core.case import Case
 from .scene import simulate

@@ -37,8 +37,8 @@ def _fill_axis_by_axis(
     step = 1 + _VOXELS_AT_ONCE // max(voxels[0].size, target[0].size)
     for first in range(0, len(target), step):
         planes = slice(first, first + step)
-        slab = _along(0, voxels, places[0][planes])
-        target[planes] = _along(2, _along(1, slab, places[1]), places[2])
+        slab = _along(1, _along(0, voxels, places[0][planes]), places[1])
+        target[planes] = _along(2, slab, places[2])
     for axis, (index, count) in enumerate(zip(places, voxels.shape, strict=True)):
         target.swapaxes(0, axis)[(index < -0.5) | (index >= count - 0.5)] = outside
 

@@ -26,7 +26,7 @@ _trackers: dict[str, Tracker] = {}
 _loops: dict[str, RecordingTracker] = {}
 # These log why they passed over a GPU: the first once in a process, the second for a volume.
 _device_warnings = BufferingHandler(capacity=100)
-for _module in ("utils.tensors", "methods.nn.predictor"):
+for _module in ("utils.tensors", "methods.devices"):
     logging.getLogger(f"CatheterSegLib.{_module}").addHandler(_device_warnings)
 
 
@@ -97,11 +97,13 @@ def _draft(result: Result, options: Options) -> Draft:
 
 
 def _device_reason(result: Result, options: Options) -> str:
-    if not find_method(result.provenance["method"]).needs_torch:
+    if (method := find_method(result.provenance["method"])).is_cpu_only:
         return "This method always uses the CPU."
     asked, used = options.get("device", "auto"), result.provenance["settings"]["device"]
     if used == "cpu" != asked and _device_warnings.buffer:
         return _device_warnings.buffer[-1].getMessage()
     if asked != "auto":
         return "That device was chosen."
+    if used == "cpu" and not method.needs_torch:
+        return "It is done before a GPU would have started."
     return "PyTorch sees no CUDA GPU." if used == "cpu" else "The GPU passed its test."

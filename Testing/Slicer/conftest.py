@@ -1,5 +1,4 @@
 import sys
-from importlib.util import find_spec
 from pathlib import Path
 from types import SimpleNamespace
 from unittest.mock import Mock
@@ -38,8 +37,8 @@ def scene(tmp_path):
 
 @pytest.fixture(scope="session")
 def method():
-    """The environment with Slicer 5.10's packages has no torch, as a new Slicer has none."""
-    return DEFAULT_METHOD if find_spec("torch") else "classic"
+    """It also runs with Slicer 5.10's packages, among which is no torch."""
+    return DEFAULT_METHOD
 
 
 @pytest.fixture(scope="session")

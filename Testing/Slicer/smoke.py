@@ -31,7 +31,7 @@ def work_the_panel(widget):
         settle(button.text)
 
     press(ui.sampleButton)
-    press(ui.fallbackButton if session.lacks_torch else ui.applyButton)
+    press(ui.applyButton)
     print(ui.resultLabel.text, ui.provenanceLabel.text, sep="\n")
     press(ui.alignButton)
     press(ui.screenButton)

@@ -23,7 +23,6 @@ from driver import Driver
 from PySide6.QtCore import QLocale
 QLocale.setDefault(QLocale("de_DE"))
 panel = Driver()
-panel.session.settings.method = "classic"
 panel.press("sample")
 panel.press("apply")
 print(panel.ui.resultLabel.text.split(":")[0], "torch" in sys.modules)
@@ -45,5 +44,5 @@ def test_the_installed_module_works_from_an_awkward_path_and_starts_light(tmp_pa
 def test_the_catalogue_entry_agrees_with_the_build():
     entry = json.loads((ROOT / "CatheterSeg.json").read_bytes())
     depends = re.search(r"EXTENSION_DEPENDS (.*)\)", (ROOT / "CMakeLists.txt").read_text())
-    assert entry["build_dependencies"] == depends[1].split()
+    assert entry["build_dependencies"] == depends[1].replace('"NA"', "").split()
     assert entry.keys() >= {"$schema", "category", "scm_url"}

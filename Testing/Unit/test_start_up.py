@@ -42,11 +42,11 @@ def test_segmenting_loads_nothing_that_trains_or_reports(tmp_path):
     write_volume(tubes.echo(tubes.arc()), tmp_path / "echo.nrrd")
     script = "from CatheterSegLib.cli import main; assert main() == 0"
     modules = modules_after(script, "segment", tmp_path / "echo.nrrd", "-o", tmp_path / "out")
-    assert "torch" in modules
+    assert "CatheterSegLib.methods.scout.inference" in modules
     assert_not_loaded(modules, *own("evaluation", "methods.classic.predictor", "simulation"))
     # The parser lists the presets, so their table is all of `training` that may be loaded.
     assert_not_loaded(modules, *own("training.common", "training.classic", "training.request"))
-    assert_not_loaded(modules, "matplotlib", "scipy.stats", "sklearn", "torch._dynamo")
+    assert_not_loaded(modules, "matplotlib", "scipy.stats", "sklearn", "torch")
 
 
 def test_the_public_names_are_there():

@@ -7,13 +7,14 @@ from pathlib import Path
 import numpy as np
 import pytest
 from case_folders import read_table
-from stored_files import FORMAT_1, RELEASE_0_2, RELEASE_0_3, as_it_was, contents
+from stored_files import FORMAT_1, RELEASE_0_2, RELEASE_0_3, RELEASE_0_4, as_it_was, contents
 
 from CatheterSegLib import Volume, read_volume, write_result
 from CatheterSegLib.annotation.open_case import OpenCase
 from CatheterSegLib.annotation.review_folder import ReviewFolder
 from CatheterSegLib.annotation.worklist import Worklist
 from CatheterSegLib.cli import main
+from CatheterSegLib.fitting.instruments import CurveRater
 from CatheterSegLib.inference.search import SearchOptions
 from CatheterSegLib.io.markups import read_curves
 from CatheterSegLib.io.models import read_model
@@ -112,6 +113,17 @@ def test_a_model_of_0_3_scores_as_it_did(name):
     maps = loaded.predictor.score(grid, silent)
     for part in ("echo", "axis", "tip") if name == "scout" else ("echo",):
         assert np.allclose(getattr(maps, part), then[f"{name}.{part}"], atol=1e-3), part
+
+
+def test_a_model_of_format_3_scores_and_verifies_as_it_did():
+    loaded = load_method(None, RELEASE_0_4 / "scout.npz", "cpu")
+    then = np.load(RELEASE_0_4 / "scout_scores.npz")
+    image = np.load(RELEASE_0_3 / "scores.npz")["image"].astype(np.float32)
+    grid = Grid.of(Volume(image, np.diag([0.8, 0.8, 0.8, 1])), then["apex_mm"])
+    maps = loaded.predictor.score(grid, silent)
+    assert np.allclose([maps.echo, maps.axis, maps.tip], then["maps"], atol=1e-3)
+    rated = CurveRater(grid, maps, loaded.verifier).rate(then["curve_mm"])
+    assert np.allclose([rated.confidence, *rated.tip_confidences], then["confidences"], rtol=1e-2)
 
 
 @pytest.mark.usefixtures("_in_a_copy_of_0_3")

@@ -7,14 +7,12 @@ import numpy as np
 import torch
 from torch import nn
 
-from ...io.models import Model
+from ...io.models import MISFIT, Model
 from ...utils.errors import ModelError
 from ...utils.tensors import to_array, to_tensor
 from .layers import ConvBlock, use_channels_last
 
 Network = TypeVar("Network", bound=nn.Module)
-
-_MISFIT = "The model's weights do not fit its architecture."
 
 
 def to_arrays(network: nn.Module) -> dict[str, np.ndarray]:
@@ -28,7 +26,7 @@ def load_arrays(network: nn.Module, model: Model) -> None:
         tensors = {name: to_tensor(array) for name, array in model.arrays.items()}
         network.load_state_dict(tensors, assign=next(network.parameters()).is_meta)
     except (RuntimeError, TypeError, ValueError) as error:
-        raise ModelError(_MISFIT) from error
+        raise ModelError(MISFIT) from error
 
 
 def load_for_inference(
@@ -39,7 +37,7 @@ def load_for_inference(
         with torch.device("meta"):  # takes no memory, however large the model claims to be
             network = build(architecture(**model.architecture))
     except (AttributeError, IndexError, RuntimeError, TypeError, ValueError) as error:
-        raise ModelError(_MISFIT) from error
+        raise ModelError(MISFIT) from error
     load_arrays(network, model)
     for module in list(network.eval().modules()):
         if isinstance(module, ConvBlock):

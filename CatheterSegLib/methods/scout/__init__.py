@@ -1,1 +1,1 @@
-"""Scout: a light survey of the whole volume, and a closer look at what it turns up."""
+"""Scout: an overview of the whole volume, a survey of what it turns up, and a tracer on that."""

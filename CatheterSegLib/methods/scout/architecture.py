@@ -10,3 +10,5 @@ class ScoutArchitecture:
     widths: tuple[int, ...] = (16, 32, 64, 96)
     """The survey's channels, in cells of 2, 4, 8 and 16 voxels."""
     tracer_width: int = 32
+    has_overview: bool = False
+    """Without one, the survey covers the whole volume. Model formats up to 3 have none."""

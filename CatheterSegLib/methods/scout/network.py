@@ -1,106 +1,123 @@
-"""A 3D UNet whose last level is so wide that it is only worth running near instruments."""
+"""Scout's layers, described once. Training and inference each run this with their own `Layers`.
 
-from itertools import pairwise, product
-from typing import NamedTuple
+Features lie in cells: those of level 0 are 2 voxels wide, and each further level doubles that.
+"""
 
-import torch
-from torch import Tensor, nn
+from collections.abc import Sequence
+from itertools import product
+from typing import Any, NamedTuple, Protocol
 
-from ..nn.layers import ConvBlock, conv_stack, crop_like, logit_head, use_channels_last
+import numpy as np
+
 from .architecture import ScoutArchitecture
 
 CELL_VOXELS = 4
-"""The side of the cells that the survey rates."""
+"""The side of the cells of level 1, which are the ones that get rated."""
+BLOCK_VOXELS = 2 * CELL_VOXELS
+"""The overview sees the image at half the resolution, so its cells cover this much."""
+LOGITS = 2
+"""For each such cell: that it holds part of an instrument, and that it holds a tip."""
 OUTPUTS = ("echo", "axis", "tip")
-CORNERS = tuple(product((0, 1), repeat=3))
+CORNERS = np.array(list(product((0, 1), repeat=3)))
+OVERVIEW = "overview."
+"""The start of the names of its weights."""
+OVERVIEW_LEVELS = 3
+
+Features = Any
+"""An array of whatever kind and layout the `Layers` use. It can be added to another."""
+
+
+class Layers(Protocol):
+    """Named weights, and the cells to apply them in. In all other cells, features are zero.
+
+    Each layer gives `width` channels in the cells of `level`.
+    """
+
+    def conv(self, name: str, features: Features, level: int, width: int, stride: int) -> Features:
+        """A 3x3x3 convolution, batch norm and ReLU. With stride 2 it reads the level below."""
+
+    def up(self, name: str, features: Features, level: int, width: int) -> Features:
+        """A transposed 2x2x2 convolution of the level above."""
+
+    def linear(
+        self, name: str, features: Features, level: int, width: int, prior: float | None
+    ) -> Features:
+        """A 1x1x1 convolution. `prior` is its bias before training, if it has one."""
+
+    def join(self, *features: Features) -> Features:
+        """The channels of all of them."""
 
 
 class Survey(NamedTuple):
-    """What the survey of a volume hands on to the tracer."""
+    """What one of the two UNets makes of an image."""
 
-    voxels: Tensor
-    """The image, in cells of 2 voxels."""
-    detail: Tensor
-    """Features in the same cells."""
-    context: Tensor
-    """Features in cells of `CELL_VOXELS`."""
-
-
-class ScoutNet(nn.Module):
-    """It has no `forward`: call `survey`, and then `trace` on all or part of what that gives."""
-
-    def __init__(self, architecture: ScoutArchitecture) -> None:
-        super().__init__()
-        widths, wide = architecture.widths, architecture.tracer_width
-        self.stem = conv_stack(3, 8, widths[0], widths[0], normalise=True)
-        self.downs = nn.ModuleList(ConvBlock(3, *pair, stride=2) for pair in pairwise(widths))
-        self.beam = nn.Conv3d(3, widths[1], 1, bias=False)
-        self.levels = nn.ModuleList(Residual(width) for width in widths[1:])
-        self.ups = nn.ModuleList(nn.ConvTranspose3d(*pair, 2, 2) for pair in pairwise(widths[::-1]))
-        self.merges = nn.ModuleList(
-            [
-                *(
-                    nn.Sequential(ConvBlock(3, width, width), Residual(width))
-                    for width in widths[-2:1:-1]
-                ),
-                ConvBlock(3, widths[1], widths[1]),
-            ]
-        )
-        self.interest = logit_head(3, widths[1], outputs=2, prior=-5.0)
-        self.tracer = nn.Sequential(
-            ConvBlock(3, 8 + 2 * widths[0], wide),
-            Residual(wide),
-            logit_head(3, wide, outputs=8 * len(OUTPUTS), prior=-7.0),
-        )
-        use_channels_last(self)
-
-    def survey(self, voxels: Tensor, beams: Tensor) -> tuple[Survey, Tensor]:
-        """Features, and logits for each cell that it holds part of an instrument, and a tip.
-
-        `voxels` are images of whole cells, after `pixel_unshuffle`.
-        `beams` has each cell's direction, or zero.
-        """
-        detail = self.stem(voxels)
-        skips = [self.levels[0](self.downs[0](detail) + self.beam(beams))]
-        for down, level in zip(self.downs[1:], self.levels[1:], strict=True):
-            skips.append(level(down(skips[-1])))
-        context = skips.pop()
-        for up, merge, skip in zip(self.ups, self.merges, skips[::-1], strict=False):
-            context = merge(crop_like(up(context), skip) + skip)
-        return Survey(voxels, detail, context), self.interest(context)
-
-    def trace(self, survey: Survey) -> Tensor:
-        """A logit of each of `OUTPUTS` for each voxel."""
-        context = self.ups[-1](survey.context)
-        features = torch.cat([survey.voxels.to(context.dtype), survey.detail, context], dim=1)
-        return pixel_shuffle(self.tracer(features))
+    voxels: Features
+    """The image, with the 8 voxels of a cell as channels: one channel would waste a processor."""
+    detail: Features
+    """Level 0."""
+    context: Features
+    """Level 1."""
+    logits: Features
+    """Level 1."""
 
 
-class Residual(nn.Module):
-    """Two 3D convolution blocks with a skip connection around them."""
-
-    def __init__(self, width: int) -> None:
-        super().__init__()
-        self.convs = conv_stack(3, width, width, width)
-
-    def forward(self, features: Tensor) -> Tensor:
-        """Keeps the shape of `[n, width, k, j, i]`."""
-        return features + self.convs(features)
+def overview(
+    layers: Layers, architecture: ScoutArchitecture, voxels: Features, beams: Features
+) -> Survey:
+    """A first look at the image at half its resolution, which says where to survey."""
+    return _unet(layers, OVERVIEW, architecture.widths[:OVERVIEW_LEVELS], voxels, beams)
 
 
-def pixel_unshuffle(images: Tensor) -> Tensor:
-    """Each 2x2x2 voxels as 8 channels: a convolution of one channel wastes most of a processor."""
-    return torch.stack([images[:, 0, k::2, j::2, i::2] for k, j, i in CORNERS], -1).movedim(-1, 1)
+def survey(
+    layers: Layers, architecture: ScoutArchitecture, voxels: Features, beams: Features
+) -> Survey:
+    """A look at full resolution, which says where to trace."""
+    return _unet(layers, "", architecture.widths, voxels, beams)
 
 
-def pixel_shuffle(cells: Tensor) -> Tensor:
-    """Each 8 channels as 2x2x2 voxels: the inverse of `pixel_unshuffle`."""
-    voxels = cells.unflatten(1, (-1, 2, 2, 2)).permute(0, 1, 5, 2, 6, 3, 7, 4)
-    return voxels.reshape(*voxels.shape[:2], *(2 * side for side in cells.shape[2:]))
+def trace(layers: Layers, architecture: ScoutArchitecture, surveyed: Survey) -> Features:
+    """Logits at level 0: for each of `OUTPUTS`, one for each of `CORNERS`."""
+    widths, width = architecture.widths, architecture.tracer_width
+    context = layers.up(f"ups.{len(widths) - 2}", surveyed.context, 0, widths[0])
+    features = layers.join(surveyed.voxels, surveyed.detail, context)
+    features = _residual(
+        layers, "tracer.1", layers.conv("tracer.0", features, 0, width, 1), 0, width
+    )
+    return layers.linear("tracer.2", features, 0, len(OUTPUTS) * len(CORNERS), -7.0)
 
 
-def beam_directions(apexes: Tensor, shape: tuple[int, ...]) -> Tensor:
-    """For images of `shape` with the probe at `apexes` (`[n, 3]` voxels, NaN if unknown)."""
-    centres = [torch.arange(1.5, side, CELL_VOXELS, device=apexes.device) for side in shape]
-    offsets = torch.stack(torch.meshgrid(centres, indexing="ij")) - apexes[..., None, None, None]
-    return (offsets * offsets.square().sum(1, keepdim=True).rsqrt()).nan_to_num()
+def beam_directions(cells_kji: np.ndarray, apex_kji: np.ndarray) -> np.ndarray:
+    """For cells of level 1, with the probe at a voxel. They are zero if that is NaN."""
+    offsets = CELL_VOXELS * cells_kji + (CELL_VOXELS - 1) / 2 - apex_kji
+    lengths = np.sqrt(np.einsum("...x,...x", offsets, offsets))[..., None]
+    return np.nan_to_num(offsets / np.maximum(lengths, 1e-9)).astype(np.float32)
+
+
+def _unet(
+    layers: Layers, prefix: str, widths: Sequence[int], voxels: Features, beams: Features
+) -> Survey:
+    detail = layers.conv(f"{prefix}stem.0", voxels, 0, widths[0], 1)
+    skips = [layers.conv(f"{prefix}stem.1", detail, 0, widths[0], 1)]
+    for level, width in enumerate(widths[1:], start=1):
+        features = layers.conv(f"{prefix}downs.{level - 1}", skips[-1], level, width, 2)
+        if level == 1:
+            features = features + layers.linear(f"{prefix}beam", beams, level, width, None)
+        skips.append(_residual(layers, f"{prefix}levels.{level - 1}", features, level, width))
+
+    context = skips[-1]
+    for step, level in enumerate(range(len(widths) - 2, 0, -1)):
+        width, merge = widths[level], f"{prefix}merges.{step}"
+        context = layers.up(f"{prefix}ups.{step}", context, level, width) + skips[level]
+        if level == 1:
+            context = layers.conv(merge, context, level, width, 1)
+        else:
+            context = layers.conv(f"{merge}.0", context, level, width, 1)
+            context = _residual(layers, f"{merge}.1", context, level, width)
+    return Survey(
+        voxels, skips[0], context, layers.linear(f"{prefix}interest", context, 1, LOGITS, -5.0)
+    )
+
+
+def _residual(layers: Layers, name: str, features: Features, level: int, width: int) -> Features:
+    inner = layers.conv(f"{name}.convs.0", features, level, width, 1)
+    return features + layers.conv(f"{name}.convs.1", inner, level, width, 1)

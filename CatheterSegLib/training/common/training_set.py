@@ -18,12 +18,14 @@ from ...utils.progress import Progress
 from .backgrounds import NO_BACKGROUNDS, Backgrounds
 from .empty_volumes import MAX_SIMULATED_EMPTY, lacks_empty_cases
 from .examples import Example
-from .inlaid_examples import inlaid_example
+from .inlaid_examples import inlaid_example, plain_example
 from .simulated_examples import SimulatedExamples
 
 MIN_SIMULATED_ALONE = 4
 MIN_OWN_HELD_OUT_FRACTION = 0.2
 MAX_FOR_VALIDATION = 24
+# Of the examples that are made of backgrounds, one in so many is a whole one, with nothing laid in.
+PLAIN_EVERY = 6
 
 
 @dataclass(frozen=True)
@@ -107,7 +109,9 @@ class TrainingSet:
             return self._simulator.example(number - len(self.own))
         rng = np.random.default_rng([self.seed, number])
         if not self.is_own(number):
-            return inlaid_example(self.backgrounds.paths, self.voxel_mm, rng)
+            is_plain = (number - len(self.own)) // 2 % PLAIN_EVERY == PLAIN_EVERY - 1
+            make = plain_example if is_plain else inlaid_example
+            return make(self.backgrounds.paths, self.voxel_mm, rng)
         return Example.from_case(self.own[number].read(), self.voxel_mm, rng)
 
     def examples_with_progress(

@@ -7,17 +7,17 @@ from torch import Tensor
 from ...utils.tensors import to_tensor
 
 
-def augment_intensity(rng: np.random.Generator, images: Tensor) -> Tensor:
-    """`images` is `[n, 1, k, j, i]`, with white near 1."""
+def augment_intensity(rng: np.random.Generator, images: Tensor, coarseness: int = 1) -> Tensor:
+    """`images` is `[n, 1, k, j, i]`, with white near 1. Coarse voxels hide filters and noise."""
     count = len(images)
 
     def sometimes(fraction: float, low: float, high: float) -> np.ndarray:
         return rng.uniform(low, high, count) * (rng.random(count) < fraction)
 
-    smoothing = sometimes(0.5, -0.15, 0.33)  # below zero, it sharpens
+    smoothing = sometimes(0.5, -0.15, 0.33) / coarseness**2  # below zero, it sharpens
     settings = [
         *(smoothing * rng.uniform(0.3, 1, (3, count))),
-        sometimes(0.25, 0, 0.05),
+        sometimes(0.25, 0, 0.05) / coarseness,
         sometimes(0.3, 0, 0.06),
         np.exp(rng.uniform(-0.35, 0.35, count)),
         np.exp(rng.uniform(-0.35, 0.3, count)),

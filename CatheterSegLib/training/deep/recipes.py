@@ -11,7 +11,9 @@ from ...utils.errors import ModelError
 if TYPE_CHECKING:
     from ...io.models import Model
 
-Part = Literal["scout", "slices", "direction", "pyramid", "fusion", "context", "network"]
+Part = Literal[
+    "scout", "overview", "slices", "direction", "pyramid", "fusion", "context", "network"
+]
 LossName = Literal[
     "dice", "dice+entropy", "dice+context", "focal", "hybrid", "restoration", "entropy", "shape"
 ]
@@ -67,20 +69,23 @@ class Recipe:
             architecture = build(**start.architecture)
         except TypeError as error:
             raise ModelError("The model's architecture is unknown to this version.") from error
+        is_for_overview = self.tuning_stages == (_OVERVIEW_ALONE,)
         return replace(
             self,
-            architecture=architecture,
+            architecture=replace(architecture, has_overview=True)
+            if is_for_overview
+            else architecture,
             voxel_mm=start.voxel_mm,
             stages=self.tuning_stages,
-            cases=0,
+            cases=_CASES_FOR_LONG_TUNING if is_for_overview else 0,
             is_tuning=True,
             imagenet=False,
         )
 
     def for_backgrounds(self) -> "Recipe":
         """Fine-tuning on backgrounds. Their examples never run out, so it can go further."""
-        stages = (_SCOUT_ON_BACKGROUNDS,) if self.method == "scout" else self.stages
-        return replace(self, stages=stages, cases=500)
+        stages = (_SCOUT_ON_BACKGROUNDS,) if self.stages[0].part == "scout" else self.stages
+        return replace(self, stages=stages, cases=_CASES_FOR_LONG_TUNING)
 
     def record(self) -> dict[str, Any]:
         """How a model was trained, for its file."""
@@ -89,10 +94,12 @@ class Recipe:
 
 
 _SCOUT_ON_BACKGROUNDS = Stage("scout", "dice+entropy", 1500, batch=8, size=64, learning_rate=7e-4)
+_OVERVIEW_ALONE = Stage("overview", "dice+entropy", 6000, batch=8, size=48, learning_rate=1.2e-3)
+_CASES_FOR_LONG_TUNING = 500
 RECIPES = {
     "scout": Recipe(
         method="scout",
-        architecture=ScoutArchitecture(),
+        architecture=ScoutArchitecture(has_overview=True),
         voxel_mm=0.8,
         cases=8000,
         weight_decay=0.04,
@@ -167,3 +174,5 @@ RECIPES |= {
         ],
     }.items()
 }
+# With --fine-tune, it trains only Scout's overview, and gives one to a model that has none.
+RECIPES["overview"] = replace(RECIPES["scout"], tuning_stages=(_OVERVIEW_ALONE,))

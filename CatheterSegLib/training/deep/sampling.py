@@ -17,6 +17,8 @@ from .example_cache import CachedExample, ExampleCache
 
 # Of the samples, however few the user's cases are beside the simulated ones.
 OWN_FRACTION = 0.5
+# Of the samples that are not around an instrument.
+_MINED_FRACTION = 0.75
 _CORNERS = np.array(list(np.ndindex(2, 2, 2)))
 
 
@@ -42,6 +44,11 @@ class PatchLocation:
     def to_patch(self, points_kji: np.ndarray) -> np.ndarray:
         """Points of the example, in the sample's voxels."""
         return (points_kji - self.corner_kji) @ np.linalg.inv(self.steps_kji)
+
+    def halve(self, margin: int) -> "PatchLocation":
+        """The same place at half the resolution, starting `margin` of these voxels farther out."""
+        corner_kji = self.corner_kji + (0.5 - margin) * self.steps_kji.sum(axis=0)
+        return replace(self, corner_kji=corner_kji, steps_kji=2 * self.steps_kji)
 
 
 class PatchSampler:
@@ -77,10 +84,10 @@ class PatchSampler:
         self, rng: np.random.Generator, count: int, size: int, roam: tuple[float, ...] = (0.35,) * 3
     ) -> list[PatchLocation]:
         """Cubes, each up to `roam` times its size off the place that it was drawn for."""
-        locations = []
+        locations, on_instruments = [], (0.5 if self._false_alarms else 0.6) * count
         for index in range(count):
             # The kind of place follows the position in the batch, so every batch has the same mix.
-            source, place_kji = self._draw_place(rng, on_instrument=index < 0.6 * count)
+            source, place_kji = self._draw_place(rng, on_instrument=index < on_instruments)
             has_apex = not np.isnan(source.example.apex_kji).any()
             shows_probe = has_apex and rng.random() < 0.88
             steps_kji = _draw_steps(rng, is_upright=shows_probe)
@@ -93,11 +100,15 @@ class PatchSampler:
         return locations
 
     def extract_patches(
-        self, rng: np.random.Generator, locations: Sequence[PatchLocation], shape: tuple[int, ...]
+        self,
+        rng: np.random.Generator,
+        locations: Sequence[PatchLocation],
+        shape: tuple[int, ...],
+        coarseness: int = 1,
     ) -> tuple[Tensor, Tensor]:
-        """Images and their truth, each `[n, 1, *shape]`."""
+        """Images and their truth, each `[n, 1, *shape]`, in voxels of `coarseness` usual ones."""
         images, truth = _resample(locations, shape).split(1, dim=1)
-        return augment_intensity(rng, images / WHITE), truth / 255
+        return augment_intensity(rng, images / WHITE, coarseness), truth / 255
 
     def slices(
         self, rng: np.random.Generator, count: int, size: int, gap: int
@@ -117,7 +128,7 @@ class PatchSampler:
     def _draw_place(
         self, rng: np.random.Generator, on_instrument: bool
     ) -> tuple[CachedExample, np.ndarray]:
-        if not on_instrument and self._false_alarms and rng.random() < 0.55:
+        if not on_instrument and self._false_alarms and rng.random() < _MINED_FRACTION:
             return self._false_alarms[rng.integers(len(self._false_alarms))]
         own, simulated = self._cache.own, self._cache.simulated
         source = own if own and (not simulated or rng.random() < OWN_FRACTION) else simulated

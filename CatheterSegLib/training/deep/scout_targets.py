@@ -1,12 +1,62 @@
-"""What Scout should answer, beside the echo, and where in a sample its tracer should practise."""
+"""What Scout is shown in training, and what it should answer."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn import functional
 
+from ...methods.scout.network import CELL_VOXELS, beam_directions
 from ...utils.tensors import to_tensor
+from .sampling import PatchLocation, PatchSampler
+
+AXIS_SIGMA_MM = 0.9
+TIP_SIGMA_MM = 1.2
+
+
+class Patches(NamedTuple):
+    """Each is `[n, channel, k, j, i]`, or can be broadcast to that."""
+
+    images: Tensor
+    echo: Tensor
+    axis: Tensor
+    tip: Tensor
+    beams: Tensor
+    knows_tips: Tensor
+    """A mask alone does not say which end is the tip."""
+
+    def cell_truth(self) -> list[Tensor]:
+        """Which cells hold part of an instrument, and which a tip."""
+        truths = torch.maximum(self.echo, self.axis), self.tip
+        return [(functional.max_pool3d(truth, CELL_VOXELS) > 0.4).float() for truth in truths]
+
+
+def cut_patches(
+    sampler: PatchSampler,
+    rng: np.random.Generator,
+    locations: Sequence[PatchLocation],
+    size: int,
+    voxel_mm: float,
+    coarseness: int = 1,
+) -> Patches:
+    """In voxels that are `coarseness` times the usual `voxel_mm`, which the heatmaps grow with."""
+    images, echo = sampler.extract_patches(rng, locations, (size,) * 3, coarseness)
+    device, examples = images.device, [location.example for location in locations]
+    axes = [location.to_patch(location.example.axes_kji) for location in locations]
+    tips = [location.to_patch(location.example.tips_kji) for location in locations]
+    cells_kji = np.moveaxis(np.indices((size // CELL_VOXELS,) * 3), 0, -1)
+    beams = np.array([beam_directions(cells_kji, location.apex) for location in locations])
+    knows_tips = np.array([len(each.tips_kji) or not len(each.axes_kji) for each in examples], bool)
+    return Patches(
+        images,
+        echo,
+        heatmaps(axes, AXIS_SIGMA_MM / voxel_mm, size, device),
+        heatmaps(tips, TIP_SIGMA_MM / voxel_mm, size, device),
+        to_tensor(beams, device).movedim(-1, 1),
+        to_tensor(knows_tips, device).view(-1, 1, 1, 1, 1),
+    )
 
 
 def heatmaps(points: Sequence[np.ndarray], sigma: float, size: int, device: torch.device) -> Tensor:
@@ -22,26 +72,3 @@ def heatmaps(points: Sequence[np.ndarray], sigma: float, size: int, device: torc
     field = torch.zeros(len(points) * size**3, device=device)
     field.scatter_reduce_(0, flat_index.flatten(), heights.flatten(), "amax")
     return field.view(-1, 1, size, size, size)
-
-
-class Windows:
-    """A cube of `side` cells in each sample, around a cell that is drawn by its weight."""
-
-    def __init__(self, weights: Tensor, side: int, uniforms: Tensor) -> None:
-        """`weights` is `[n, 1, cells, cells, cells]`, and `uniforms` is `[n, 4]` from 0 to 1."""
-        self._cells, self._side = weights.shape[-1], side
-        totals = weights.flatten(1).cumsum(1)
-        drawn = (totals < uniforms[:, :1] * totals[:, -1:]).sum(1)
-        centres = torch.stack([drawn // self._cells**n % self._cells for n in (2, 1, 0)], dim=1)
-        offsets = side * (0.15 + 0.7 * uniforms[:, 1:])
-        self._starts = (centres - offsets).clamp(0, self._cells - side).long()
-
-    def of(self, field: Tensor) -> Tensor:
-        """The cubes' part of `[n, channel, ...]`, which may be finer than the cells."""
-        factor, field = field.shape[-1] // self._cells, field.movedim(1, -1)
-        along = torch.arange(factor * self._side, device=field.device)
-        for axis in (1, 2, 3):
-            index = (factor * self._starts[:, axis - 1, None] + along)[..., None, None, None]
-            shape = (*field.shape[:axis], -1, *field.shape[axis + 1 :])
-            field = field.gather(axis, index.movedim(1, axis).expand(shape))
-        return field.movedim(-1, 1)

@@ -7,7 +7,6 @@ import torch
 
 from ...dataset import Dataset
 from ...io.models import Model
-from ...methods.nn.weights import load_arrays
 from ...utils.progress import Progress, silent
 from ..common import ranks
 from ..common.backgrounds import NO_BACKGROUNDS, Backgrounds
@@ -52,7 +51,7 @@ def train(
         torch.manual_seed(recipe.seed)
         module = _MODULES.get(recipe.method, ComparisonTrainingModule)(recipe)
     if start:
-        load_arrays(module.network, start)
+        module.start_from(start)
 
     with join_process_group(device) as own_device:
         module.to(own_device)

@@ -10,6 +10,7 @@ from torch import Tensor, nn
 
 from ...io.models import Model
 from ...methods.nn.layers import norms_of
+from ...methods.nn.weights import load_arrays
 from ...methods.registry import Predictor
 from ...utils.progress import Progress, silent
 from ..common.examples import Example
@@ -45,6 +46,10 @@ class TrainingModule(nn.Module, ABC):
     def device(self) -> torch.device:
         """Where the weights are, and so where a batch must be."""
         return next(self.parameters()).device
+
+    def start_from(self, model: Model) -> None:
+        """Take the model's weights. Raises `ModelError` if they do not fit."""
+        load_arrays(self.network, model)
 
     def begin(self, stage: Stage) -> None:
         """Get ready for a stage. A checkpoint of it, if there is one, is loaded afterwards."""

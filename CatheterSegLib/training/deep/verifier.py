@@ -32,7 +32,7 @@ FEATURE_NOISE = 0.4
 UNKNOWN = -1
 # Chosen on real recordings: the `bed_brightness` at which an instrument counts half, and the
 # weight of a false curve.
-USUAL_BED, FALSE_WEIGHT = 0.32, 0.9
+USUAL_BED, FALSE_WEIGHT = 0.4, 0.9
 
 
 class LabelledCurve(NamedTuple):

@@ -1,7 +1,7 @@
 """Times every method and feature, and the peers, and prints Markdown tables. Linux only.
 
-Cold is the first call in a new process, which loads torch and the model; for the command, it is
-the whole process. Warm is the median of the later calls, each on a volume not seen before.
+Cold is the first call in a new process, which loads the model; for the command, it is the
+whole process. Warm is the median of the later calls, each on a volume not seen before.
 """
 
 import argparse
@@ -27,6 +27,15 @@ def main():
         type=Path,
         help="3 or more frames of one recording that shows a catheter (default: simulated ones)",
     )
+    parser.add_argument(
+        "--adults", metavar="FOLDER", type=Path, help="wide sectors (default: simulated ones)"
+    )
+    parser.add_argument(
+        "--against",
+        metavar="CHECKOUT",
+        type=lambda text: Path(text).resolve(),
+        help="of release 0.3.0, for the section `earlier`",
+    )
     parser.add_argument("--device", default="cpu", help="default: cpu")
     parser.add_argument(
         "--sections",
@@ -39,7 +48,9 @@ def main():
 
     print(in_new_process("networks:hardware", arguments.device))
     with tempfile.TemporaryDirectory() as folder:
-        run = Run(arguments.frames, Path(folder), arguments.device)
+        run = Run(
+            arguments.frames, Path(folder), arguments.device, arguments.adults, arguments.against
+        )
         for name in arguments.sections or usual:
             SECTIONS[name](run)
     if not targets.report(run.figures):

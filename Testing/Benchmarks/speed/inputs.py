@@ -1,5 +1,7 @@
 """The volumes that are timed, as files. All but the simulated ones are made from the recording."""
 
+from itertools import islice
+
 import numpy as np
 import SimpleITK as sitk
 from scipy import ndimage
@@ -32,6 +34,15 @@ def variants(name, paths, folder):
 def empty(count, folder):
     cases = (simulate(n, instruments=0, view="pyramid", voxel_mm=VOXEL_MM) for n in range(count))
     return _written((case.volume for case in cases), folder)
+
+
+def adults(given, count, folder):
+    """Whole sectors at least 150 mm deep."""
+    if given:
+        return volumes_in(given)
+    volumes = (simulate(n, instruments=1, view="pyramid").volume for n in range(1000))
+    deep = (each for each in volumes if np.ptp(each.corners_ras[:, 2]) >= 150)
+    return _written(islice(deep, count), folder)
 
 
 def labelled_cases(count, folder):

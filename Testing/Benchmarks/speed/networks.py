@@ -6,18 +6,20 @@ from dataclasses import asdict
 from math import prod
 from pathlib import Path
 from statistics import mean
+from time import perf_counter
 from unittest.mock import patch
 
 import numpy as np
 import torch
+from threadpoolctl import threadpool_info
 from timing import finished, seconds
 from torch.utils.flop_counter import FlopCounterMode
 
 from CatheterSegLib import read_volume, segment
+from CatheterSegLib.inference import pipeline
 from CatheterSegLib.io.models import Model, write_model
 from CatheterSegLib.methods.fusenet import inference
 from CatheterSegLib.methods.fusenet.networks import PoiFuseNet
-from CatheterSegLib.methods.loading import load_method
 from CatheterSegLib.methods.nn.weights import to_arrays
 from CatheterSegLib.training.deep.recipes import RECIPES
 
@@ -29,7 +31,10 @@ def hardware(device):
     parts = [f"{len(os.sched_getaffinity(0))} cores of {processor[1] if processor else 'a CPU'}"]
     if device != "cpu":
         parts.append(torch.cuda.get_device_name(device))
-    return f"On {' and '.join(parts)}, with torch {torch.__version__}."
+    kernels = ", ".join(
+        each["architecture"] for each in threadpool_info() if "architecture" in each
+    )
+    return f"On {' and '.join(parts)}, with torch {torch.__version__} and BLAS for {kernels}."
 
 
 def gflop(work, *arguments, **options):
@@ -61,20 +66,23 @@ def ceiling(device):
 
 
 def scoring(paths, method, device):
-    """The mean GFLOP and seconds of the voxel scoring inside `segment()`, after a first frame."""
+    """The mean GFLOP and seconds of resampling and scoring in `segment()`, after a first frame."""
     volumes, times_s = [*map(read_volume, paths)], []
-    kind = type(load_method(method, None, device).predictor)
-    score = kind.score
+    looks_at = pipeline.looks_at
 
     def timed(*arguments):
-        maps = []
-        times_s.append(seconds(lambda: maps.append(score(*arguments))))
-        return maps[0]
+        times_s.append(0)
+        start_s = perf_counter()
+        for look in looks_at(*arguments):
+            times_s[-1] += perf_counter() - start_s
+            yield look
+            start_s = perf_counter()
 
-    with patch.object(kind, "score", timed):
+    with patch.object(pipeline, "looks_at", timed):
         for volume in volumes:
             segment(volume, method, device=device)
-    return mean(gflop(segment, v, method, device="cpu") for v in volumes[1:]), mean(times_s[1:])
+    # "cpu:0" is torch's, whose arithmetic can be counted.
+    return mean(gflop(segment, v, method, device="cpu:0") for v in volumes[1:]), mean(times_s[1:])
 
 
 def paper_preset(paths, device, folder):

@@ -12,8 +12,9 @@ LABELLED_CASES = 5
 
 
 class Run:
-    def __init__(self, given_frames, folder, device):
+    def __init__(self, given_frames, folder, device, adults=None, other_checkout=None):
         self._folder, self.device = folder, device
+        self._adults, self.other_checkout = adults, other_checkout
         self.figures = {}
         """What `targets` judges."""
         self.unet = None
@@ -32,6 +33,8 @@ class Run:
     def volumes(self, name):
         if name == "Recording":
             return self.frames
+        if name == "Adult":
+            return in_new_process("inputs:adults", self._adults, FEW, self.new_folder())
         if name == "No instrument":
             return in_new_process("inputs:empty", FEW, self.new_folder())
         return in_new_process("inputs:variants", name, self.frames[:FEW], self.new_folder())

@@ -2,6 +2,7 @@
 
 from statistics import median
 
+import releases
 import tables
 from run import FEW, LABELLED_CASES
 from tables import TIMING, cells, duration, memory
@@ -11,10 +12,11 @@ from CatheterSegLib.cli.syntax import COMMANDS
 from CatheterSegLib.methods.registry import DEFAULT_METHOD, METHODS
 
 MAIN_METHODS = [method.name for method in METHODS if not method.is_baseline]
-NETWORKS = [method.name for method in METHODS if method.needs_torch and method.is_shipped]
+NETWORKS = [method.name for method in METHODS if not method.is_cpu_only and method.is_shipped]
 TENFOLD = ["Tenfold, finer", "Tenfold, wider"]
 SHORT_SEQUENCE, LONG_SEQUENCE = 25, 100
 TRAINING_STEPS = 4
+LIBRARIES = "scipy.spatial, scipy.ndimage, SimpleITK"
 WAYS = [
     *("Python, cold", "Warm", "Peak memory"),
     *("Slicer, cold", "Warm", "Peak memory"),
@@ -26,17 +28,17 @@ def start_up(run):
     tables.start("Start-up", "What", "Time")
     help_s = max(command(*name, "--help").cold_s for name in [[], *zip(COMMANDS)])
     turns = [
-        (python("-c", "import torch").cold_s, run.command("segment", path).cold_s)
+        (python("-c", f"import {LIBRARIES}").cold_s, run.command("segment", path).cold_s)
         for path in run.frames[:FEW]
     ]
-    torch_s, cold_s = map(median, zip(*turns, strict=True))
+    import_s, cold_s = map(median, zip(*turns, strict=True))
     warm_s = run.segmenting(DEFAULT_METHOD, "Recording").warm_s
     tables.row("The slowest `--help`", duration(help_s))
-    tables.row('`python -c "import torch"`', duration(torch_s))
+    tables.row(f'`python -c "import {LIBRARIES}"`', duration(import_s))
     tables.row("A warm `segment()`", duration(warm_s))
     tables.row("`catheterseg segment`", duration(cold_s))
     run.record("help", help_s)
-    run.record("cold", cold_s - torch_s - warm_s)
+    run.record("cold", cold_s - import_s - warm_s)
 
 
 def methods(run):
@@ -53,7 +55,7 @@ def methods(run):
 def inputs(run):
     """The default method in every way; the others in Python, and not on the widest volume."""
     tables.start("Other inputs", "Input", "Voxels", "Method", *WAYS)
-    for name in ["Small", "Large", *TENFOLD, "No instrument", "Cluttered"]:
+    for name in ["Small", "Large", "Adult", *TENFOLD, "No instrument", "Cluttered"]:
         for method in [DEFAULT_METHOD] if name == TENFOLD[-1] else MAIN_METHODS:
             timings = [run.segmenting(method, name)]
             if method == DEFAULT_METHOD:
@@ -153,6 +155,30 @@ def peers(run):
         run.record(target, unet.cold_s / run.segmenting(method, "Recording").warm_s)
 
 
+def fair_peer(run):
+    tables.start("The U-Net peer on our working grid, in one pass", "Time", "Peak memory")
+    unet = in_new_process("unet:on_working_grid", run.frames[1], run.device)
+    tables.row(*cells(unet)[::2])
+    run.record("fair", unet.cold_s / run.segmenting(DEFAULT_METHOD, "Recording").warm_s)
+
+
+def earlier(run):
+    """Our side never loads torch."""
+    if not (other := run.other_checkout):
+        return
+    tables.start(f"In turns with {other.name}", "What", "Then", "Now", "Ratio")
+    pairs_s = {
+        "warm": releases.warm_s(other, "segment", run.frames),
+        "adult": releases.warm_s(other, "segment", run.volumes("Adult")),
+        "track": releases.warm_s(other, "track", run.frames),
+        "command": releases.command_s(other, run, run.frames[:5]),
+    }
+    for name, (then_s, now_s) in pairs_s.items():
+        tables.row(name, duration(then_s), duration(now_s), f"{then_s / now_s:.2f}")
+        run.record(f"earlier {name}", then_s / now_s)
+    run.record("earlier without torch", pairs_s["warm"][1] / pairs_s["warm"][0])
+
+
 def networks(run):
     ceiling = in_new_process("networks:ceiling", run.device)
     title = f"Networks, against a ceiling of {ceiling:.0f} GFLOP/s"
@@ -197,15 +223,7 @@ def _tracked(timing):
 SECTIONS = {
     section.__name__.replace("_", "-"): section
     for section in (
-        start_up,
-        methods,
-        inputs,
-        tracking,
-        features,
-        panel,
-        screen,
-        peers,
-        networks,
-        gpu,
+        *(start_up, methods, inputs, tracking, features, panel, screen),
+        *(peers, fair_peer, earlier, networks, gpu),
     )
 }

@@ -76,7 +76,7 @@ def searched_voxels(monkeypatch):
     sizes, detect = [], Pipeline.detect
 
     def counted(pipeline, grid, progress):
-        sizes.append(grid.voxels.size)
+        sizes.append(getattr(grid, "layout", grid).voxels.size)
         return detect(pipeline, grid, progress)
 
     monkeypatch.setattr(Pipeline, "detect", counted)

@@ -17,9 +17,15 @@ from CatheterSegLib.methods.fusenet.networks import FuseNet
 from CatheterSegLib.methods.fusenet.pyramid_unet import PyramidUNet
 from CatheterSegLib.methods.fusenet.slice_unet import SliceUNet
 from CatheterSegLib.methods.nn.layers import slice_triplets
+from CatheterSegLib.methods.scout import network as scout_network
 from CatheterSegLib.methods.scout.architecture import ScoutArchitecture
-from CatheterSegLib.methods.scout.network import ScoutNet, pixel_unshuffle
 from CatheterSegLib.training.deep.losses import dice_and_entropy_loss
+from CatheterSegLib.training.deep.scout_layers import (
+    DenseLayers,
+    ScoutNet,
+    pixel_shuffle,
+    pixel_unshuffle,
+)
 
 MAX_STEPS = 300
 SMALL = replace(
@@ -68,14 +74,21 @@ def voxel_classifier():
     return network, lambda: network(planes), truth[0, 0, 4, 3, :, None]
 
 
-def scout():
-    network, (image, truth) = ScoutNet(ScoutArchitecture((8,) * 4, 8)), a_patch(32, 8, 8)
-    beams = torch.zeros(1, 3, 8, 2, 2)
-    return (
-        network,
-        lambda: network.trace(network.survey(pixel_unshuffle(image), beams)[0])[:, :1],
-        truth,
-    )
+def scout(*, is_overview=False):
+    sizes, (image, truth) = ScoutArchitecture((8,) * 4, 8, is_overview), a_patch(32, 8, 8)
+    weights, beams = ScoutNet(sizes), torch.zeros(1, 3, 8, 2, 2)
+    layers = DenseLayers(weights, torch.ones(1, 1, 8, 2, 2))
+    inputs = layers, sizes, pixel_unshuffle(image), beams
+
+    def echo_logits():
+        return pixel_shuffle(scout_network.trace(layers, sizes, scout_network.survey(*inputs)))[
+            :, :1
+        ]
+
+    if is_overview:
+        cells = (torch.rand(1, 1, 8, 2, 2) < 0.5).float()  # too many for its head alone to learn
+        return weights, lambda: scout_network.overview(*inputs).logits[:, :1], cells
+    return weights, echo_logits, truth
 
 
 PROBLEMS = {
@@ -91,6 +104,7 @@ PROBLEMS = {
     "prenatal-unet": lambda: comparison("prenatal-unet", (4,) * 5, (32, 16, 16)),
     "acnn": lambda: comparison("acnn", (8,) * 3, (8, 8, 8)),
     "scout": scout,
+    "scout's overview": lambda: scout(is_overview=True),
 }
 
 

@@ -4,16 +4,13 @@ import numpy as np
 import pytest
 import torch
 
-from CatheterSegLib import ModelError, segment
+from CatheterSegLib import segment
 from CatheterSegLib.evaluation.metrics import dice
 from CatheterSegLib.io.models import read_model
+from CatheterSegLib.methods import devices
 from CatheterSegLib.methods.fusenet.inference import PoiFuseNetPredictor
 from CatheterSegLib.methods.nn import predictor
-from CatheterSegLib.methods.nn.weights import load_for_inference
 from CatheterSegLib.methods.registry import find_method
-from CatheterSegLib.methods.scout.architecture import ScoutArchitecture
-from CatheterSegLib.methods.scout.inference import ScoutPredictor, select_cells, trace_cells
-from CatheterSegLib.methods.scout.network import ScoutNet, pixel_unshuffle
 from CatheterSegLib.preprocessing.grid import to_working_grid
 from CatheterSegLib.worker import tasks
 
@@ -24,38 +21,6 @@ ACCELERATOR = "cpu:0"
 @pytest.fixture
 def a_crop(a_case):
     return a_case.volume.around(a_case.centrelines_ras[0][:80], 6)
-
-
-@torch.inference_mode()
-def test_tracing_scattered_cells_is_the_tracer_that_was_trained():
-    model = read_model(find_method("scout").shipped_model)
-    network = load_for_inference(ScoutNet, ScoutArchitecture, model, "cpu")
-    rng = np.random.default_rng(0)
-    image = torch.tensor(rng.random((1, 1, 12, 16, 20)).tolist())
-    survey = network.survey(pixel_unshuffle(image), torch.zeros(1, 3, 3, 4, 5))[0]
-    cells_kji = rng.permutation(list(np.ndindex(3, 4, 5)))
-    dense = network.trace(survey)[0]
-    expected = torch.stack([dense[:, *(slice(n, n + 4) for n in 4 * cell)] for cell in cells_kji])
-    assert torch.allclose(trace_cells(network, survey, cells_kji), expected, atol=1e-3)
-
-
-def test_a_network_too_large_to_build_is_refused_for_its_weights():
-    model = replace(
-        read_model(find_method("scout").shipped_model), architecture={"widths": [10**6] * 4}
-    )
-    with pytest.raises(ModelError, match="do not fit") as refusal:
-        ScoutPredictor(model, "cpu")
-    assert "size mismatch" in str(refusal.value.__cause__)
-
-
-def test_only_regions_with_a_promising_cell_are_traced():
-    interest = np.zeros((9, 9, 20))
-    interest[4, 4, 2:5], interest[4, 4, 15] = (0.9, 0.15, 0.15), 0.15
-    cells_kji = select_cells(interest)
-    assert (cells_kji.min(axis=0).tolist(), cells_kji.max(axis=0).tolist()) == (
-        [3, 3, 1],
-        [5, 5, 5],
-    )
 
 
 @pytest.mark.parametrize(("room_voxels", "device"), [(200_000, ACCELERATOR), (0, "cpu")])
@@ -81,18 +46,18 @@ def test_a_full_device_gets_smaller_batches_and_then_none(a_crop, room_voxels, d
 @pytest.mark.parametrize("asked", ["auto", "cuda"])
 def test_the_panel_is_told_why_a_volume_went_to_the_cpu(a_result, asked, monkeypatch):
     monkeypatch.setattr(tasks._device_warnings, "buffer", [])
-    predictor.logger.warning("Using the CPU, because 'cuda' failed: out of memory.")
+    devices.logger.warning("Using the CPU, because 'cuda' failed: out of memory.")
     on_cpu = replace(a_result, provenance=a_result.provenance | {"settings": {"device": "cpu"}})
     assert "out of memory" in tasks._device_reason(on_cpu, {"device": asked})
     assert tasks._device_reason(on_cpu, {"device": "cpu"}) == "That device was chosen."
 
 
 def test_the_precision_of_a_gpu_changes_little(a_crop, monkeypatch):
-    exact = segment(a_crop, device="cpu")
+    exact = segment(a_crop, "poi-fusenet", device="cpu")
     monkeypatch.setattr(
         predictor, "mixed_precision", lambda _: torch.autocast("cpu", torch.bfloat16)
     )
-    rough = segment(a_crop, device="cpu")
+    rough = segment(a_crop, "poi-fusenet", device="cpu")
     assert rough.instruments[0].confidence != exact.instruments[0].confidence
     assert dice(rough.mask, exact.mask) > 0.99
     assert np.linalg.norm(rough.instruments[0].tip_ras - exact.instruments[0].tip_ras) < 0.2

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 
 from CatheterSegLib import InputError, Volume
-from CatheterSegLib.preprocessing.grid import GridPlan, to_working_grid
+from CatheterSegLib.preprocessing.grid import GridPlan, LazyGrid, to_working_grid
 from CatheterSegLib.preprocessing.sector import Sector
 from CatheterSegLib.simulation import simulate
 
@@ -46,6 +46,38 @@ def test_the_grey_scale_does_not_matter(an_oblique_volume):
     for other in (voxels.astype(np.uint16) * 16, voxels / 255, decibels):
         grid = to_working_grid(an_oblique_volume.with_voxels(other), 0.8)
         assert np.allclose(grid.voxels, expected, atol=1e-3)
+
+
+def test_a_thin_wire_is_as_bright_in_a_fine_export_as_in_a_coarse_one():
+    k, j, _ = np.indices((80, 80, 80))
+    fine = 4 + 200 * np.exp(-((k - 40.5) ** 2 + (j - 40.5) ** 2) / 2)
+    fine[:2] = 0
+    coarse = fine.reshape(20, 4, 20, 4, 20, 4).mean(axis=(1, 3, 5))
+    totals = [
+        to_working_grid(Volume(voxels, np.diag([mm, mm, mm, 1])), 0.8).voxels.sum()
+        for voxels, mm in ((fine, 0.2), (coarse, 0.8))
+    ]
+    assert totals[0] == pytest.approx(totals[1], rel=0.25)
+
+
+@pytest.mark.parametrize("voxel_mm", [0.96, 1.3, 1.9])
+def test_the_probe_is_found_in_a_deep_and_blunt_cone(voxel_mm):
+    depth, *across = np.ogrid[0:160:voxel_mm, -120:120:voxel_mm, -120:120:voxel_mm]
+    radii = np.hypot(*across)
+    is_lit = (radii < 1.05 * depth) & (np.hypot(radii, depth) < 160) & (depth > 12)
+    volume = Volume.from_steps(np.uint8(90) * is_lit, voxel_mm * np.eye(3), (0, -120, -120))
+    assert np.linalg.norm(Sector(volume).apex_mm) < 5
+
+
+def test_a_halved_grid_lies_between_the_voxels_of_the_whole(a_case):
+    grid = to_working_grid(a_case.volume, 0.8)
+    halved = LazyGrid.of(grid).halve().fill()
+    assert np.allclose(
+        halved.voxels[:30, :30, :30],
+        grid.voxels[:60, :60, :60].reshape([30, 2] * 3).mean(axis=(1, 3, 5)),
+        atol=1e-4,
+    )
+    assert np.allclose(halved.sector.apex_mm, grid.sector.apex_mm - 0.4, atol=1e-3)
 
 
 def test_fine_voxels_are_averaged_and_stay_in_place():

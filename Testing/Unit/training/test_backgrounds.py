@@ -6,7 +6,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 import tubes
-from scipy.ndimage import binary_dilation, gaussian_filter
+from scipy.ndimage import binary_dilation, gaussian_filter, zoom
 from scipy.special import expit
 
 from CatheterSegLib import InputError, ModelError, Volume, segment
@@ -22,11 +22,12 @@ from CatheterSegLib.io.volumes import write_volume
 from CatheterSegLib.methods.nn.weights import load_arrays
 from CatheterSegLib.methods.registry import find_method
 from CatheterSegLib.methods.scout.inference import ScoutPredictor
-from CatheterSegLib.preprocessing.grid import Grid
+from CatheterSegLib.preprocessing.grid import Grid, to_working_grid
 from CatheterSegLib.simulation.backgrounds import Background
 from CatheterSegLib.simulation.inlay import lay_instruments
 from CatheterSegLib.training.common.backgrounds import read_backgrounds
 from CatheterSegLib.training.common.examples import Example
+from CatheterSegLib.training.common.training_set import PLAIN_EVERY, TrainingSet
 from CatheterSegLib.training.deep import scout, verifier
 from CatheterSegLib.training.deep.example_cache import CachedExample
 from CatheterSegLib.training.deep.recipes import RECIPES
@@ -110,6 +111,17 @@ def without_truth(example):
     return replace(example, axes_kji=nothing, tips_kji=nothing, instrument_kji=nothing)
 
 
+def test_some_examples_are_whole_backgrounds(tmp_path):
+    write_volume(volume := tubes.echo(), tmp_path / "plain.nrrd")
+    examples = TrainingSet(1.2, 50, backgrounds=read_backgrounds(tmp_path, silent))
+    plain = examples.example(2 * PLAIN_EVERY - 1)
+    whole = to_working_grid(volume, 1.2)
+    assert np.allclose(plain.image.shape, whole.voxels.shape, rtol=0.5)
+    zoomed = zoom(plain.brightness, np.divide(whole.voxels.shape, plain.image.shape), order=1)
+    assert np.corrcoef(zoomed.ravel(), whole.voxels.ravel())[0, 1] > 0.6
+    assert not plain.truth.any()
+
+
 def test_mining_draws_patches_to_what_was_wrongly_found(an_example):
     module = ScoutTrainingModule(RECIPES["scout"])
     load_arrays(module.network, SHIPPED)
@@ -133,7 +145,10 @@ def test_candidates_are_labelled_by_their_truth(an_example):
         verifier.label_curves(example, grid, maps, fitter)[0]
         for example in (an_example, turned, without_truth(an_example))
     )
-    assert (true.features.shape, true.end_features.shape) == ((CURVE_FEATURES,), (2, END_FEATURES))
+    assert (true.features.shape, true.end_features.shape) == (
+        (CURVE_FEATURES + 2 * (2 + 32),),  # the logits and the context of both UNets
+        (2, END_FEATURES + 4 * (2 + 32)),
+    )
     assert (true.is_instrument, tipless.is_instrument, false.is_instrument) == (True, True, False)
     assert (true.tip_end < 2, tipless.tip_end) == (True, 2)
     masked = verifier.label_curves(replace(an_example, has_curves=False), grid, maps, fitter)
@@ -166,7 +181,7 @@ def test_an_instrument_in_bright_tissue_counts_less_than_one_in_blood():
 
     curves = [curve(0.1, True), curve(0.6, True), curve(0.1, False), curve(0.6, False)]
     in_blood, in_tissue, *false = verifier.weigh_as_in_use(curves)
-    assert in_blood > 10 * in_tissue > 0
+    assert in_blood > 5 * in_tissue > 0
     assert false[0] == false[1]
 
 

@@ -31,7 +31,7 @@ from CatheterSegLib.gui.opening import is_for_us, open_echo
 from CatheterSegLib.scene.layout import register_at_start_up
 from CatheterSegLib.utils.errors import CatheterSegError
 from CatheterSegLib.utils.progress import Progress, silent
-from CatheterSegLib.utils.resources import RESOURCES
+from CatheterSegLib.utils.resources import RESOURCES, SAMPLE_PATH
 from CatheterSegLib.worker.client import shared_worker
 from CatheterSegLib.worker.runner import TaskRunner
 
@@ -84,7 +84,7 @@ class CatheterSeg(ScriptedLoadableModule):
         SampleData.SampleDataLogic.registerCustomSampleDataSource(
             category="CatheterSeg",
             sampleName="Simulated echo",
-            uris=(RESOURCES / "Samples" / "simulated.nrrd").as_uri(),  # required, but never fetched
+            uris=SAMPLE_PATH.as_uri(),  # required, but never fetched
             fileNames="simulated.nrrd",
             nodeNames="Simulated echo",
             thumbnailFileName=str(RESOURCES / "Icons" / "CatheterSeg.png"),
@@ -195,7 +195,7 @@ class CatheterSegTest(ScriptedLoadableModuleTest):
     def test_findsAndCorrectsTheSample(self) -> None:
         from CatheterSegLib.evaluation.metrics import score_case
         from CatheterSegLib.io.cases import read_case
-        from CatheterSegLib.scene.loading import SAMPLE_PATH, add_sample
+        from CatheterSegLib.scene.loading import add_sample
 
         logic, volumeNode = CatheterSegLogic(), add_sample()
         found = logic.segment(volumeNode)

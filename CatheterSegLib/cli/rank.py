@@ -11,6 +11,7 @@ from ..evaluation.ranking import TABLE, check_ranking_replaceable, rank_methods,
 from ..methods.registry import METHODS
 from ..utils.errors import InputError
 from ..utils.extras import require
+from ..utils.lazy import has_torch
 from ..utils.progress import add_title
 from ..workbench import Runner, compare
 from ..workbench.comparison import check_methods, check_names
@@ -58,12 +59,15 @@ def run(arguments: Namespace) -> int:
 
 
 def _runners(arguments: Namespace) -> list[Runner]:
-    methods = arguments.method or [each.name for each in METHODS if each.is_shipped]
+    usable = (each for each in METHODS if each.is_shipped and (has_torch() or not each.needs_torch))
+    methods = arguments.method or [each.name for each in usable]
     runners = [Runner.of(name, device=arguments.device) for name in methods]
     runners += [Runner.of(None, model, device=arguments.device) for model in arguments.model]
     ranked = {runner.method.name for runner in runners}
     if not arguments.method and (missing := [m.name for m in METHODS if m.name not in ranked]):
-        print(f"Left out, for want of a --model: {', '.join(missing)}.", file=sys.stderr)
+        print(
+            f"Left out, for want of a --model or of PyTorch: {', '.join(missing)}.", file=sys.stderr
+        )
     return runners
 
 

@@ -83,7 +83,7 @@ class RunSection(Section):
         if self.session.is_blind:
             return _("A blind review shows no predictions.")
         if self.session.lacks_torch:
-            return _("Install PyTorch, or use {}.").format(_fallback())
+            return _("Install PyTorch, or use {} on the CPU.").format(_fallback())
         if self.session.runner.is_busy:
             return _("A run is under way.")
         return ""
@@ -94,7 +94,10 @@ class RunSection(Section):
             self.session.choose_volume(volume_node)
 
     def _use_fallback(self) -> None:
-        self.settings.method, self.settings.model = _fallback(), ""
+        settings = self.settings
+        if settings.method != _fallback():
+            settings.method, settings.model = _fallback(), ""
+        settings.device = "auto"
         if self.settings.volume and not self.session.review:  # which predicts again by itself
             segment_after_asking(self.session)
 

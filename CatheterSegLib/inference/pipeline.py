@@ -122,7 +122,7 @@ class Pipeline:
 
     def detect(self, grid: Grid | LazyGrid, progress: Progress) -> Detections:
         """Score the voxels, apply the hint and the region, and fit candidate curves."""
-        for box, scores in looks_at(self._loaded.predictor, grid, progress):
+        for box, scores in looks_at(self._loaded.predictor, grid, progress, self.search.steer):
             found, maps = self._fit(box, scores)
             if self.search.is_settled_by(found.candidates):
                 break

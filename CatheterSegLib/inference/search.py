@@ -18,6 +18,8 @@ HINT_REACH_MM = 8.0
 _HINT_ODDS = 8.0
 _HINT_SPREAD_MM = 12.0
 _MIN_SCORE = 0.02
+# Not 0, since a small region may hold no cell's centre.
+_OUTSIDE_WEIGHT = 1e-6
 MAX_REJECTED = 3
 _PLAINLY_FALSE, _PLAINLY_TRUE = 0.45, 0.8
 
@@ -49,6 +51,19 @@ class SearchOptions:
         if (region := self.region) is None:
             return scores.voxels
         return _rescore(scores, lambda points_ras, values: values * region.holds(points_ras))
+
+    def steer(self, interest: Volume) -> np.ndarray:
+        """How much each cell of a coarse grid deserves a thorough look, given the user's say."""
+        if self.region is None and self.hint_ras is None:
+            return interest.voxels
+        points_ras = interest.to_ras(np.indices(interest.voxels.shape).reshape(3, -1).T)
+        steered = interest.voxels.ravel()
+        if self.region is not None:
+            steered = steered * np.where(self.region.holds(points_ras), 1, _OUTSIDE_WEIGHT)
+        if self.hint_ras is not None:
+            away_mm = np.linalg.norm(points_ras - np.asarray(self.hint_ras), axis=1)
+            steered = np.maximum(steered, away_mm < 2 * _HINT_SPREAD_MM)
+        return steered.reshape(interest.voxels.shape)
 
     def raise_near_hint(self, scores: Volume) -> np.ndarray:
         """Scores in which a faint shaft gets a curve. They must never be used to rate it."""

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Protocol, runtime_checkable
 
 from ..core.probability_maps import ProbabilityMaps
-from ..preprocessing.grid import Grid, LazyGrid
+from ..preprocessing.grid import Grid, LazyGrid, Steer
 from ..utils.progress import Progress
 from .registry import Predictor
 
@@ -13,16 +13,19 @@ from .registry import Predictor
 class Focusing(Protocol):
     """A `Predictor` that can."""
 
-    def focus(self, grid: LazyGrid, progress: Progress) -> Iterator[tuple[Grid, ProbabilityMaps]]:
+    def focus(
+        self, grid: LazyGrid, progress: Progress, steer: Steer
+    ) -> Iterator[tuple[Grid, ProbabilityMaps]]:
         """As `looks_at`."""
 
 
 def looks_at(
-    predictor: Predictor, grid: Grid | LazyGrid, progress: Progress
+    predictor: Predictor, grid: Grid | LazyGrid, progress: Progress, steer: Steer
 ) -> Iterator[tuple[Grid, ProbabilityMaps]]:
     """One look or more, each more thorough than the last: a box of the grid, and its scores."""
     if isinstance(predictor, Focusing):
-        yield from predictor.focus(LazyGrid.of(grid) if isinstance(grid, Grid) else grid, progress)
+        lazy = LazyGrid.of(grid) if isinstance(grid, Grid) else grid
+        yield from predictor.focus(lazy, progress, steer)
     else:
         whole = grid if isinstance(grid, Grid) else grid.fill()
         yield whole, predictor.score(whole, progress)

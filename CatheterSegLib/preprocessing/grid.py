@@ -21,6 +21,9 @@ _MARGIN_MM = 6.0
 # No method minds a tilt this small, and a grid along the input's own axes is quicker to fill.
 _UPRIGHT_DEG = 8.0
 
+Steer = Callable[[Volume], np.ndarray]
+"""Changes how interesting each cell of a coarse grid seems, and so where a method looks."""
+
 
 @dataclass(frozen=True, eq=False)
 class Grid(Volume):

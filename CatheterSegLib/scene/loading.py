@@ -10,11 +10,9 @@ from ..core.recording import Recording
 from ..core.volume import Volume
 from ..io.cases import case_name
 from ..io.volumes import read_recording, read_volume
-from ..utils.resources import RESOURCES
+from ..utils.resources import SAMPLE_PATH
 from .inputs import remember_apex
 from .nodes import Node, set_image
-
-SAMPLE_PATH = RESOURCES / "Samples" / "simulated.nrrd"
 
 
 def add_volume(volume: Volume, name: str) -> Node:

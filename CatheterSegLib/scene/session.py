@@ -34,9 +34,11 @@ from .tip_plot import show_plot
 from .views import show_new_volume
 
 
-def cannot_run(method: str) -> bool:
+def cannot_run(method: str, device: str = "auto") -> bool:
     """For want of torch."""
-    needs_torch = any(each.needs_torch for each in METHODS if each.name == method)
+    on_gpu = device not in ("auto", "cpu")
+    rows = (each for each in METHODS if each.name == method)
+    needs_torch = any(each.needs_torch or (each.takes_device and on_gpu) for each in rows)
     return needs_torch and not has_torch()
 
 
@@ -88,8 +90,8 @@ class Session:
 
     @property
     def lacks_torch(self) -> bool:
-        """Whether the chosen method needs PyTorch, and it is not installed."""
-        return cannot_run(self.settings.method)
+        """Whether the chosen method or device needs PyTorch, and it is not installed."""
+        return cannot_run(self.settings.method, self.settings.device)
 
     @property
     def stale_s(self) -> float | None:

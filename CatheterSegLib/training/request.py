@@ -127,6 +127,10 @@ def network_recipe(
     presets = [name for name, recipe in RECIPES.items() if recipe.method == method]
     if options.preset not in (None, *presets):
         raise InputError(f"The presets of '{method}' are: {', '.join(presets)}.")
+    if options.preset == "overview" and not (start and has_backgrounds):
+        raise InputError(
+            "The preset 'overview' needs --fine-tune, and --backgrounds to learn real tissue from."
+        )
     recipe = RECIPES[options.preset or presets[0]]
     if start:
         recipe = recipe.for_tuning(start)

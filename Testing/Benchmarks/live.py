@@ -29,7 +29,7 @@ def resident_mb(process_id):
 def swaying_frames(count):
     """The sample, cropped around its catheter. Noise makes every frame new."""
     from CatheterSegLib.io.cases import read_case
-    from CatheterSegLib.scene.loading import SAMPLE_PATH
+    from CatheterSegLib.utils.resources import SAMPLE_PATH
 
     case, rng = read_case(SAMPLE_PATH), np.random.default_rng(0)
     volume = case.volume.around(case.centrelines_ras[0], 14)

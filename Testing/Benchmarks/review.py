@@ -24,7 +24,7 @@ from driver import Driver
 from CatheterSegLib.annotation.predictions import Rating
 from CatheterSegLib.io.atomic import write_json
 from CatheterSegLib.io.verdicts import ENTRY_FILE, FORMAT_VERSION, entry_path
-from CatheterSegLib.scene.loading import SAMPLE_PATH
+from CatheterSegLib.utils.resources import SAMPLE_PATH
 
 OPEN_TARGET_S, NEXT_TARGET_S = 3.0, 1.0
 ACCEPTS = 5

@@ -25,7 +25,8 @@ headless_slicer.install()
 from driver import Driver
 
 import CatheterSeg
-from CatheterSegLib.scene.loading import SAMPLE_PATH, add_volume
+from CatheterSegLib.scene.loading import add_volume
+from CatheterSegLib.utils.resources import SAMPLE_PATH
 
 
 @pytest.fixture

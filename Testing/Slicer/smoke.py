@@ -13,7 +13,7 @@ import slicer
 
 
 def work_the_panel(widget):
-    from CatheterSegLib.scene.loading import SAMPLE_PATH
+    from CatheterSegLib.utils.resources import SAMPLE_PATH
 
     ui, session = widget.panel.ui, widget.logic.session
 

@@ -27,6 +27,14 @@ def without_torch(panel, monkeypatch):
     return panel
 
 
+def test_without_torch_scout_on_a_gpu_offers_it_too(without_torch):
+    settings = without_torch.session.settings
+    settings.method, settings.device = "scout", "cuda"
+    assert without_torch.ui.torchFrame.visible
+    without_torch.press("fallback")
+    assert "Ran scout" in without_torch.ui.provenanceLabel.text
+
+
 def test_without_torch_a_method_that_needs_none_is_one_click_away(without_torch):
     name = without_torch.ui.fallbackButton.text.removeprefix("Use ")
     without_torch.press("fallback")

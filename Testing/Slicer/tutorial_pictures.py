@@ -21,7 +21,7 @@ from driver import Driver
 from CatheterSegLib.core.curves import unit
 from CatheterSegLib.io.cases import read_case
 from CatheterSegLib.io.volumes import write_volume
-from CatheterSegLib.scene.loading import SAMPLE_PATH
+from CatheterSegLib.utils.resources import SAMPLE_PATH
 
 PANEL_WIDTH, VIEWS_WIDTH, HEIGHT = 470, 1010, 900
 

@@ -3,13 +3,14 @@
 import sys
 from collections.abc import Callable, Iterator
 from functools import cache, partial
+from operator import attrgetter
 
 import numpy as np
 
 from ...core.probability_maps import ProbabilityMaps
 from ...core.volume import Volume, nonzero_kji
 from ...io.models import MISFIT, Model
-from ...preprocessing.grid import Grid, LazyGrid
+from ...preprocessing.grid import Grid, LazyGrid, Steer
 from ...utils.errors import ModelError
 from ...utils.extras import require
 from ...utils.progress import Progress, silent
@@ -42,7 +43,12 @@ class ScoutPredictor(DeviceUser):
         return maps.place_in(grid.voxels.shape, grid.to_kji(box.origin_ras).round().astype(int))
 
     def focus(
-        self, grid: LazyGrid, progress: Progress = silent, *, quickly_first: bool = True
+        self,
+        grid: LazyGrid,
+        progress: Progress = silent,
+        steer: Steer = attrgetter("voxels"),
+        *,
+        quickly_first: bool = True,
     ) -> Iterator[tuple[Grid, ProbabilityMaps]]:
         """A quick look, if anything stands out; and then, if it is asked for, a thorough one."""
         progress(0.1, "Looking it over")
@@ -54,7 +60,14 @@ class ScoutPredictor(DeviceUser):
             progress(0.4, "Tracing")
             yield self._on_device(_look_in_blocks, grid, overview, blocks_kji)
         progress(0.6, "Looking thoroughly")
-        yield self._on_device(_look_in_blocks, grid, overview, select_thoroughly(overview.interest))
+        steps_ras, first_ras = (
+            grid.layout.steps_ras,
+            grid.layout.to_ras([(BLOCK_VOXELS - 1) / 2] * 3),
+        )
+        interest = np.pad(overview.interest, (0, 1))  # a volume has two voxels each way
+        steered = steer(Volume.from_steps(interest, BLOCK_VOXELS * steps_ras, first_ras))
+        blocks_kji = select_thoroughly(steered[:-1, :-1, :-1])
+        yield self._on_device(_look_in_blocks, grid, overview, blocks_kji)
 
     def overview(self, grid: LazyGrid) -> Look:
         """The first look alone. Its cells are blocks of the grid."""

@@ -77,7 +77,7 @@ class Recipe:
             else architecture,
             voxel_mm=start.voxel_mm,
             stages=self.tuning_stages,
-            cases=_CASES_FOR_LONG_TUNING if is_for_overview else 0,
+            cases=0,
             is_tuning=True,
             imagenet=False,
         )
@@ -85,7 +85,7 @@ class Recipe:
     def for_backgrounds(self) -> "Recipe":
         """Fine-tuning on backgrounds. Their examples never run out, so it can go further."""
         stages = (_SCOUT_ON_BACKGROUNDS,) if self.stages[0].part == "scout" else self.stages
-        return replace(self, stages=stages, cases=_CASES_FOR_LONG_TUNING)
+        return replace(self, stages=stages, cases=500)
 
     def record(self) -> dict[str, Any]:
         """How a model was trained, for its file."""
@@ -95,7 +95,6 @@ class Recipe:
 
 _SCOUT_ON_BACKGROUNDS = Stage("scout", "dice+entropy", 1500, batch=8, size=64, learning_rate=7e-4)
 _OVERVIEW_ALONE = Stage("overview", "dice+entropy", 6000, batch=8, size=48, learning_rate=1.2e-3)
-_CASES_FOR_LONG_TUNING = 500
 RECIPES = {
     "scout": Recipe(
         method="scout",
@@ -174,5 +173,5 @@ RECIPES |= {
         ],
     }.items()
 }
-# With --fine-tune, it trains only Scout's overview, and gives one to a model that has none.
+# It leaves a model's survey and tracer as they are, and gives it an overview if it has none.
 RECIPES["overview"] = replace(RECIPES["scout"], tuning_stages=(_OVERVIEW_ALONE,))

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -17,9 +18,18 @@ from .example_cache import CachedExample, ExampleCache
 
 # Of the samples, however few the user's cases are beside the simulated ones.
 OWN_FRACTION = 0.5
-# Of the samples that are not around an instrument.
-_MINED_FRACTION = 0.75
 _CORNERS = np.array(list(np.ndindex(2, 2, 2)))
+
+
+class Mix(NamedTuple):
+    """Where the samples of a batch are drawn."""
+
+    on_instruments: float
+    mined: float
+    """The fraction of the others that lie at false alarms, once there are any."""
+
+
+USUAL_MIX = Mix(0.6, 0.55)
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,7 +65,7 @@ class PatchSampler:
     """Cuts samples around instrument voxels, and around background that could pass for one."""
 
     def __init__(self, cache: ExampleCache) -> None:
-        self._cache = cache
+        self._cache, self._mix = cache, USUAL_MIX
         self._false_alarms: list[tuple[CachedExample, np.ndarray]] = []
 
     @property
@@ -73,10 +83,10 @@ class PatchSampler:
         self._cache.advance(fraction, progress)
 
     def set_false_alarms(
-        self, false_alarms_kji: Sequence[np.ndarray], indices: Iterable[int]
+        self, false_alarms_kji: Sequence[np.ndarray], indices: Iterable[int], mix: Mix = USUAL_MIX
     ) -> None:
         """Favour these places as background: an array for each of these `examples`."""
-        examples = (*self._cache.own, *self._cache.simulated)
+        self._mix, examples = mix, (*self._cache.own, *self._cache.simulated)
         pairs = zip((examples[n] for n in indices), false_alarms_kji, strict=True)
         self._false_alarms = [(cached, place) for cached, places in pairs for place in places]
 
@@ -84,10 +94,12 @@ class PatchSampler:
         self, rng: np.random.Generator, count: int, size: int, roam: tuple[float, ...] = (0.35,) * 3
     ) -> list[PatchLocation]:
         """Cubes, each up to `roam` times its size off the place that it was drawn for."""
-        locations, on_instruments = [], (0.5 if self._false_alarms else 0.6) * count
+        locations = []
         for index in range(count):
             # The kind of place follows the position in the batch, so every batch has the same mix.
-            source, place_kji = self._draw_place(rng, on_instrument=index < on_instruments)
+            source, place_kji = self._draw_place(
+                rng, on_instrument=index < self._mix.on_instruments * count
+            )
             has_apex = not np.isnan(source.example.apex_kji).any()
             shows_probe = has_apex and rng.random() < 0.88
             steps_kji = _draw_steps(rng, is_upright=shows_probe)
@@ -128,7 +140,7 @@ class PatchSampler:
     def _draw_place(
         self, rng: np.random.Generator, on_instrument: bool
     ) -> tuple[CachedExample, np.ndarray]:
-        if not on_instrument and self._false_alarms and rng.random() < _MINED_FRACTION:
+        if not on_instrument and self._false_alarms and rng.random() < self._mix.mined:
             return self._false_alarms[rng.integers(len(self._false_alarms))]
         own, simulated = self._cache.own, self._cache.simulated
         source = own if own and (not simulated or rng.random() < OWN_FRACTION) else simulated

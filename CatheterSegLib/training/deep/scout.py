@@ -22,7 +22,7 @@ from ...utils.tensors import mixed_precision, to_tensor
 from ..common.calibration import calibrate_confidence
 from ..common.examples import Example, pick
 from .recipes import Recipe, Stage
-from .sampling import PatchSampler
+from .sampling import Mix, PatchSampler
 from .scout_layers import DenseLayers, ScoutNet, pixel_shuffle, pixel_unshuffle
 from .scout_regions import Windows, draw_views
 from .scout_targets import Patches, cut_patches
@@ -140,7 +140,7 @@ class ScoutTrainingModule(TrainingModule):
             away_mm = self.recipe.voxel_mm * KDTree(example.axes_kji).query(scored_kji)[0]
             wrong_kji = scored_kji[away_mm > _CLEARLY_WRONG_MM]
             found_kji.append(pick(rng, wrong_kji, round(len(wrong_kji) ** _MINED_POWER)))
-        sampler.set_false_alarms(found_kji, indices)
+        sampler.set_false_alarms(found_kji, indices, Mix(on_instruments=0.5, mined=0.75))
 
     def _scored_kji(self, predictor: ScoutPredictor, grid: Grid) -> np.ndarray:
         if not self._is_overview_alone:

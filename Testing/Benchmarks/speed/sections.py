@@ -156,10 +156,10 @@ def peers(run):
 
 
 def fair_peer(run):
-    tables.start("The U-Net peer on our working grid, in one pass", "Time", "Peak memory")
+    tables.start("The U-Net peer on our working grid, in one pass", *TIMING)
     unet = in_new_process("unet:on_working_grid", run.frames[1], run.device)
-    tables.row(*cells(unet)[::2])
-    run.record("fair", unet.cold_s / run.segmenting(DEFAULT_METHOD, "Recording").warm_s)
+    tables.row(*cells(unet))
+    run.record("fair", unet.warm_s / run.segmenting(DEFAULT_METHOD, "Recording").warm_s)
 
 
 def earlier(run):
@@ -170,6 +170,7 @@ def earlier(run):
     pairs_s = {
         "warm": releases.warm_s(other, "segment", run.frames),
         "adult": releases.warm_s(other, "segment", run.volumes("Adult")),
+        "no instrument": releases.warm_s(other, "segment", run.volumes("No instrument")),
         "track": releases.warm_s(other, "track", run.frames),
         "command": releases.command_s(other, run, run.frames[:5]),
     }

@@ -26,7 +26,7 @@ def on_working_grid(path, device):
     grid, multiple = to_working_grid(read_volume(path), 0.8), 2 ** (len(WIDTHS) - 1)
     image = pad_to_multiple(to_tensor(grid.voxels, device), multiple, on_gpu=multiple)[None, None]
     network = _network(device)
-    return finished([seconds(lambda: network(image).argmax(1).cpu())])
+    return finished(seconds(lambda: network(image).argmax(1).cpu()) for _ in range(2))
 
 
 def segmenting(path, device):

@@ -4,17 +4,19 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
+import tubes
 from stored_files import RELEASE_0_4
 
-from CatheterSegLib import CatheterSegError, Instrument, ModelError, Volume, segment
+from CatheterSegLib import CatheterSegError, Instrument, ModelError, Region, Volume, segment
 from CatheterSegLib.cli import main
 from CatheterSegLib.core.curves import distances_mm
 from CatheterSegLib.evaluation.metrics import score_case
 from CatheterSegLib.inference.search import SearchOptions
 from CatheterSegLib.io.models import read_model
+from CatheterSegLib.io.volumes import write_volume
 from CatheterSegLib.methods.nn.weights import load_arrays
 from CatheterSegLib.methods.registry import find_method
-from CatheterSegLib.methods.scout import inference, network
+from CatheterSegLib.methods.scout import inference, network, regions
 from CatheterSegLib.methods.scout.backend import Backend
 from CatheterSegLib.methods.scout.cells import subdivide
 from CatheterSegLib.methods.scout.inference import ScoutPredictor
@@ -199,6 +201,27 @@ def test_a_catheter_that_the_overview_misses_is_found_by_the_thorough_look(a_cas
     assert "Looking thoroughly" in steps_of_finding()
 
 
+@pytest.mark.parametrize("say", ["nothing", "hint", "region"])
+def test_the_thorough_look_goes_where_the_user_says(a_case, say, monkeypatch):
+    """Here the overview finds everything else more interesting than the catheter."""
+    line_ras, overview = a_case.centrelines_ras[0], ScoutPredictor.overview
+
+    def misled(*arguments):
+        look = overview(*arguments)
+        return look._replace(
+            interest=1e-2 * (1 - look.interest) ** 4000 * (look.interest > 0) + 1e-5
+        )
+
+    monkeypatch.setattr(ScoutPredictor, "overview", misled)
+    monkeypatch.setattr(regions, "THOROUGH_BLOCKS", 400)
+    options = {
+        "hint": {"hint_ras": line_ras[len(line_ras) // 2]},
+        "region": {"region": Region.between(line_ras.min(axis=0) - 5, line_ras.max(axis=0) + 5)},
+    }
+    result = segment(a_case.volume, **options.get(say, {}))
+    assert score_case(result, a_case).found == (say != "nothing")
+
+
 def test_a_model_gets_an_overview_only_from_that_preset():
     old = read_model(RELEASE_0_4 / "scout.npz")
     assert not RECIPES["scout"].for_tuning(old).for_backgrounds().architecture.has_overview
@@ -212,7 +235,10 @@ def test_a_model_gets_an_overview_only_from_that_preset():
 def test_the_overview_preset_leaves_the_rest_as_it_was(tmp_path):
     old = RELEASE_0_4 / "scout.npz"
     options = ["--preset", "overview", "--simulated", "4", "--effort", "0.0005", "--device", "cpu"]
-    assert main(["train", "--fine-tune", str(old), *options, "-o", str(tmp_path)]) == 0
+    options = ["train", "--fine-tune", str(old), *options, "-o", str(tmp_path)]
+    assert main(options) == 2
+    write_volume(tubes.echo(), tmp_path / "real" / "echo.nrrd")
+    assert main([*options, "--backgrounds", str(tmp_path / "real")]) == 0
     before, after = read_model(old).arrays, read_model(tmp_path / "model.npz").arrays
     assert all(np.array_equal(after[name], array.astype("f2")) for name, array in before.items())
     assert not np.array_equal(after["overview.stem.0.conv.weight"], before["stem.0.conv.weight"])

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..utils.lazy import Lazy
 from . import curves
-from .stretches import Stretches, transfer
+from .stretches import Stretches, subtract, transfer
 from .volume import Volume
 
 CONTROL_POINT_STEP_MM = 4.0
@@ -47,6 +47,11 @@ class Instrument:
     def unscored_mm(self) -> Stretches:
         """What is not scored or learnt if it becomes truth. A gap may be the method's own miss."""
         return self.unseen_mm if self.is_bridged else self.marked_mm
+
+    @property
+    def gaps_mm(self) -> Stretches:
+        """The rest of `unseen_mm`, where only the mask breaks off."""
+        return subtract(self.unseen_mm, self.unscored_mm)
 
     def along(self, centreline_ras: np.ndarray) -> "Instrument":
         """With its curve moved, trimmed or turned round, and the same parts of it unseen."""

@@ -58,6 +58,15 @@ def merge(stretches: Stretches) -> Stretches:
     return tuple(merged)
 
 
+def subtract(stretches: Stretches, others: Stretches) -> Stretches:
+    """The parts of them that none of the others covers."""
+    for low_mm, high_mm in others:
+        before = [(start, min(stop, low_mm)) for start, stop in stretches if start < low_mm]
+        after = [(max(start, high_mm), stop) for start, stop in stretches if stop > high_mm]
+        stretches = merge((*before, *after))
+    return stretches
+
+
 def transfer(stretches: Stretches, old: np.ndarray, new: np.ndarray) -> Stretches:
     """The same parts of a curve that has been moved, trimmed, extended or turned round."""
     ends = (cut_between(old, *stretch)[[0, -1]] for stretch in stretches)

@@ -5,7 +5,8 @@ from slicer.i18n import tr as _
 from ..annotation.draft import Draft
 from ..core.result import Instrument, instrument_name
 from ..core.stretches import total_mm
-from ..scene.status import Status, is_only_hinted
+from ..inference.search import is_only_hinted
+from ..scene.status import Status
 from .section import Section
 from .wording import stale_words
 
@@ -85,10 +86,12 @@ class ResultSection(Section):
             basis = _("not seen in this frame")
         else:
             basis = _("confidence {:.2f}").format(instrument.confidence)
-            if is_only_hinted(instrument, draft):
+            if is_only_hinted(instrument, draft.provenance):
                 basis = _("{}. Only the hint chose it").format(basis)
-        if instrument.unseen_mm and not instrument.is_bridged:
-            basis = _("{:.1f} mm unseen, {}").format(total_mm(instrument.unseen_mm), basis)
+        if instrument.marked_mm and not instrument.is_bridged:
+            basis = _("{:.1f} mm marked unseen, {}").format(total_mm(instrument.marked_mm), basis)
+        if instrument.gaps_mm:
+            basis = _("{:.1f} mm of gaps, {}").format(total_mm(instrument.gaps_mm), basis)
         tip = ", ".join(f"{mm:.1f}" for mm in line[0])
         where = _("{name}: tip at RAS ({tip}) mm")
         if instrument.tip_is_out_of_view:

@@ -4,6 +4,7 @@ from slicer.i18n import tr as _
 
 from ..scene.session import Session
 from ..scene.status import Status
+from ..scene.tip_plot import with_doubt
 
 TRUSTED = (Status.SEEN, Status.EDITED)
 
@@ -55,6 +56,7 @@ def motion_line(session: Session) -> str:
     motion = session.display.tip_path and session.display.tip_path.motion
     if not motion or motion.mean_speed is None:
         return ""
-    return _("Loop: excursion {:.1f} mm, speed {:.1f} {}, at most {:.1f}").format(
+    line = _("Loop: excursion {:.1f} mm, speed {:.1f} {}, at most {:.1f}").format(
         motion.excursion_mm, motion.mean_speed, motion.speed_unit, motion.peak_speed
     )
+    return with_doubt(line, motion)

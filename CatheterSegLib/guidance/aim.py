@@ -3,7 +3,6 @@
 from typing import NamedTuple
 
 import numpy as np
-from numpy.polynomial import polynomial
 from numpy.typing import ArrayLike
 
 from ..core.curves import cut_between, length_mm, unit
@@ -26,7 +25,7 @@ class Aim(NamedTuple):
 def tip_heading(centreline_ras: np.ndarray) -> np.ndarray:
     """The unit vector in which the tip points: that of a line through the last 10 mm."""
     end_ras = cut_between(centreline_ras, 0, min(HEADING_MM, length_mm(centreline_ras)))
-    return unit(-polynomial.polyfit(np.arange(len(end_ras)), end_ras - end_ras[0], 1)[1])
+    return unit(np.linspace(1, -1, len(end_ras)) @ (end_ras - end_ras[0]))  # by least squares
 
 
 def aim_at(centreline_ras: np.ndarray, target_ras: ArrayLike) -> Aim:

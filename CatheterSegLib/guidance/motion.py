@@ -20,6 +20,8 @@ class TipMotion(NamedTuple):
     """For each frame, from the frame before. NaN unless both show the tip."""
     speed_unit: str
     """It is "mm/s", or "mm/frame" if the frames have no times."""
+    is_doubtful: np.ndarray
+    """For each frame, whether a tip that is in doubt went into the figures."""
 
     @property
     def mean_speed(self) -> float | None:
@@ -39,15 +41,16 @@ def tip_motion(
 
     A bridged instrument is left out, and so is one whose tip is out of view.
     """
-    tips_ras = np.full((len(instruments), 3), np.nan)
+    tips_ras, is_doubtful = np.full((len(instruments), 3), np.nan), np.zeros(len(instruments), bool)
     for index, each in enumerate(instruments):
         if each and not (each.is_bridged or each.tip_is_out_of_view):
-            tips_ras[index] = each.tip_ras
+            tips_ras[index], is_doubtful[index] = each.tip_ras, each.is_tip_doubtful
     seen_ras = tips_ras[~np.isnan(tips_ras[:, 0])]
     parts = (seen_ras[n : n + _ROWS_AT_ONCE] for n in range(0, len(seen_ras), _ROWS_AT_ONCE))
     excursion_mm = max((float(cdist(part, seen_ras).max()) for part in parts), default=0.0)
     steps_mm = np.linalg.norm(np.diff(tips_ras, axis=0, prepend=np.nan), axis=1)
     if times_s is None:
-        return TipMotion(excursion_mm, steps_mm, "mm/frame")
+        return TipMotion(excursion_mm, steps_mm, "mm/frame", is_doubtful)
     steps_s = np.diff(times_s, prepend=np.nan)
-    return TipMotion(excursion_mm, steps_mm / np.where(steps_s > 0, steps_s, np.nan), "mm/s")
+    speeds = steps_mm / np.where(steps_s > 0, steps_s, np.nan)
+    return TipMotion(excursion_mm, speeds, "mm/s", is_doubtful)

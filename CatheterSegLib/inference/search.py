@@ -1,6 +1,6 @@
 """The user's say in a search: where to look, and which candidates to accept."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -111,6 +111,13 @@ class SearchOptions:
         return self.hint_ras is not None and bool(
             distances_mm(np.asarray(self.hint_ras), candidate.centreline_ras) <= HINT_REACH_MM
         )
+
+
+def is_only_hinted(instrument: Instrument, provenance: Mapping[str, Any]) -> bool:
+    """Whether the run's hint chose it, and its own confidence would not have."""
+    settings = provenance.get("settings") or {}
+    search = SearchOptions(None, settings.get("sensitivity", 0.5), None, settings.get("hint_ras"))
+    return not search.is_sure(instrument) and search.is_hinted(instrument)
 
 
 def _rescore(scores: Volume, change: Callable[[np.ndarray, np.ndarray], np.ndarray]) -> np.ndarray:

@@ -48,9 +48,9 @@ class Track:
 
 
 def turn_round(candidate: Instrument, *, is_users_choice: bool) -> Instrument:
-    """Against this frame's own choice, so the tip is no likelier than that leaves room for."""
+    """Against this frame's own choice, so in doubt: that one end is no tip proves nothing."""
     is_rated = candidate.tip_confidence is not None and not is_users_choice
-    tip_confidence = 1 - (candidate.tip_confidence or 0) if is_rated else None
+    tip_confidence = min(1 - (candidate.tip_confidence or 0), 0.5) if is_rated else None
     return replace(candidate.along(candidate.centreline_ras[::-1]), tip_confidence=tip_confidence)
 
 

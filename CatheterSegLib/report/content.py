@@ -1,5 +1,6 @@
 """Goes through a recording's frames, and puts together the body of its page."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -11,7 +12,7 @@ from ..guidance import GreyScale, TipMotion
 from ..utils.progress import Progress
 from . import page, pictures
 from .findings import Findings, Measured
-from .plots import plot
+from .plots import Series, plot
 from .table import TABLE_NAME
 
 # The table lists the rest.
@@ -44,8 +45,8 @@ def compose(
     clip, parts = None, [page.element("p", _summary(findings))]
     for frame, (volume, instruments) in enumerate(zip(frames, findings.frames, strict=True)):
         progress(frame / len(frames), "Writing the report")
-        echo = volume, GreyScale.of(volume)
-        measured += [Measured.of(frame, each, echo, target_ras) for each in instruments]
+        echo, provenance = (volume, GreyScale.of(volume)), findings.provenances[frame]
+        measured += [Measured.of(frame, each, echo, target_ras, provenance) for each in instruments]
         for label in pictured:
             if (shown := findings.clearest[label]).frame == frame:
                 figures[label] = pictures.of_instrument(volume, shown, instruments, target_ras)
@@ -100,14 +101,18 @@ def _loop_section(
 
 def _series(
     motions: dict[int, TipMotion], measured: Sequence[Measured]
-) -> dict[str, dict[int, np.ndarray]]:
+) -> dict[str, dict[int, Series]]:
     """By title and label, a value for each frame. A bridged frame is a gap."""
     values = {label: np.full((3, len(each.speeds)), np.nan) for label, each in motions.items()}
-    for frame, instrument, aim, wall_mm, _ in measured:
+    for frame, instrument, aim, wall_mm, *_ in measured:
         if not instrument.is_bridged:
             values[instrument.label][:, frame] = *(aim or [None] * 3)[:2], wall_mm
     titles = "Tip to target (mm)", "Heading off target (\N{DEGREE SIGN})", "Wall ahead (mm)"
-    series = {title: {k: v[n] for k, v in values.items()} for n, title in enumerate(titles)}
+    series: dict[str, dict[int, Series]] = defaultdict(dict)
     for label, motion in motions.items():
-        series.setdefault(f"Tip speed ({motion.speed_unit})", {})[label] = motion.speeds
+        for title, own in zip(titles, values[label], strict=True):
+            series[title][label] = Series(own, motion.is_doubtful)
+        either_is_doubtful = motion.is_doubtful | np.roll(motion.is_doubtful, 1)
+        speeds = Series(motion.speeds, either_is_doubtful)
+        series[f"Tip speed ({motion.speed_unit})"][label] = speeds
     return series

@@ -1,6 +1,6 @@
 """What a report says of a recording, gathered without holding its frames or its masks."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -9,6 +9,7 @@ import numpy as np
 from ..core.result import Instrument, Result
 from ..core.volume import Volume
 from ..guidance import Aim, GreyScale, TipMotion, aim_at, tip_motion, wall_ahead_mm
+from ..inference.search import is_only_hinted
 
 _MASK_REACH_MM = 10.0
 
@@ -22,6 +23,7 @@ class Measured(NamedTuple):
     wall_mm: float | None
     has_looked: bool
     """For a wall."""
+    is_only_hinted: bool
 
     @classmethod
     def of(
@@ -30,19 +32,23 @@ class Measured(NamedTuple):
         instrument: Instrument,
         echo: tuple[Volume, GreyScale] | None,
         target_ras: np.ndarray | None,
+        provenance: Mapping[str, Any] | None = None,
     ) -> "Measured":
         """Nothing is measured from a tip that is out of view, nor a wall from a bridged one."""
         line_ras, has_tip = instrument.centreline_ras, not instrument.tip_is_out_of_view
         aim = aim_at(line_ras, target_ras) if has_tip and target_ras is not None else None
         can_look = has_tip and not instrument.is_bridged
         wall_mm = wall_ahead_mm(echo[0], line_ras, echo[1]) if echo and can_look else None
-        return cls(frame, instrument, aim, wall_mm, bool(echo) and can_look)
+        is_hinted = is_only_hinted(instrument, provenance or {})
+        return cls(frame, instrument, aim, wall_mm, bool(echo) and can_look, is_hinted)
 
     @property
     def status(self) -> str:
         """In a word or two."""
         if self.instrument.is_bridged:
             return "bridged"
+        if self.is_only_hinted:
+            return "chosen by the hint"
         if self.instrument.tip_is_out_of_view:
             return "tip out of view"
         return "doubtful tip" if self.instrument.is_tip_doubtful else "seen"

@@ -17,5 +17,5 @@ def result_html(result: Result) -> str:
     best = Findings.of([result]).clearest[instruments[0].label]
     backdrop = volume or Volume((result.mask > 0).view("u1"), result.ijk_to_ras)
     planes = pictures.of_instrument(backdrop, best, instruments, None)[:2]
-    measured = [Measured.of(0, each, echo, None) for each in instruments]
+    measured = [Measured.of(0, each, echo, None, result.provenance) for each in instruments]
     return page.figures(planes) + page.measurement_table(measured, shows_frames=False)

@@ -61,7 +61,7 @@ def motion_table(motions: Mapping[int, TipMotion], measured: Sequence[Measured])
     rows = []
     for label, motion in sorted(motions.items()):
         statuses = [each.status for each in measured if each.instrument.label == label]
-        bridged, doubtful = map(statuses.count, ("bridged", "doubtful tip"))
+        bridged, doubtful = statuses.count("bridged"), motion.is_doubtful.sum()
         numbers = map(_number, (motion.excursion_mm, motion.mean_speed, motion.peak_speed))
         rows.append([instrument_name(label), len(statuses) - bridged, doubtful, bridged, *numbers])
     return table(headings, rows)

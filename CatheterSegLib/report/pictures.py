@@ -20,6 +20,10 @@ _MAX_CLIP_FRAMES = 100
 _UNTIMED_FRAME_MS = 150
 # Browsers slow down what is quicker than the first figure.
 _FRAME_LIMITS_MS = (20, 2000)
+_AHEAD = (
+    "Ahead of the tip: the ring is its heading. "
+    f"Bronze is near, and dark blue {DEPTH_MM:.0f} mm away"
+)
 
 
 class Figure(NamedTuple):
@@ -41,15 +45,17 @@ def of_instrument(
     sector, mask = find_sector(volume, grey_scale), (instrument.label, shown.mask)
     planes = planes_along(instrument, instrument.centreline_ras, sector)
     along, across = (p.draw(volume, grey_scale, instruments, target_ras, mask) for p in planes)
-    ahead = _ahead(volume, grey_scale, instrument, SteadyAxes(sector.beam_direction), target_ras)
     straight = _straightened(volume, grey_scale, shown, SteadyAxes(sector.beam_direction))
-    depths = f"Bronze is near, and dark blue {DEPTH_MM:.0f} mm away"
-    return [
+    figures = [
         Figure(data_url([along.image]), "In the instrument's plane"),
         Figure(data_url([across.image]), "At right angles to that"),
-        Figure(data_url([ahead.image]), f"Ahead of the tip: the ring is its heading. {depths}"),
         Figure(data_url([straight.image]), "Straightened, with the tip to the right", 2),
     ]
+    if not instrument.tip_is_out_of_view:
+        axes = SteadyAxes(sector.beam_direction)
+        ahead = _ahead(volume, grey_scale, instrument, axes, target_ras)
+        figures.insert(2, Figure(data_url([ahead.image]), _AHEAD))
+    return figures
 
 
 def of_empty(volume: Volume) -> list[Figure]:
@@ -113,7 +119,9 @@ def _ahead(
 ) -> Canvas:
     view = view_ahead(volume, instrument.centreline_ras, axes, grey_scale)
     canvas = Canvas(view.picture, view.volume.spacing_kji_mm[2])
-    canvas.ring(view.place_of(instrument.tip_ras), colour_of(instrument.label))
+    canvas.ring(
+        view.place_of(instrument.tip_ras), colour_of(instrument.label), tip_text(instrument)
+    )
     if target_ras is not None:
         ahead_mm = (target_ras - instrument.tip_ras) @ unit(view.volume.steps_ras[0])
         where = f"{abs(ahead_mm):.0f} mm {'ahead' if ahead_mm >= 0 else 'behind'}"

@@ -29,7 +29,7 @@ def rows_of(
 ) -> Iterator[list[object]]:
     """The cells after the name. `motions` are per frame, and only a loop has them."""
     for row in measured:
-        frame, each, aim, wall_mm, _ = row
+        frame, each, aim, wall_mm, *_ = row
         motion = motions.get(each.label)
         step_mm = motion.speeds[frame] if motion else np.nan
         step_s = times_s[frame] - times_s[frame - 1] if times_s else 0

@@ -11,8 +11,8 @@ from .nodes import Node, add_scratch_node, from_world, remove, set_image
 from .planes import Planes
 
 # A fixed count, so that a frame takes the same time whatever the volume's size.
-_SHAPE = (30, 96, 96)
-_LAYER_STEPS = 1.35
+_SHAPE = (24, 96, 96)
+_LAYER_STEPS = 1.7
 MIN_SIDE_MM = 96.0
 _RGB_AT_DEPTH = {
     0.0: (255, 226, 180),
@@ -84,6 +84,8 @@ def _sample(echo: Volume, box: Volume, black: float) -> np.ndarray:
     reslice.SetOutputSpacing(1, 1, 1)
     reslice.SetOutputExtent([end for side in _SHAPE[::-1] for end in (0, side - 1)])
     reslice.SetBackgroundLevel(black)
+    reslice.SetEnableSMP(False)  # at this size, threads cost more than they save
+    reslice.SetNumberOfThreads(1)
     reslice.Update()
     return vtk_to_numpy(reslice.GetOutput().GetPointData().GetScalars()).reshape(_SHAPE)
 

@@ -163,8 +163,8 @@ class Display:
             target = target_ras is not None and target_ras.tobytes()
             state = (self.tip_path, editor.revision, label, target, self._settings.plot)
             if self.is_new("table", state) or adds:
-                self.tip_path.write(label, target_ras)
-                draw_plot(nodes, label, self._settings.plot)
+                motion = self.tip_path.write(label, target_ras)
+                draw_plot(nodes, label, motion, self._settings.plot)
             if self.is_new("cursor", nodes.frames.current):
                 move_cursor(nodes)
         if self.screen and self.is_new("plot", [self.tip_path]):

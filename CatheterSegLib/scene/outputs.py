@@ -33,7 +33,8 @@ from .visibility import hide
 PROVENANCE_ATTRIBUTE = "CatheterSeg.Provenance"
 RECORD_CLASS = "vtkMRMLScriptedModuleNode"
 _INPUT_ROLES = ("CatheterSeg.Volume", "CatheterSeg.Transform")
-TIP_COLOUR, _UNSEEN_COLOUR = (1.0, 0.1, 0.1), (0.5, 0.5, 0.5)
+TIP_COLOUR = (1.0, 0.1, 0.1)
+_BEADS = {"Unseen": ("Sphere3D", (0.5, 0.5, 0.5)), "Gaps": ("Square2D", (0.7, 0.55, 0.0))}
 
 
 @dataclass(frozen=True)
@@ -252,22 +253,25 @@ class ResultNodes:
         tip_item.SetLocked(True)  # so that a drag there takes the curve's first point
 
     def _write_unseen(self, trace: Trace, frame: Frame) -> None:
-        """As grey beads on the curve."""
-        each, role = trace.instrument, f"Unseen{trace.label}"
-        if not (node := self.part(role)):
-            if not each.unseen_mm:
-                return
-            name = f"{instrument_name(each.label)} unseen"
-            node = self._adopt(role, add_markup(POINTS, name, _UNSEEN_COLOUR, self.volume_node))
-            node.GetDisplayNode().SetSliceProjectionOutlinedBehindSlicePlane(False)
-        beads = [cut_between(each.centreline_ras, *stretch) for stretch in each.unseen_mm]
-        item = self.frames.writable_item(node, frame)
-        set_points(item, np.concatenate([np.empty((0, 3)), *beads]))
-        item.SetLocked(True)
+        """Grey beads on what is not scored, and yellow squares on the mask's other gaps."""
+        each = trace.instrument
+        for kind, stretches in (("Unseen", each.unscored_mm), ("Gaps", each.gaps_mm)):
+            if not (node := self.part(role := f"{kind}{each.label}")):
+                if not stretches:
+                    continue
+                name, (glyph, colour) = instrument_name(each.label), _BEADS[kind]
+                node = add_markup(POINTS, f"{name} {kind.lower()}", colour, self.volume_node)
+                display = self._adopt(role, node).GetDisplayNode()
+                display.SetGlyphTypeFromString(glyph)
+                display.SetSliceProjectionOutlinedBehindSlicePlane(False)
+            beads = [cut_between(each.centreline_ras, *stretch) for stretch in stretches]
+            item = self.frames.writable_item(node, frame)
+            set_points(item, np.concatenate([np.empty((0, 3)), *beads]))
+            item.SetLocked(True)
 
     def _clear_markups(self, label: int, frame: Frame) -> None:
         for node in filter(
-            None, (self.part(f"{role}{label}") for role in ("Curve", "Tip", "Unseen"))
+            None, (self.part(f"{role}{label}") for role in ("Curve", "Tip", *_BEADS))
         ):
             if self.frames.is_sequence:
                 self.frames.writable_item(node, frame).RemoveAllControlPoints()

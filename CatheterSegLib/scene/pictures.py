@@ -16,6 +16,8 @@ from .views import zoom_to_hold
 
 _NOWHERE = np.empty((0, 3))
 _BESIDE_MM, _TICK_MM = 6.0, 5.0
+# One a millimetre, which is as fine as echo resolves. The view interpolates.
+_AHEAD_PIXELS = 41
 
 
 class Picture:
@@ -116,7 +118,7 @@ class Pictures:
         self.straightened.mark("shaft", np.array(ticks), "Sphere3D", 1, instrument_colour(label))
         self.straightened.mark("tip", np.array([0, -_BESIDE_MM]), "Triangle2D", 3, TIP_COLOUR)
 
-        seen = view_ahead(echo, line_ras, self._axes, grey)
+        seen = view_ahead(echo, line_ras, self._axes, grey, pixels=_AHEAD_PIXELS)
         pixel_mm, places_mm = seen.volume.spacing_kji_mm[-1], np.empty((0, 2))
         self.ahead.show(seen.picture, pixel_mm, -SIDE_MM / 2)
         self.ahead.mark("heading", np.zeros(2), "Cross2D", 5, TIP_COLOUR)

@@ -8,7 +8,7 @@ import slicer
 
 from ..annotation.draft import Draft
 from ..core.result import Instrument
-from ..inference.search import SearchOptions
+from ..inference.search import is_only_hinted
 from .inputs import has_image
 from .nodes import Node
 
@@ -35,19 +35,12 @@ def status_of(instrument: Instrument, draft: Draft) -> Status:
     is_users = instrument.label in draft.corrected_labels or not draft.provenance
     applies = {
         Status.BRIDGED: instrument.is_bridged,
-        Status.HINTED: not is_users and is_only_hinted(instrument, draft),
+        Status.HINTED: not is_users and is_only_hinted(instrument, draft.provenance),
         Status.OUT_OF_VIEW: instrument.tip_is_out_of_view,
         Status.DOUBTFUL: instrument.is_tip_doubtful,
         Status.EDITED: is_users,
     }
     return next((status for status, is_so in applies.items() if is_so), Status.SEEN)
-
-
-def is_only_hinted(instrument: Instrument, draft: Draft) -> bool:
-    """Whether the hint chose it, and its own confidence would not have."""
-    settings = draft.provenance.get("settings", {})
-    search = SearchOptions(None, settings.get("sensitivity", 0.5), None, settings.get("hint_ras"))
-    return not search.is_sure(instrument) and search.is_hinted(instrument)
 
 
 class Snapshot:

@@ -30,7 +30,7 @@ class TipPath:
         """As of the last `write`."""
         self._walls_mm: dict[tuple[Frame, bytes], float | None] = {}
 
-    def write(self, label: int, target_ras: np.ndarray | None) -> None:
+    def write(self, label: int, target_ras: np.ndarray | None) -> TipMotion:
         """Fill the table, which is added if the result has none."""
         nodes, frames = self.nodes, self.nodes.frames
         names = frames.names
@@ -47,11 +47,13 @@ class TipPath:
             "Bridged": [each.is_bridged for each in found.values()],
             **dict(zip((*AIMS, WALL), np.reshape(measures, (-1, 4)).T.round(2), strict=True)),
             f"{SPEED} ({motion.speed_unit})": motion.speeds[list(found)].round(2),
+            "Tip in doubt": motion.is_doubtful[list(found)],
         }
         table_node = nodes.part("Table") or nodes.add_part(
             "Table", add_node("vtkMRMLTableNode", "tip path", nodes.volume_node)
         )
         fill_table(table_node, columns)
+        return motion
 
     def _instrument(self, label: int, frame: Frame) -> Instrument | None:
         entries = (self.nodes.record(frame) or {}).get("instruments", ())

@@ -5,6 +5,7 @@ import slicer
 from slicer.i18n import tr as _
 
 from ..core.result import instrument_name
+from ..guidance import TipMotion
 from . import layout
 from .nodes import Node, add_node, remove
 from .outputs import ResultNodes
@@ -21,7 +22,7 @@ _KIND = "CatheterSeg.Plot"
 _COLOURS = ((0.0, 0.55, 0.2), (0.85, 0.3, 0.1), (0.2, 0.4, 0.9))
 
 
-def draw_plot(nodes: ResultNodes, label: int, kind: str) -> None:
+def draw_plot(nodes: ResultNodes, label: int, motion: TipMotion, kind: str) -> None:
     """Make the chart show one of the `PLOTS`. It is added if the result has none."""
     table = nodes.part("Table").GetTable()
     names = map(table.GetColumnName, range(table.GetNumberOfColumns()))
@@ -32,7 +33,7 @@ def draw_plot(nodes: ResultNodes, label: int, kind: str) -> None:
     span = [np.nanmin(values, initial=0), np.nanmax(values, initial=1)]
     fill_table(cursor, {"x": [0, 0], "y": span})
     move_cursor(nodes)
-    chart.SetTitle(_("Tip of {}").format(instrument_name(label)))
+    chart.SetTitle(with_doubt(_("Tip of {}").format(instrument_name(label)), motion))
     if chart.GetAttribute(_KIND) == kind:
         return
     chart.SetAttribute(_KIND, kind)
@@ -46,6 +47,12 @@ def draw_plot(nodes: ResultNodes, label: int, kind: str) -> None:
         series.SetMarkerStyle(series.MarkerStyleSquare + number)  # so, not by colour alone
     line = _add_series(chart, cursor, _("Frame on show"), ("x", "y"), (0.4, 0.4, 0.4))
     line.SetMarkerStyle(line.MarkerStyleNone)
+
+
+def with_doubt(text: str, motion: TipMotion) -> str:
+    """Words about a loop, with a warning if they rest on doubtful tips."""
+    count = motion.is_doubtful.sum()
+    return _("{} (tip in doubt in {} frame(s))").format(text, count) if count else text
 
 
 def move_cursor(nodes: ResultNodes) -> None:

@@ -36,7 +36,7 @@ def test_clicks_trim_mark_split_join_and_draw(done, red):
     use("unseen", LINE[10], LINE[15])
     assert np.allclose(instrument(done).unseen_mm, [(5, 10)], atol=0.7)
     assert distances_mm(user.points(done.session.nodes.part("Unseen1")), LINE[10:16]).max() < 0.7
-    assert "mm unseen" in done.ui.resultLabel.text
+    assert "mm marked unseen" in done.ui.resultLabel.text
     use("split", LINE[25])
     assert done.session.draft.labels == [1, 2]
     use("join", LINE[30])

@@ -16,6 +16,7 @@ from rendered_views import SliceView, lay_out
 
 from CatheterSegLib import InputError, Volume
 from CatheterSegLib.core.result import instrument_colour
+from CatheterSegLib.core.stretches import places_along_mm
 from CatheterSegLib.scene import guides
 from CatheterSegLib.scene.inputs import ijk_to_ras_of
 from CatheterSegLib.scene.layout import AHEAD_VIEW, STILL, STRAIGHTENED_VIEW, WITH_PLOT, layout_node
@@ -216,6 +217,43 @@ def test_the_status_is_in_the_views_and_beside_the_distance(
     assert not tip.GetPointLabelsVisibility()
     assert (words in panel.ui.distanceLabel.text.splitlines()[0]) == bool(changes)
     assert ("Only the hint" in panel.ui.resultLabel.text) == ("confidence" in changes)
+
+
+def test_a_loops_figures_say_when_they_rest_on_a_doubtful_tip(panel, a_tube):
+    session = panel.session
+    session.choose_volume(user.load_sequence([a_tube] * 3)[1])
+    panel.settle()
+    panel.press("sequence")
+    assert "doubt" not in panel.ui.distanceLabel.text + session.nodes.part("Chart").GetTitle()
+    session.editor.apply(
+        lambda draft: draft.with_traces([draft.trace(1).with_instrument(tip_confidence=0.3)])
+    )
+    session.nodes.frames.go_to(2)
+    panel.settle()
+    assert "in doubt in 1 frame" in panel.ui.distanceLabel.text
+    assert "in doubt in 1 frame" in session.nodes.part("Chart").GetTitle()
+    doubts = slicer.util.arrayFromTableColumn(session.nodes.part("Table"), "Tip in doubt")
+    assert doubts.tolist() == [1, 0, 0]
+
+
+def test_a_methods_gaps_and_a_users_marks_look_different(panel, monkeypatch):
+    segment_with(monkeypatch, unseen_mm=((20.0, 28.0),))
+    panel.press("apply")
+    session, line = panel.session, panel.session.line_world()
+    assert "8.0 mm of gaps" in panel.ui.resultLabel.text
+    assert "unseen" not in panel.ui.resultLabel.text
+    assert not session.nodes.part("Unseen1")
+
+    marked = session.draft.trace(1).with_instrument(unseen_mm=((15, 28),), marked_mm=((15, 23),))
+    session.editor.apply(lambda draft: draft.with_traces([marked]))
+    panel.settle()
+    assert "5.0 mm of gaps, 8.0 mm marked unseen" in panel.ui.resultLabel.text
+    marks, gaps = map(session.nodes.part, ("Unseen1", "Gaps1"))
+    ends_mm = [places_along_mm(user.points(each), line)[[0, -1]] for each in (marks, gaps)]
+    assert np.allclose(ends_mm, [(15, 23), (23, 28)], atol=1)
+    assert marks.GetDisplayNode().GetGlyphType() != gaps.GetDisplayNode().GetGlyphType()
+    session.editor.delete(1)
+    assert not session.nodes.part("Gaps1")
 
 
 def test_live_says_in_the_views_when_it_is_lost_and_how_stale(panel, clock):

@@ -80,6 +80,12 @@ def test_later_frames_put_the_first_frames_tip_right():
     assert [frame[1].is_tip_doubtful for frame in frames] == [True, True, False, False]
 
 
+def test_a_stub_does_not_become_sure_by_being_turned_round():
+    stub, whole = line(0, way=-1, tip_mm=20, tip_confidence=0.05), line(0, tip_confidence=0.95)
+    first = tracked([stub], [whole], [whole])[0][1]
+    assert (round(first.tip_ras[0]), first.is_tip_doubtful) == (20, True)
+
+
 @pytest.mark.parametrize("tip_mm", [-8, 8])
 @pytest.mark.parametrize(("tip_confidence", "is_mended"), [(0.3, True), (0.95, False)])
 def test_a_stray_tip_is_mended_only_if_it_is_in_doubt(tip_mm, tip_confidence, is_mended):

@@ -154,8 +154,10 @@ def test_a_shared_outline_does_not_make_two_views_in_decibels_the_same(outside):
     assert not first.is_like(second)
 
 
-def test_a_tip_that_is_kept_against_a_frames_choice_is_in_doubt():
-    sure, turned = (replace(a_line(0, way=way), tip_confidence=0.9) for way in (1, -1))
+@pytest.mark.parametrize("tip_confidence", [0.9, 0.05])
+def test_a_tip_that_is_kept_against_a_frames_choice_is_in_doubt(tip_confidence):
+    sure = replace(a_line(0), tip_confidence=0.9)
+    turned = replace(a_line(0, way=-1), tip_confidence=tip_confidence)
     (first,), (second,) = followed([sure], [turned])
     assert (first.is_tip_doubtful, second.is_tip_doubtful) == (False, True)
     assert np.array_equal(first.tip_ras, second.tip_ras)

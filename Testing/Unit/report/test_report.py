@@ -88,6 +88,34 @@ def test_a_loop_has_a_clip_and_a_row_for_each_instrument_in_each_frame():
     ]
 
 
+def report_of(*changes, **provenance):
+    """With a frame for each set of changes to the instrument."""
+    instruments = (replace(RESULT.instruments[0], **each) for each in changes)
+    results = [replace(RESULT, instruments=(each,), provenance=provenance) for each in instruments]
+    return write_report([VOLUME] * len(results), results, "out", "a", target_ras=TIP_RAS + 5)
+
+
+def test_the_plots_mark_what_rests_on_a_doubtful_tip():
+    html = report_of({}, {"tip_confidence": 0.3}, {}, {}).read_text()
+    plots = {
+        title: (svg.count("<circle"), "in doubt" in caption)
+        for title, svg, caption in re.findall('aria-label="(.+?)"(.+?)</svg>(.+?)</figure>', html)
+    }
+    assert (plots["Tip to target (mm)"], plots["Tip speed (mm/frame)"]) == ((1, True), (2, True))
+
+
+def test_what_only_the_hint_chose_is_not_called_seen():
+    faint, settings = {"confidence": 0.1}, {"hint_ras": TIP_RAS.tolist()}
+    html = report_of(faint, {"confidence": 0.9}, settings=settings).read_text()
+    assert [row["status"] for row in rows()] == ["chosen by the hint", "seen"]
+    assert "<td>chosen by the hint</td>" in html
+
+
+def test_nothing_is_shown_ahead_of_a_tip_that_is_out_of_view():
+    html = report_of({"tip_is_out_of_view": True}).read_text()
+    assert (len(pictures(html)), "Ahead of the tip" in html) == (3, False)
+
+
 @pytest.mark.parametrize(
     ("name", "cell"),
     [

@@ -28,7 +28,7 @@ MIN_EXAMPLES, MIN_CURVES = 300, 100
 MEMBERS, WIDTH, STEPS = 8, 12, 300
 WEIGHT_PENALTY = 8.0
 # In standard deviations. It keeps a member from leaning on a cue that only simulation gives.
-FEATURE_NOISE = 0.4
+FEATURE_NOISE = 0.7
 UNKNOWN = -1
 # Chosen on real recordings: the `bed_brightness` at which an instrument counts half, and the
 # weight of a false curve.

@@ -161,6 +161,7 @@ def test_backgrounds_give_a_model_to_use(panel, worker, a_folder, monkeypatch):
         return request.start
 
     monkeypatch.setattr(bench_tasks, "train", train)
+    monkeypatch.setattr("CatheterSegLib.gui.bench_section.has_torch", lambda: True)
     monkeypatch.setattr(panel.session.bench.runner, "worker", worker)
     panel.set("methodComboBox", currentText="classic")
     assert not panel.ui.learnBackgroundsButton.enabled

@@ -58,6 +58,7 @@ class Live:
         self.labels_seen: set[int] = set()
         self.snapshot: Snapshot | None = None
         """Of the frame that the draft is for."""
+        self._pose_node: Node | None = None
 
     @property
     def is_stale(self) -> bool:
@@ -84,7 +85,8 @@ class Live:
                 task = partial(tasks.track, f"{run} {options}", volume, options)
                 self._show((yield Part(task, name=_("Live"))), snapshot)
         finally:
-            clear_live_marks(self.nodes, self._settings.pose)
+            # Not through the settings, which would add their node to whatever scene there is now.
+            clear_live_marks(self.nodes, self._pose_node)
 
     def _stamp(self) -> tuple[int, int]:
         return self.volume_node.GetMTime(), self.volume_node.GetImageData().GetMTime()
@@ -117,7 +119,7 @@ class Live:
         if self._settings.pose is None:
             scene = slicer.mrmlScene
             self._settings.pose = scene.AddNewNodeByClass("vtkMRMLLinearTransformNode", POSE_NAME)
-        node: Node = self._settings.pose
+        node = self._pose_node = self._settings.pose
         node.SetAndObserveTransformNodeID(self.volume_node.GetTransformNodeID())
         if instrument is None:
             _set_status(node, Status.STALE if self.is_stale else Status.LOST)

@@ -79,7 +79,9 @@ def worker(monkeypatch):
 def session(scene, worker, a_tube):
     session = CatheterSeg.CatheterSegLogic().session
     session.choose_volume(add_volume(a_tube, "Echo"))
-    return session
+    yield session
+    for runner in session.runners:  # or they would end in a later test, when they are collected
+        runner.cancel()
 
 
 @pytest.fixture

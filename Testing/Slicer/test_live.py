@@ -55,6 +55,15 @@ def test_a_pose_says_when_it_is_out_of_date(session):
     assert pose_and_status(session)[1] == "stopped"
 
 
+def test_a_run_that_ends_after_its_scene_adds_nothing_to_the_next(session, scene):
+    session.start_live()
+    catch_up(session)
+    scene.RemoveNode(session.settings.node())
+    before = scene.GetNumberOfNodes()
+    session.cancel()
+    assert scene.GetNumberOfNodes() == before
+
+
 def test_openigtlink_is_told_of_each_status_with_the_pose_that_it_is_for(session, clock):
     session.start_live()
     catch_up(session)

@@ -39,6 +39,8 @@ from .threshold import calibrate_scores
 from .training_module import TrainingModule, verify_with
 
 MINED_CASES = 600
+# A step on slices is so much quicker than the steps that the trainer reckons with.
+_SLICE_STEPS_FOR_A_STEP = 2
 _SLICE_WEIGHTS = (1.0, 0.4, 0.2, 0.1)
 _PYRAMID_WEIGHTS = (1.0, 0.6, 0.4)
 
@@ -52,6 +54,7 @@ class FuseNetTrainingModule(TrainingModule):
         super().__init__(recipe)
         self.network = PoiFuseNet(recipe.architecture)
         self.context = ContextEncoder()
+        self._is_mined = False
         if recipe.imagenet:
             vgg16 = download_vgg16()
             self.network.coarse.encoder.load_vgg16(vgg16)
@@ -60,6 +63,7 @@ class FuseNetTrainingModule(TrainingModule):
     def begin(self, stage: Stage) -> None:
         """Start the DF-UNet from the Slice UNet, or freeze the branches' norms for the fusion."""
         super().begin(stage)
+        self._is_mined = stage.part == "slices" and not self.recipe.architecture.is_as_published
         coarse, fine = self.network.coarse, self.network.fine
         if stage.part == "direction" and not self.recipe.imagenet:
             fine.direction.encoder.load_state_dict(coarse.encoder.state_dict())
@@ -102,10 +106,17 @@ class FuseNetTrainingModule(TrainingModule):
         uses_context = stage.loss in ("dice+context", "hybrid")
         return loss + self.context.restoration_loss(truth) if uses_context else loss
 
+    def mine(self, sampler: PatchSampler, count: int, seed: int) -> None:
+        """In fine-tuning, the Slice UNet is shown its false alarms in the newest examples."""
+        if self._is_mined and self.recipe.is_tuning:
+            examples, rng = sampler.examples, np.random.default_rng(0)
+            indices = range(len(examples))[-1 - count // _SLICE_STEPS_FOR_A_STEP :]
+            found_kji = [self._false_alarms_kji(examples[index], rng) for index in indices]
+            sampler.set_false_alarms(found_kji, indices)
+
     def finish(self, stage: Stage, sampler: PatchSampler, folder: Path, progress: Progress) -> None:
         """Note where the Slice UNet is fooled, which is where the FuseNet will have to say no."""
-        is_mined = stage.part == "slices" and not self.recipe.architecture.is_as_published
-        if not is_mined or stage is self.recipe.stages[-1]:
+        if not self._is_mined or stage is self.recipe.stages[-1]:
             return
         sampler.advance(1.0, progress)
         path, examples = folder / "false-alarms.npz", sampler.examples[:MINED_CASES]
@@ -113,8 +124,7 @@ class FuseNetTrainingModule(TrainingModule):
             rng, found_kji = np.random.default_rng(0), []
             for index, example in enumerate(examples):
                 progress(index / len(examples), "Mining false alarms")
-                wrong_kji = self._false_alarms_kji(example)
-                found_kji.append(pick(rng, wrong_kji, int(np.sqrt(len(wrong_kji)))))
+                found_kji.append(self._false_alarms_kji(example, rng))
             with atomically(path) as draft:
                 np.savez(draft, *found_kji)
         with np.load(path) as file:
@@ -148,11 +158,12 @@ class FuseNetTrainingModule(TrainingModule):
                 return self.network.fine.pyramid(images)[1], pyramid_weights
         return self.network.fine(images), (1.0, 1.0, *pyramid_weights)
 
-    def _false_alarms_kji(self, example: Example) -> np.ndarray:
+    def _false_alarms_kji(self, example: Example, rng: np.random.Generator) -> np.ndarray:
         image = to_tensor(example.image, self.device) / WHITE
         padded = pad_to_multiple(image, 2, on_gpu=64)
         batch_voxels = GPU_BATCH_VOXELS if image.is_cuda else CPU_BATCH_VOXELS
         scores = coarse_scores(self.network.eval(), padded, batch_voxels)
         near_instrument = ndimage.maximum_filter(example.truth[::2, ::2, ::2], 5) > 0
         scores = scores[tuple(map(slice, near_instrument.shape))]
-        return 2 * np.argwhere((scores > 0.2) & ~near_instrument)
+        wrong_kji = 2 * np.argwhere((scores > 0.2) & ~near_instrument)
+        return pick(rng, wrong_kji, int(np.sqrt(len(wrong_kji))))

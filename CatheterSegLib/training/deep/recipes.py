@@ -84,8 +84,7 @@ class Recipe:
 
     def for_backgrounds(self) -> "Recipe":
         """Fine-tuning on backgrounds. Their examples never run out, so it can go further."""
-        stages = (_SCOUT_ON_BACKGROUNDS,) if self.stages[0].part == "scout" else self.stages
-        return replace(self, stages=stages, cases=500)
+        return replace(self, stages=_ON_BACKGROUNDS.get(self.stages, self.stages), cases=500)
 
     def record(self) -> dict[str, Any]:
         """How a model was trained, for its file."""
@@ -93,7 +92,6 @@ class Recipe:
         return {name: value for name, value in asdict(self).items() if name not in kept_elsewhere}
 
 
-_SCOUT_ON_BACKGROUNDS = Stage("scout", "dice+entropy", 1500, batch=8, size=64, learning_rate=7e-4)
 _OVERVIEW_ALONE = Stage("overview", "dice+entropy", 6000, batch=8, size=48, learning_rate=1.2e-3)
 RECIPES = {
     "scout": Recipe(
@@ -148,6 +146,18 @@ RECIPES = {
             Stage("context", "restoration", steps=3000, batch=8, size=48, learning_rate=1e-3),
             Stage("fusion", "hybrid", steps=2000, batch=4, size=48, learning_rate=1e-5),
         ),
+    ),
+}
+
+# What takes the place of a preset's tuning stages.
+_ON_BACKGROUNDS = {
+    RECIPES["scout"].tuning_stages: (
+        Stage("scout", "dice+entropy", steps=1500, batch=8, size=64, learning_rate=7e-4),
+    ),
+    RECIPES["compact"].tuning_stages: (
+        Stage("slices", "dice+entropy", steps=3600, batch=32, size=80, learning_rate=1e-3),
+        Stage("fusion", "dice+entropy", steps=600, batch=8, size=32, learning_rate=6e-4),
+        Stage("fusion", "dice+entropy", steps=150, batch=4, size=48, learning_rate=2e-4),
     ),
 }
 

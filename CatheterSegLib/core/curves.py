@@ -49,6 +49,13 @@ def heading(curve: np.ndarray) -> np.ndarray:
     return unit(curve[0] - curve[:5][-1])
 
 
+def extend(curve: np.ndarray, by_mm: float) -> np.ndarray:
+    """The curve, carried straight on at both ends in steps of 1 mm, to just short of `by_mm`."""
+    ahead_mm = np.arange(1.0, by_mm)[:, None]
+    head, tail = (line[0] + ahead_mm * heading(line) for line in (curve, curve[::-1]))
+    return np.concatenate([head[::-1], curve, tail])
+
+
 def cut_between(curve: np.ndarray, start_mm: float, stop_mm: float) -> np.ndarray:
     """The part of a finely sampled curve between two arc lengths, in steps of at most 1 mm."""
     return _at(curve, np.linspace(start_mm, stop_mm, 2 + int(abs(stop_mm - start_mm))))

@@ -120,6 +120,12 @@ class Volume:
         voxels = self.voxels[tuple(slice(None, None, stride) for stride in strides)]
         return Volume.from_steps(voxels, self.steps_ras * strides[:, None], self.origin_ras)
 
+    def coarsen(self, factor: int) -> "Volume":
+        """The place of voxels that each cover `factor` of these each way. They hold nothing."""
+        shape = np.maximum(-(-np.array(self.voxels.shape) // factor), 2)
+        origin_ras = self.to_ras(np.full(3, (factor - 1) / 2))
+        return Volume.from_steps(np.broadcast_to(0, shape), factor * self.steps_ras, origin_ras)
+
     def reorder(self, axes: ArrayLike, flipped: ArrayLike) -> "Volume":
         """The same image in the same place: array axes `flipped`, then put in the order `axes`."""
         order, flips = np.asarray(axes), np.asarray(flipped, dtype=bool)
@@ -129,12 +135,12 @@ class Volume:
         return replace(Volume.from_steps(voxels, steps_ras, origin_ras), apex_ras=self.apex_ras)
 
     def resample_like(
-        self, grid: "Volume", *, nearest: bool = False, outside: float = 0
+        self, grid: "Volume", *, nearest: bool = False, outside: float = 0, device: str = "cpu"
     ) -> "Volume":
-        """This image, interpolated at the voxels of `grid`, as float32."""
+        """This image, interpolated at the voxels of `grid`, as float32. `device` is torch's."""
         source = self.around(grid.corners_ras)
         to_source = np.linalg.solve(source.ijk_to_ras, grid.ijk_to_ras)
-        voxels = resample(source.voxels, to_source, grid.voxels.shape, nearest, outside)
+        voxels = resample(source.voxels, to_source, grid.voxels.shape, nearest, outside, device)
         return grid.with_voxels(voxels)
 
 

@@ -7,7 +7,7 @@ from scipy.linalg import solveh_banded
 from scipy.ndimage import gaussian_filter1d
 from scipy.spatial import KDTree
 
-from ..core.curves import arc_lengths_mm, cut_between, heading, length_mm, resample_evenly
+from ..core.curves import arc_lengths_mm, cut_between, extend, length_mm, resample_evenly
 from .sparse import PointCloud
 
 STEP_MM = 1.0
@@ -58,7 +58,7 @@ class Fit:
 def refine(curve_mm: np.ndarray, dense: PointCloud, reach: Reach) -> Fit | None:
     """Alternate between finding inliers and smoothing their centres, until the length settles."""
     for round_number in range(_MAX_ROUNDS):
-        longer_mm = _extend(resample_evenly(curve_mm, STEP_MM), reach.gap_mm + reach.radius_mm)
+        longer_mm = extend(resample_evenly(curve_mm, STEP_MM), reach.gap_mm + reach.radius_mm)
         weights, centres_mm = _cross_sections(find_inliers(longer_mm, dense, reach))
         run = _best_run(weights, reach.gap_cost)
         if np.count_nonzero(weights[run]) < 4:
@@ -68,13 +68,6 @@ def refine(curve_mm: np.ndarray, dense: PointCloud, reach: Reach) -> Fit | None:
             break
     fit = find_inliers(_trim(curve_mm, weights[run]), dense, reach)
     return fit if len(fit.voxels) and length_mm(fit.curve_mm) > STEP_MM else None
-
-
-def _extend(curve_mm: np.ndarray, by_mm: float) -> np.ndarray:
-    """The curve, carried straight on at both ends."""
-    ahead_mm = np.arange(STEP_MM, by_mm, STEP_MM)[:, None]
-    head, tail = (line[0] + ahead_mm * heading(line) for line in (curve_mm, curve_mm[::-1]))
-    return np.concatenate([head[::-1], curve_mm, tail])
 
 
 def find_inliers(curve_mm: np.ndarray, dense: PointCloud, reach: Reach = ECHO_REACH) -> Fit:

@@ -1,6 +1,6 @@
 """From a volume to a result: working grid, voxel scores, curves, and back to the input's grid."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from math import inf
 from pathlib import Path
@@ -120,11 +120,20 @@ class Pipeline:
             raise TypeError(f"Give a Volume, not {type(volume).__name__}: use read_volume().")
         return (SourcedPlan if self._function else GridPlan)(volume, self._loaded.model.voxel_mm)
 
-    def detect(self, grid: Grid | LazyGrid, progress: Progress) -> Detections:
-        """Score the voxels, apply the hint and the region, and fit candidate curves."""
+    def detect(
+        self,
+        grid: LazyGrid,
+        progress: Progress,
+        is_settled_by: Callable[[Sequence[Instrument]], bool] | None = None,
+    ) -> Detections:
+        """Score the voxels, apply the hint and the region, and fit candidate curves.
+
+        A method that can look more closely does so until its candidates settle the search.
+        """
+        is_settled_by = is_settled_by or self.search.is_settled_by
         for box, scores in looks_at(self._loaded.predictor, grid, progress, self.search.steer):
             found, maps = self._fit(box, scores)
-            if self.search.is_settled_by(found.candidates):
+            if is_settled_by(found.candidates):
                 break
         progress(0.9, "Outlining")
         return found if self.search.hint_ras is None else self._follow_hint(found, maps)

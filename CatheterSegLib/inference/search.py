@@ -20,6 +20,8 @@ _HINT_SPREAD_MM = 12.0
 _MIN_SCORE = 0.02
 # Not 0, since a small region may hold no cell's centre.
 _OUTSIDE_WEIGHT = 1e-6
+# A user who says where to look, or for how little, gets a look even where nothing stands out.
+_USERS_INTEREST = 0.005
 MAX_REJECTED = 3
 _PLAINLY_FALSE, _PLAINLY_TRUE = 0.45, 0.8
 
@@ -42,6 +44,10 @@ class SearchOptions:
         if hint is not None and (np.shape(hint) != (3,) or not np.isfinite(hint).all()):
             raise InputError(f"A hint must be one RAS point, not {hint!r}.")
 
+    @property
+    def _seeks_faint(self) -> bool:
+        return 1 - self.sensitivity < _PLAINLY_FALSE
+
     def without_hint(self) -> "SearchOptions":
         """The options for the frames after an instrument has been found."""
         return replace(self, hint_ras=None)
@@ -54,10 +60,10 @@ class SearchOptions:
 
     def steer(self, interest: Volume) -> np.ndarray:
         """How much each cell of a coarse grid deserves a thorough look, given the user's say."""
-        if self.region is None and self.hint_ras is None:
+        if self.region is None and self.hint_ras is None and not self._seeks_faint:
             return interest.voxels
         points_ras = interest.to_ras(np.indices(interest.voxels.shape).reshape(3, -1).T)
-        steered = interest.voxels.ravel()
+        steered = (interest.voxels + _USERS_INTEREST * (interest.voxels > 0)).ravel()
         if self.region is not None:
             steered = steered * np.where(self.region.holds(points_ras), 1, _OUTSIDE_WEIGHT)
         if self.hint_ras is not None:
@@ -81,7 +87,7 @@ class SearchOptions:
 
     def is_settled_by(self, candidates: Sequence[Instrument]) -> bool:
         """Whether they hold what is sought, and each is so plain that no closer look is needed."""
-        if 1 - self.sensitivity < _PLAINLY_FALSE:  # the user is after something faint
+        if self._seeks_faint:
             return False
         likely = [each for each in candidates if each.confidence >= _PLAINLY_FALSE]
         is_found = any(self.hint_ras is None or self.is_hinted(each) for each in likely)

@@ -6,7 +6,9 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.spatial.distance import cdist
 
+from ..core.curves import extend
 from ..core.region import Region
 from ..core.result import Instrument, Result
 from ..core.volume import Volume
@@ -21,8 +23,10 @@ from .tracks import Tracks
 
 # How far around its last pose an instrument is sought: its move, and context for the predictor.
 REACH_MM = 9.0
-# A curve that ends this near the side of that box may run on, so it gets another pass.
-EDGE_MM = 2.0
+# And so much farther past its ends, where a shaft also comes and goes.
+ADVANCE_MM = 5.0
+# A curve that comes this near the edge of that reach may run on, so it gets another pass.
+EDGE_MM = 4.0
 MAX_PASSES = 2
 # The whole volume is searched at least this often, to notice an instrument that has just entered.
 FRAMES_BETWEEN_SEARCHES = 3
@@ -156,22 +160,21 @@ class Tracker(FrameSearch):
 
     def _detect_nearby(self, volume: Volume, progress: Progress) -> Detections | None:
         """`None` if it is time to search everywhere, or if an instrument got away."""
-        points_ras = self._tracks.points_ras()
-        if not (self._plan and len(points_ras)):
-            return None
-        if self._frames_since_search + 1 >= FRAMES_BETWEEN_SEARCHES:
+        tracks, is_due = self._tracks, self._frames_since_search + 1 >= FRAMES_BETWEEN_SEARCHES
+        if is_due or not (self._plan and (lines_ras := tracks.lines_ras())):
             return None
         for _ in range(MAX_PASSES):
-            grid = self._plan.grid_of(volume, points_ras, REACH_MM)
-            detections = self._pipeline.detect(grid, progress)
-            if (found_ras := self._tracks.found_among(detections.candidates)) is None:
+            expected_ras = np.concatenate([extend(line, ADVANCE_MM) for line in lines_ras])
+            grid = self._plan.lazy_grid_of(volume, expected_ras, REACH_MM)
+            detections = self._pipeline.detect(
+                grid, progress, lambda candidates: bool(tracks.found_among(candidates))
+            )
+            if not (lines_ras := tracks.found_among(detections.candidates)):
                 return None
-            before, now = grid.to_kji(points_ras), grid.to_kji(found_ras)
-            growth = np.maximum(now - before.max(axis=0), before.min(axis=0) - now).max()
-            if growth * grid.voxel_mm <= REACH_MM - EDGE_MM:
+            away_mm = cdist(np.concatenate(lines_ras), expected_ras).min(axis=1)
+            if away_mm.max() <= REACH_MM - EDGE_MM:
                 self._frames_since_search += 1
                 return detections
-            points_ras = found_ras
         return None
 
     def _detect_everywhere(self, volume: Volume, progress: Progress) -> Detections:

@@ -72,17 +72,15 @@ class Tracks:
         self._tracks = [Track(each, tip_votes=np.inf, is_users=True) for each in instruments]
         self._labels.note(instruments)
 
-    def points_ras(self) -> np.ndarray:
-        """All the centrelines as one (n, 3) array, which is empty without tracks."""
-        lines_ras = (track.instrument.centreline_ras for track in self._tracks)
-        return np.concatenate([np.empty((0, 3)), *lines_ras])
+    def lines_ras(self) -> list[np.ndarray]:
+        """The centreline of each."""
+        return [track.instrument.centreline_ras for track in self._tracks]
 
-    def found_among(self, candidates: Sequence[Instrument]) -> np.ndarray | None:
-        """The tracks' new points, if each has a sure candidate."""
+    def found_among(self, candidates: Sequence[Instrument]) -> list[np.ndarray]:
+        """The tracks' new centrelines if each has a sure candidate, and else none."""
         matches = self._matches([each for each in candidates if each.confidence >= 0.5])
-        if len(matches) < len(self._tracks):
-            return None
-        return np.concatenate([each.centreline_ras for each in matches.values()])
+        are_all_found = len(matches) == len(self._tracks)
+        return [each.centreline_ras for each in matches.values() if are_all_found]
 
     def advance(
         self, candidates: Sequence[Instrument], search: SearchOptions, *, may_bridge: bool

@@ -7,6 +7,8 @@ from typing import TypeVar
 
 import numpy as np
 
+from ..preprocessing.grid import Grid, LazyGrid
+
 Output = TypeVar("Output")
 
 logger = logging.getLogger(__name__)
@@ -26,9 +28,15 @@ class DeviceUser:
         # Otherwise a quarter of the time goes on page faults.
         np.empty(32_000_000, np.uint8)
 
+    def _try_first_choice(self) -> None:
+        """At the start of a volume."""
+        self.device = self._first_choice
+
+    def _fill(self, grid: LazyGrid) -> Grid:
+        return self._run(lambda _: grid.fill(self.device))
+
     def _run(self, work: Callable[[int], Output]) -> Output:
         """`work` takes a batch size, and runs on `self.device`."""
-        self.device = self._first_choice
         if self.device != "cpu":
             import torch
 

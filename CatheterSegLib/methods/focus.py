@@ -1,4 +1,4 @@
-"""Some methods can tell, from a coarse look, which part of a grid is worth interpolating."""
+"""Some methods interpolate the grid themselves: only where it is worth it, or on a device."""
 
 from collections.abc import Iterator
 from typing import Protocol, runtime_checkable
@@ -11,7 +11,7 @@ from .registry import Predictor
 
 @runtime_checkable
 class Focusing(Protocol):
-    """A `Predictor` that can."""
+    """A `Predictor` that does."""
 
     def focus(
         self, grid: LazyGrid, progress: Progress, steer: Steer
@@ -20,12 +20,11 @@ class Focusing(Protocol):
 
 
 def looks_at(
-    predictor: Predictor, grid: Grid | LazyGrid, progress: Progress, steer: Steer
+    predictor: Predictor, grid: LazyGrid, progress: Progress, steer: Steer
 ) -> Iterator[tuple[Grid, ProbabilityMaps]]:
     """One look or more, each more thorough than the last: a box of the grid, and its scores."""
     if isinstance(predictor, Focusing):
-        lazy = LazyGrid.of(grid) if isinstance(grid, Grid) else grid
-        yield from predictor.focus(lazy, progress, steer)
+        yield from predictor.focus(grid, progress, steer)
     else:
-        whole = grid if isinstance(grid, Grid) else grid.fill()
+        whole = grid.fill()
         yield whole, predictor.score(whole, progress)

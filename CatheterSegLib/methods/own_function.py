@@ -99,10 +99,10 @@ class _SourcedGrid(Grid):
 
 @dataclass(frozen=True, eq=False)
 class _SourcedLazyGrid(LazyGrid):
-    source: Volume
+    source: Volume = field(kw_only=True)
 
-    def fill(self) -> Grid:
-        return _SourcedGrid(**vars(super().fill()), source=self.source)
+    def fill(self, device: str = "cpu") -> Grid:
+        return _SourcedGrid(**vars(super().fill(device)), source=self.source)
 
 
 class SourcedPlan(GridPlan):

@@ -3,9 +3,13 @@
 They have one exact grey level and a sheer edge against black. Echo has neither.
 """
 
+from collections.abc import Iterator
+
 import numpy as np
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
+
+from ..utils.resampling import VOXELS_IN_CACHE
 
 _DIMMEST_INK = 0.35
 _MAX_INKS = 4
@@ -15,18 +19,23 @@ _MAX_INK_FRACTION = 0.05
 
 def find_inks(voxels: np.ndarray, black: float, white: float) -> np.ndarray:
     """The grey levels in which marks are drawn. Mostly there are none."""
-    is_black = voxels <= voxels.dtype.type(black)
-    is_bright = voxels > voxels.dtype.type(black + _DIMMEST_INK * (white - black))
-    # Whichever way a line runs, it has an edge across one of two axes.
-    edges = [
-        voxels.flat[step + np.flatnonzero(is_black.ravel()[:-step] & is_bright.ravel()[step:])]
-        for step in (1, voxels.shape[2])
-    ]
-    levels, counts = np.unique(np.concatenate(edges), return_counts=True)
+    limits = np.array([black, black + _DIMMEST_INK * (white - black)]).astype(voxels.dtype)
+    edges = np.concatenate(list(_levels_beside_black(voxels, *limits)))
+    levels, counts = np.unique(edges, return_counts=True)
     usual = np.sort(np.pad(counts, (_MAX_INKS + 1, 0)))[-_MAX_INKS - 1]
     inks = levels[counts > 4 * usual + 8]
-    lit = voxels.size - np.count_nonzero(is_black)
+    lit = np.count_nonzero(voxels > limits[0]) if len(inks) else 0
     return inks[[0 < len(_marks(voxels, ink, black)) < _MAX_INK_FRACTION * lit for ink in inks]]
+
+
+def _levels_beside_black(voxels: np.ndarray, black: float, bright: float) -> Iterator[np.ndarray]:
+    step = 1 + VOXELS_IN_CACHE // voxels[0].size
+    for first in range(0, len(voxels), step):
+        levels = voxels[first : first + step].ravel()
+        is_black, is_bright = levels <= black, levels > bright
+        # Whichever way a line runs, it has an edge across one of two axes.
+        for stride in (1, voxels.shape[2]):
+            yield levels[stride + np.flatnonzero(is_black[:-stride] & is_bright[stride:])]
 
 
 def erase_marks(voxels: np.ndarray, inks: np.ndarray, black: float) -> np.ndarray:

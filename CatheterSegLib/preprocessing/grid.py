@@ -55,19 +55,26 @@ class LazyGrid:
     """Its place and shape. Its voxels mean nothing."""
     sector_ras: Sector
     black: float
-    sample: Callable[[Volume], np.ndarray]
-    """The voxels for any layout."""
+    sample: Callable[[Volume, str], np.ndarray]
+    """The voxels for any layout, interpolated on a device."""
+    expected: tuple[np.ndarray, float] | None = None
+    """If it is a box: the RAS points where instruments last were, and its reach in mm past them."""
 
     @classmethod
     def of(cls, grid: Grid) -> "LazyGrid":
         """A grid that is at hand."""
         sector_ras = grid.sector.transform(np.linalg.inv(_ras_to_own_frame(grid)))
-        return cls(grid, sector_ras, grid.black, lambda layout: grid.resample_like(layout).voxels)
+        return cls(
+            grid,
+            sector_ras,
+            grid.black,
+            lambda layout, device: grid.resample_like(layout, device=device).voxels,
+        )
 
-    def fill(self) -> Grid:
-        """All of it."""
+    def fill(self, device: str = "cpu") -> Grid:
+        """All of it, on the host. Any other `device` is torch's, and does the interpolating."""
         sector = self.sector_ras.transform(_ras_to_own_frame(self.layout))
-        return Grid(self.sample(self.layout), self.layout.ijk_to_ras, sector, self.black)
+        return Grid(self.sample(self.layout, device), self.layout.ijk_to_ras, sector, self.black)
 
     def crop(self, start_kji: np.ndarray, stop_kji: np.ndarray) -> "LazyGrid":
         """A box of it, which may overhang at the far ends."""
@@ -75,11 +82,7 @@ class LazyGrid:
 
     def halve(self) -> "LazyGrid":
         """With one voxel in the middle of each 2x2x2."""
-        shape = np.maximum(-(-np.array(self.layout.voxels.shape) // 2), 2)
-        steps_ras, origin_ras = 2 * self.layout.steps_ras, self.layout.to_ras(np.full(3, 0.5))
-        return replace(
-            self, layout=Volume.from_steps(np.broadcast_to(0, shape), steps_ras, origin_ras)
-        )
+        return replace(self, layout=self.layout.coarsen(2))
 
 
 def _ras_to_own_frame(volume: Volume) -> np.ndarray:
@@ -129,15 +132,14 @@ class GridPlan:
     ) -> LazyGrid:
         """The same, with no voxel interpolated yet."""
         layout = Volume(self._layout.voxels, self._local_to_ras @ self._layout.ijk_to_ras)
-        if around_ras is not None:
-            layout = layout.around(around_ras, reach_mm)
+        if expected := None if around_ras is None else (around_ras, reach_mm):
+            layout = layout.around(*expected)
         sector_ras = self._sector.transform(self._local_to_ras)
-        return LazyGrid(
-            layout, sector_ras, self._black, partial(self._sample, self._bin(volume, layout))
-        )
+        sample = partial(self._sample, self._bin(volume, layout))
+        return LazyGrid(layout, sector_ras, self._black, sample, expected)
 
-    def _sample(self, source: Volume, layout: Volume) -> np.ndarray:
-        voxels = source.resample_like(layout, outside=self._black).voxels
+    def _sample(self, source: Volume, layout: Volume, device: str) -> np.ndarray:
+        voxels = source.resample_like(layout, outside=self._black, device=device).voxels
         voxels -= self._black
         voxels /= self._white - self._black
         return voxels.clip(0, BRIGHTEST, out=voxels)

@@ -120,7 +120,8 @@ def _apex(hull: ConvexHull, volume: Volume) -> tuple[np.ndarray | None, float]:
     lever_mm = cdist(apexes, corners[largest].mean(axis=1))
     sides = (np.abs(away_mm) < np.maximum(_PLANE_TOLERANCE_MM, _TILT_RAD * lever_mm)) * fractions
     # Two sides meet all along a line. Only sides that face three ways pin down a point.
-    spread = np.linalg.eigvalsh(np.einsum("ab,bx,by->axy", sides, normals, normals))[:, 0]
+    products = (normals.T[:, None] * normals.T).copy()
+    spread = np.linalg.eigvalsh(np.einsum("ab,xyb->axy", sides, products))[:, 0]
     support = sides.sum(axis=1) * (spread > 0.02)
     if support.max(initial=0) < 0.25:
         return None, 0.0

@@ -3,16 +3,25 @@
 import numpy as np
 import SimpleITK as sitk
 
-# So many voxels stay in the processor's cache between the three passes.
-_VOXELS_AT_ONCE = 200_000
+VOXELS_IN_CACHE = 200_000
+"""So many stay in the processor's cache from one pass over them to the next."""
 _SAME_AXIS_SLOPE = 1e-5
 
 
 def resample(
-    voxels: np.ndarray, to_source: np.ndarray, shape: tuple[int, ...], nearest: bool, outside: float
+    voxels: np.ndarray,
+    to_source: np.ndarray,
+    shape: tuple[int, ...],
+    nearest: bool,
+    outside: float,
+    device: str = "cpu",
 ) -> np.ndarray:
     """A float32 array of `shape`. The 4x4 `to_source` takes its `(i, j, k, 1)` to the source's."""
     slopes_kji, start_kji = to_source[2::-1, 2::-1], to_source[2::-1, 3]
+    if device != "cpu":
+        from .tensors import resample_on
+
+        return resample_on(device, voxels, slopes_kji, start_kji, shape, nearest, outside)
     if nearest or np.count_nonzero(np.abs(slopes_kji) > _SAME_AXIS_SLOPE) != 3:
         image = sitk.Resample(
             sitk.GetImageFromArray(voxels, isVector=False),
@@ -34,7 +43,7 @@ def resample(
 def _fill_axis_by_axis(
     target: np.ndarray, voxels: np.ndarray, places: list[np.ndarray], outside: float
 ) -> None:
-    step = 1 + _VOXELS_AT_ONCE // max(voxels[0].size, target[0].size)
+    step = 1 + VOXELS_IN_CACHE // max(voxels[0].size, target[0].size)
     for first in range(0, len(target), step):
         planes = slice(first, first + step)
         slab = _along(1, _along(0, voxels, places[0][planes]), places[1])

@@ -5,6 +5,7 @@ from functools import cache
 
 import numpy as np
 import torch
+from torch.nn import functional
 
 from .errors import CatheterSegError
 
@@ -26,6 +27,29 @@ def to_index(array: np.ndarray, device: torch.device) -> torch.Tensor:
 def to_array(tensor: torch.Tensor) -> np.ndarray:
     """A copy on the host, which shares no memory with the tensor."""
     return np.from_dlpack(tensor.detach().cpu().contiguous()).copy()
+
+
+def resample_on(
+    device: str,
+    voxels: np.ndarray,
+    slopes_kji: np.ndarray,
+    start_kji: np.ndarray,
+    shape: tuple[int, ...],
+    nearest: bool,
+    outside: float,
+) -> np.ndarray:
+    """`voxels` at `start_kji + slopes_kji @ (k, j, i)`, for each index of a new array."""
+    # Bytes are sent as they are, which is a quarter of the traffic.
+    source = torch.from_dlpack(np.require(voxels, requirements=["C", "W"])).to(device).float()
+    # grid_sample wants (i, j, k), each from -1 to 1 between the array's outer faces.
+    by_axis = [np.arange(count)[:, None] * slopes_kji[:, axis] for axis, count in enumerate(shape)]
+    by_axis[0] += start_kji - np.subtract(voxels.shape, 1) / 2
+    by_k, by_j, by_i = (to_tensor((2 * each / voxels.shape)[:, ::-1], device) for each in by_axis)
+    places = by_k[:, None, None] + (by_j[:, None] + by_i)
+    values = functional.grid_sample(
+        source[None, None], places[None], "nearest" if nearest else "bilinear", "border", False
+    )
+    return to_array(values[0, 0].masked_fill(((places < -1) | (places >= 1)).any(-1), outside))
 
 
 def mixed_precision(device: torch.device) -> torch.autocast:

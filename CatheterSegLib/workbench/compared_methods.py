@@ -146,7 +146,7 @@ class Runner:
         if not self._is_warm:
             middle_ras = volume.corners_ras.mean(axis=0, keepdims=True)
             pipeline.detect(
-                pipeline.plan(volume).grid_of(volume, middle_ras, _WARM_UP_REACH_MM), silent
+                pipeline.plan(volume).lazy_grid_of(volume, middle_ras, _WARM_UP_REACH_MM), silent
             )
             self._is_warm = True
         start_s = perf_counter()

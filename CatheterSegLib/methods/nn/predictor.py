@@ -1,7 +1,7 @@
 """What the methods that are torch modules share when they score."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cache, partial
 from typing import Any, Generic
 
@@ -9,7 +9,7 @@ import torch
 
 from ...core.probability_maps import ProbabilityMaps
 from ...io.models import Model
-from ...preprocessing.grid import Grid
+from ...preprocessing.grid import Grid, LazyGrid, Steer
 from ...utils.progress import Progress, silent
 from ...utils.tensors import choose_device, mixed_precision
 from ..devices import DeviceUser
@@ -32,7 +32,18 @@ class NetworkPredictor(DeviceUser, ABC, Generic[Network]):
 
     def score(self, grid: Grid, progress: Progress = silent) -> ProbabilityMaps:
         """Run on the chosen device or, with a warning, on the CPU if that fails."""
+        self._try_first_choice()
+        return self._score(grid, progress)
 
+    def focus(
+        self, grid: LazyGrid, progress: Progress, steer: Steer
+    ) -> Iterator[tuple[Grid, ProbabilityMaps]]:
+        """One look at all of the grid, which is interpolated on the device."""
+        self._try_first_choice()
+        whole = self._fill(grid)
+        yield whole, self._score(whole, progress)
+
+    def _score(self, grid: Grid, progress: Progress) -> ProbabilityMaps:
         def predict(batch_voxels: int) -> ProbabilityMaps:
             network = self._network_on(self.device)
             with torch.inference_mode(), mixed_precision(torch.device(self.device)):

@@ -19,7 +19,14 @@ from .backend import Backend
 from .cells import subdivide
 from .looks import Look, Looks, Surveyed
 from .network import BLOCK_VOXELS, CELL_VOXELS, OUTPUTS
-from .regions import QUICK_INTEREST, TRACED_INTEREST, select_cells, select_thoroughly
+from .regions import (
+    QUICK_INTEREST,
+    TRACED_INTEREST,
+    is_worth_a_quick_look,
+    select_along,
+    select_cells,
+    select_thoroughly,
+)
 
 # The verifier looks this far past the blocks that were surveyed.
 _MARGIN_BLOCKS = 2
@@ -50,28 +57,43 @@ class ScoutPredictor(DeviceUser):
         *,
         quickly_first: bool = True,
     ) -> Iterator[tuple[Grid, ProbabilityMaps]]:
-        """A quick look, if anything stands out; and then, if it is asked for, a thorough one."""
+        """A quick look, where something is expected or stands out; and then a thorough one."""
         progress(0.1, "Looking it over")
+        self._try_first_choice()
         if not self._has_overview:
-            yield self._on_device(_look_everywhere, grid.fill())
+            whole = self._fill(grid)
+            cells_kji = nonzero_kji(np.ones(_count_cells(whole), bool))
+            yield whole, self._on_device(_score_cells, whole, cells_kji)
             return
         overview = self.overview(grid)
-        if quickly_first and len(blocks_kji := select_cells(overview.interest, *QUICK_INTEREST)):
+        if grid.expected:
+            progress(0.3, "Following")
+            yield self._look(grid, overview, select_along(grid.layout, *grid.expected))
+        blocks_kji = select_cells(overview.interest, *QUICK_INTEREST)
+        if quickly_first and is_worth_a_quick_look(overview.interest, blocks_kji):
             progress(0.4, "Tracing")
-            yield self._on_device(_look_in_blocks, grid, overview, blocks_kji)
+            yield self._look(grid, overview, subdivide(blocks_kji))
         progress(0.6, "Looking thoroughly")
-        steps_ras, first_ras = (
-            grid.layout.steps_ras,
-            grid.layout.to_ras([(BLOCK_VOXELS - 1) / 2] * 3),
-        )
         interest = np.pad(overview.interest, (0, 1))  # a volume has two voxels each way
-        steered = steer(Volume.from_steps(interest, BLOCK_VOXELS * steps_ras, first_ras))
-        blocks_kji = select_thoroughly(steered[:-1, :-1, :-1])
-        yield self._on_device(_look_in_blocks, grid, overview, blocks_kji)
+        steered = steer(grid.layout.coarsen(BLOCK_VOXELS).with_voxels(interest))
+        yield self._look(grid, overview, subdivide(select_thoroughly(steered[:-1, :-1, :-1])))
 
     def overview(self, grid: LazyGrid) -> Look:
         """The first look alone. Its cells are blocks of the grid."""
-        return self._on_device(Looks.overview, grid.halve().fill())
+        return self._on_device(Looks.overview, self._fill(grid.halve()))
+
+    def _look(
+        self, lazy: LazyGrid, overview: Look, cells_kji: np.ndarray
+    ) -> tuple[Grid, ProbabilityMaps]:
+        """The box around some cells, and their scores."""
+        first_kji = (cells_kji.min(axis=0) // 2 - _MARGIN_BLOCKS).clip(0)
+        stop_kji = cells_kji.max(axis=0) // 2 + 1 + _MARGIN_BLOCKS
+        grid = self._fill(lazy.crop(BLOCK_VOXELS * first_kji, BLOCK_VOXELS * stop_kji))
+        cells_kji = cells_kji - 2 * first_kji
+        cells_kji = cells_kji[(cells_kji < _count_cells(grid)).all(axis=1)]
+        return grid, self._on_device(
+            _score_cells, grid, cells_kji, lambda blocks_kji: overview.at(first_kji + blocks_kji)
+        )
 
     def _on_device(self, work: Callable[..., Output], *arguments: object) -> Output:
         return self._run(lambda _: work(self._looks_on(self.device), *arguments))
@@ -105,30 +127,25 @@ def _load(model: Model, device: str) -> Looks:
     return looks
 
 
-def _look_everywhere(looks: Looks, grid: Grid) -> tuple[Grid, ProbabilityMaps]:
-    surveyed = looks.survey(grid, nonzero_kji(np.ones(_count_cells(grid), bool)))
-    echo, axis, tip = _trace(looks, surveyed, grid)
-    return grid, ProbabilityMaps(echo, axis, tip)
-
-
-def _look_in_blocks(
-    looks: Looks, lazy: LazyGrid, overview: Look, blocks_kji: np.ndarray
-) -> tuple[Grid, ProbabilityMaps]:
-    first_kji = (blocks_kji.min(axis=0) - _MARGIN_BLOCKS).clip(0)
-    stop_kji = blocks_kji.max(axis=0) + 1 + _MARGIN_BLOCKS
-    grid = lazy.crop(BLOCK_VOXELS * first_kji, BLOCK_VOXELS * stop_kji).fill()
-    cells_kji = subdivide(blocks_kji - first_kji)
-    cells_kji = cells_kji[(cells_kji < _count_cells(grid)).all(axis=1)]
+def _score_cells(
+    looks: Looks,
+    grid: Grid,
+    cells_kji: np.ndarray,
+    overview_at: Callable[[np.ndarray], np.ndarray] | None = None,
+) -> ProbabilityMaps:
+    """`overview_at` gives the features of the grid's blocks, if the model has an overview."""
     surveyed = looks.survey(grid, cells_kji)
+    echo, axis, tip = _trace(looks, surveyed, grid)
+    if overview_at is None:
+        return ProbabilityMaps(echo, axis, tip)
     survey = surveyed.look  # alone, so that the maps do not keep every layer's features alive
 
     def features_at(points_kji: np.ndarray) -> np.ndarray:
         cells_kji = ((points_kji + 0.5) // CELL_VOXELS).astype(int)
-        both = np.stack([survey.at(cells_kji), overview.at(first_kji + cells_kji // 2)], axis=-1)
+        both = np.stack([survey.at(cells_kji), overview_at(cells_kji // 2)], axis=-1)
         return both.reshape(len(cells_kji), -1)
 
-    echo, axis, tip = _trace(looks, surveyed, grid)
-    return grid, ProbabilityMaps(echo, axis, tip, features_at)
+    return ProbabilityMaps(echo, axis, tip, features_at)
 
 
 def _count_cells(grid: Grid) -> np.ndarray:

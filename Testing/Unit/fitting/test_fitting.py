@@ -20,7 +20,7 @@ from CatheterSegLib.fitting.sparse import dense_and_sparse
 from CatheterSegLib.inference.pipeline import Pipeline
 from CatheterSegLib.inference.search import SearchOptions
 from CatheterSegLib.methods.loading import load_method
-from CatheterSegLib.preprocessing.grid import Grid
+from CatheterSegLib.preprocessing.grid import Grid, LazyGrid
 from CatheterSegLib.training.common.calibration import fit_weights
 from CatheterSegLib.utils.progress import silent
 
@@ -265,7 +265,7 @@ def test_a_hint_on_a_faint_end_makes_no_second_instrument():
     predictor = SimpleNamespace(score=lambda *_: ProbabilityMaps(scores))
     loaded = replace(load_method("classic", None, "cpu"), predictor=predictor)
     pipeline = Pipeline(loaded, search := SearchOptions(hint_ras=LINE[-20]))
-    found = pipeline.detect(Grid.of(GRID.with_voxels(scores)), silent).candidates
+    found = pipeline.detect(LazyGrid.of(Grid.of(GRID.with_voxels(scores))), silent).candidates
     (chosen,) = search.choose(found)[0]
     assert chosen.length_mm > 45
 

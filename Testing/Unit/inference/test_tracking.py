@@ -10,6 +10,7 @@ from CatheterSegLib.inference import tracking
 from CatheterSegLib.inference.pipeline import Pipeline
 from CatheterSegLib.inference.search import SearchOptions
 from CatheterSegLib.inference.tracks import MAX_BRIDGED_FRAMES, MAX_TIP_VOTES, Tracks
+from CatheterSegLib.methods.scout.looks import Looks
 from CatheterSegLib.simulation import simulate_sequence
 from CatheterSegLib.simulation.demo import DEMO_SEED
 
@@ -75,9 +76,9 @@ def searched_voxels(monkeypatch):
     """The size of each grid that is scored."""
     sizes, detect = [], Pipeline.detect
 
-    def counted(pipeline, grid, progress):
-        sizes.append(getattr(grid, "layout", grid).voxels.size)
-        return detect(pipeline, grid, progress)
+    def counted(pipeline, grid, *arguments):
+        sizes.append(grid.layout.voxels.size)
+        return detect(pipeline, grid, *arguments)
 
     monkeypatch.setattr(Pipeline, "detect", counted)
     return sizes
@@ -92,6 +93,21 @@ def test_a_moving_catheter_is_followed_in_small_boxes(frames, searched_voxels):
         assert scores.tip_error_mm < 3
     whole = searched_voxels[0]
     assert [size < whole / 2 for size in searched_voxels] == [False, True, True, False]
+
+
+def test_scout_follows_it_in_fewer_cells_than_a_quick_look_takes(frames, monkeypatch):
+    counts, survey = [], Looks.survey
+
+    def counted(looks, grid, cells_kji):
+        counts.append(len(cells_kji))
+        return survey(looks, grid, cells_kji)
+
+    tracker = Tracker()
+    monkeypatch.setattr(Looks, "survey", counted)
+    first, second = (tracker.update(frames[0].volume).instruments[0] for _ in range(2))
+    assert len(counts) == 2
+    assert counts[1] < 0.7 * counts[0]
+    assert np.linalg.norm(first.tip_ras - second.tip_ras) < 0.5
 
 
 @pytest.mark.parametrize("kept", [np.s_[:12], np.s_[-12:], np.s_[11:]])

@@ -1,5 +1,6 @@
 import sys
 from dataclasses import replace
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -16,7 +17,7 @@ from CatheterSegLib.io.models import read_model
 from CatheterSegLib.io.volumes import write_volume
 from CatheterSegLib.methods.nn.weights import load_arrays
 from CatheterSegLib.methods.registry import find_method
-from CatheterSegLib.methods.scout import inference, network, regions
+from CatheterSegLib.methods.scout import network, regions
 from CatheterSegLib.methods.scout.backend import Backend
 from CatheterSegLib.methods.scout.cells import subdivide
 from CatheterSegLib.methods.scout.inference import ScoutPredictor
@@ -32,6 +33,7 @@ from CatheterSegLib.training.deep.scout_layers import (
     pixel_shuffle,
     pixel_unshuffle,
 )
+from CatheterSegLib.utils import tensors
 from CatheterSegLib.utils.tensors import to_array, to_tensor
 
 SHIPPED = read_model(find_method("scout").shipped_model)
@@ -127,7 +129,18 @@ def test_a_device_that_has_failed_for_good_still_leaves_the_cpu(a_case, monkeypa
     monkeypatch.setattr(torch.cuda, "empty_cache", fail)
     result = segment(a_case.volume, device=TORCH)
     assert (len(result.instruments), result.provenance["settings"]["device"]) == (1, "cpu")
-    assert "illegal memory access" in caplog.text
+    assert caplog.text.count("illegal memory access") == 1
+
+
+@pytest.mark.parametrize("method", ["scout", "poi-fusenet"])
+def test_a_torch_device_interpolates_the_working_grid(a_case, method, monkeypatch):
+    monkeypatch.setattr(tensors, "resample_on", spy := Mock(wraps=tensors.resample_on))
+    volume = a_case.volume.around(a_case.centrelines_ras[0], 10)
+    (plain,) = segment(volume, method, device="cpu").instruments
+    assert not spy.called
+    (other,) = segment(volume, method, device=TORCH).instruments
+    assert spy.called
+    assert np.linalg.norm(plain.tip_ras - other.tip_ras) < 0.1
 
 
 def test_without_torch_a_gpu_says_how_to_get_it(monkeypatch):
@@ -161,13 +174,34 @@ def test_only_regions_with_a_promising_cell_get_a_closer_look():
 
 def test_a_thorough_look_takes_a_small_view_whole_and_the_likeliest_part_of_a_large_one():
     interest = np.zeros((30, 30, 30))
-    interest[5:15, 5:15, 5:15] = 1e-4
-    assert len(select_thoroughly(interest)) == 10**3 + 6 * 10**2
-    interest = np.random.default_rng(0).uniform(0, 1e-3, interest.shape)
+    interest[5:15, 5:15, 5:15] = 0.09
+    assert {*np.ndindex(10, 10, 10)} <= set(map(tuple, (select_thoroughly(interest) - 5).tolist()))
+    interest = np.random.default_rng(0).uniform(0, 5e-3, interest.shape)
     interest[20, 20, 5:15] = 0.05
     blocks_kji = select_thoroughly(interest)
     assert len(blocks_kji) == THOROUGH_BLOCKS
     assert {(19, 21, 4), (21, 19, 14)} <= set(map(tuple, blocks_kji.tolist()))
+
+
+@pytest.mark.parametrize(("sensitivity", "takes_all"), [(0.5, False), (0.7, True)])
+def test_what_is_far_from_any_sign_is_left_out_unless_the_user_seeks_the_faint(
+    sensitivity, takes_all
+):
+    interest = np.full((8, 8, 20), 1e-5)
+    interest[4, 4, 2:5] = 0.2
+    steered = SearchOptions(sensitivity=sensitivity).steer(Volume(interest, np.eye(4)))
+    blocks_kji = select_thoroughly(steered)
+    assert [4, 3, 3] in blocks_kji.tolist()
+    assert (blocks_kji[:, 2].max() > 8) == (len(blocks_kji) == interest.size) == takes_all
+
+
+@pytest.mark.parametrize(
+    ("peak", "count", "is_worth_it"),
+    [(0.9, 100, True), (0.4, 100, False), (0.9, THOROUGH_BLOCKS - 100, False)],
+)
+def test_a_quick_look_is_taken_only_if_it_may_save_time(peak, count, is_worth_it):
+    blocks_kji = np.zeros((count, 3), int)
+    assert regions.is_worth_a_quick_look(np.array([peak]), blocks_kji) == is_worth_it
 
 
 @pytest.mark.parametrize(
@@ -197,7 +231,7 @@ def test_a_catheter_that_the_overview_misses_is_found_by_the_thorough_look(a_cas
         return steps
 
     assert "Looking thoroughly" not in steps_of_finding()
-    monkeypatch.setattr(inference, "QUICK_INTEREST", (1, 1))
+    monkeypatch.setattr(regions, "PROMISING_INTEREST", 1)
     assert "Looking thoroughly" in steps_of_finding()
 
 

@@ -121,6 +121,7 @@ class FuseNetTrainingModule(TrainingModule):
         sampler.advance(1.0, progress)
         path, examples = folder / "false-alarms.npz", sampler.examples[:MINED_CASES]
         if not path.exists():
+            self.network.eval()
             rng, found_kji = np.random.default_rng(0), []
             for index, example in enumerate(examples):
                 progress(index / len(examples), "Mining false alarms")
@@ -162,7 +163,7 @@ class FuseNetTrainingModule(TrainingModule):
         image = to_tensor(example.image, self.device) / WHITE
         padded = pad_to_multiple(image, 2, on_gpu=64)
         batch_voxels = GPU_BATCH_VOXELS if image.is_cuda else CPU_BATCH_VOXELS
-        scores = coarse_scores(self.network.eval(), padded, batch_voxels)
+        scores = coarse_scores(self.network, padded, batch_voxels)
         near_instrument = ndimage.maximum_filter(example.truth[::2, ::2, ::2], 5) > 0
         scores = scores[tuple(map(slice, near_instrument.shape))]
         wrong_kji = 2 * np.argwhere((scores > 0.2) & ~near_instrument)

@@ -86,11 +86,14 @@ def transfer(setting: Setting) -> list[Runner]:
 
 
 def losses(setting: Setting) -> list[Runner]:
-    """Each goes on from one FuseNet, for the same number of steps."""
+    """Each goes on from one FuseNet, for as long again and at the same rate.
+
+    The last stage of `compact` is only a touch, too light to tell one loss from another.
+    """
     runs, arms = _Runs(setting), []
-    fusenet, last = runs.train_up_to_fusenet()["FuseNet"], runs.recipe.stages[-1]
+    fusenet = runs.train_up_to_fusenet()["FuseNet"]
     for name, loss in LOSSES.items():
-        stages = runs.stage("context"), replace(last, loss=loss)
+        stages = runs.stage("context"), replace(runs.stage("fusion"), loss=loss)
         arms.append(_arm(name, runs.train(f"loss-{loss}", stages, fusenet), setting))
     return arms
 

@@ -17,10 +17,12 @@ from .network import ComparisonNetwork
 class _PatchNetwork(ComparisonNetwork):
     """Its `forward` gives logits for cubes `[n, 1, k, j, i]`."""
 
+    min_cpu_batch = 1
+
     def volume_logits(self, image: Tensor, batch_voxels: int) -> Tensor:
         """Of every patch, with the overlap of POI-FuseNet's."""
         size, overlap = self.architecture.patch_size, COMPACT.patch_margin
-        count = max(1, batch_voxels // size**3)
+        count = max(self.min_cpu_batch if image.is_cpu else 1, batch_voxels // size**3)
         logits = sliding_window_inference(
             image[None, None], size, count, self, overlap / size, "gaussian"
         )
@@ -29,6 +31,9 @@ class _PatchNetwork(ComparisonNetwork):
 
 class PrenatalUNet(_PatchNetwork):
     """A general 3D UNet of five levels, on large patches."""
+
+    # Torch gives a single patch to a slow kernel, and MONAI's blocks do not get round that.
+    min_cpu_batch = 2
 
     def __init__(self, architecture: ComparisonArchitecture) -> None:
         super().__init__(architecture)

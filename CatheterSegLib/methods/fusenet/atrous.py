@@ -1,6 +1,7 @@
 """The networks with atrous spatial pyramid pooling that Table 1 sets beside the Pyramid-UNet."""
 
 from itertools import pairwise
+from typing import Any, cast
 
 import torch
 from monai.networks.blocks import SimpleASPP
@@ -25,13 +26,30 @@ class AtrousNet(nn.Module):
             *(nn.Sequential(nn.MaxPool3d(2), conv_stack(3, a, b, b)) for a, b in pairwise(widths))
         )
         self.pyramid = SimpleASPP(3, coarsest, finest, (3,) * 4, DILATIONS, acti_type="RELU")
+        # A tap that meets only padding in a training patch never learns, yet a larger patch
+        # reads it. So all but the middle ones start at zero.
+        middle = functional.pad(torch.ones(1, 1, 1), [1] * 6)
+        for conv in self.pyramid.convs[1:]:
+            cast(nn.Conv3d, conv).weight.data *= middle
         self.decoder = conv_stack(3, (1 + len(DILATIONS)) * finest, finest, finest)
         self.head = logit_head(3, finest)
 
     def forward(self, patches: Tensor) -> tuple[Tensor, list[Tensor]]:
         """Features and logits for `[n, 1, k, j, i]`. As in DeepLab v3+, there is one skip."""
         fine = self.stem(standardise(patches))
-        pooled = self.pyramid(self.downs(fine))
-        pooled = functional.interpolate(pooled, fine.shape[2:], mode="trilinear")
+        pooled = self._pool(self.downs(fine))
+        if self.downs:
+            pooled = functional.interpolate(pooled, fine.shape[2:], mode="trilinear")
         features = self.decoder(torch.cat([pooled, fine], dim=1))
         return features, [self.head(features)]
+
+    def _pool(self, features: Tensor) -> Tensor:
+        if not (features.is_cpu and len(features) == 1 and torch.backends.mkldnn.is_available()):
+            return self.pyramid(features)
+        # As in `ConvBlock`: torch would give a single patch to its slow kernel.
+        convs: Any = self.pyramid.convs
+        rates = [
+            torch.mkldnn_convolution(features, c.weight, c.bias, c.padding, c.stride, c.dilation, 1)
+            for c in convs
+        ]
+        return self.pyramid.conv_k1(torch.cat(rates, dim=1))

@@ -24,7 +24,6 @@ from .training_module import TrainingModule, verify_with
 
 VOXELS_PER_PATCH = 32
 """That VOI-ConvNet learns from. Half are instrument, if the patch shows one."""
-_OF_INTEREST_PER_PATCH = 1000
 
 
 class ComparisonTrainingModule(TrainingModule):
@@ -77,12 +76,14 @@ class ComparisonTrainingModule(TrainingModule):
 def _draw_voxels(
     rng: np.random.Generator, image: np.ndarray, mask: np.ndarray, margin: int
 ) -> np.ndarray:
-    """Instrument voxels and voxels of interest, far enough inside for their planes to be whole."""
+    """Instrument voxels, and other voxels of interest, so far inside that planes are whole."""
 
     def inner(index_kji: np.ndarray) -> np.ndarray:
         return index_kji[((index_kji >= margin) & (index_kji < len(image) - margin)).all(axis=1)]
 
     on_kji = pick(rng, inner(np.argwhere(mask)), VOXELS_PER_PATCH // 2)
-    others_kji = inner(voxels_of_interest(image, _OF_INTEREST_PER_PATCH))
-    others_kji = others_kji if len(others_kji) else np.full((1, 3), len(image) // 2)
+    others_kji = inner(voxels_of_interest(image))
+    others_kji = others_kji[~mask[tuple(others_kji.T)]]
+    if not len(others_kji):
+        others_kji = inner(np.argwhere(~mask))
     return np.concatenate([on_kji, pick(rng, others_kji, VOXELS_PER_PATCH - len(on_kji))])

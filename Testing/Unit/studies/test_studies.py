@@ -10,6 +10,7 @@ from CatheterSegLib.cli import main
 from CatheterSegLib.dataset import read_dataset
 from CatheterSegLib.io.models import read_model
 from CatheterSegLib.methods.fusenet.architecture import COMPACT
+from CatheterSegLib.methods.fusenet.atrous import AtrousNet
 from CatheterSegLib.methods.fusenet.networks import PoiFuseNet
 from CatheterSegLib.studies import networks, rivals, voxels
 from CatheterSegLib.studies.running import run_studies
@@ -75,6 +76,36 @@ def test_the_learnt_methods_share_one_budget(a_setting, monkeypatch):
     assert (arms[0], len(arms), recipes[0].imagenet) == ("poi-fusenet", 7, True)
     assert {each.cases for each in recipes} == {each.simulated for each in requests} == {7}
     assert recipes[-1].stages == RECIPES["acnn"].scale(0.5).stages
+
+
+def test_each_loss_gets_the_whole_of_the_fusions_schedule(tmp_path, monkeypatch):
+    runs = {}
+    monkeypatch.setattr(
+        networks._Runs, "train", lambda _, name, stages, *_a, **_k: runs.update({name: stages})
+    )
+    monkeypatch.setattr(networks, "_arm", lambda *_: None)
+    networks.losses(Setting(tmp_path))
+    for loss in networks.LOSSES.values():
+        assert runs[f"loss-{loss}"][-1] == replace(runs["fusenet"][0], loss=loss)
+
+
+def test_aspp_reads_no_tap_that_its_training_patches_could_not_reach():
+    torch.manual_seed(0)
+    network = AtrousNet(COMPACT.vary(atrous="v1"))
+    network(torch.rand(2, 1, 32, 32, 32))[1][0].square().sum().backward()
+    for conv in network.pyramid.convs[2:]:
+        is_unreached = (conv.weight.grad == 0).all(0).all(0)
+        assert is_unreached.sum() == 26
+        assert not conv.weight[:, :, is_unreached].any()
+
+
+@pytest.mark.parametrize("kind", ["v1", "v2"])
+def test_aspp_scores_a_patch_alone_as_it_does_in_a_batch(kind):
+    torch.manual_seed(0)
+    network, patches = AtrousNet(COMPACT.vary(atrous=kind)).eval(), torch.rand(2, 1, 16, 16, 16)
+    for conv in network.pyramid.convs:
+        conv.reset_parameters()
+    assert torch.allclose(network(patches[:1])[0], network(patches)[0][:1], atol=1e-4)
 
 
 def test_the_additions_lead_from_the_paper_to_our_method(tmp_path):

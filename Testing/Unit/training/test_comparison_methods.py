@@ -14,6 +14,7 @@ from CatheterSegLib.methods.registry import METHODS
 from CatheterSegLib.training.classic import training as classic_training
 from CatheterSegLib.training.classic.recipe import RECIPES as CLASSIC_RECIPES
 from CatheterSegLib.training.deep import training_module
+from CatheterSegLib.training.deep.comparison import _draw_voxels
 from CatheterSegLib.training.deep.recipes import RECIPES
 from CatheterSegLib.training.request import Request, train
 
@@ -51,6 +52,17 @@ def test_a_network_trains_and_scores_the_whole_grid(method, cases, tmp_path, mon
     volume = tube_case(4).volume
     result = segment(volume, model=path)
     assert (result.provenance["method"], result.mask.shape) == (method, volume.voxels.shape)
+
+
+def test_voi_convnet_learns_from_as_many_other_voxels_as_instrument_ones():
+    rng, mask = np.random.default_rng(0), np.zeros((48, 48, 48), bool)
+    mask[:, 22:26, 22:26] = True
+    index_kji = _draw_voxels(rng, mask.astype(np.float32), mask, 12)
+    assert (len(index_kji), mask[tuple(index_kji.T)].sum()) == (32, 16)
+
+    in_black_kji = _draw_voxels(rng, np.zeros(mask.shape, np.float32), mask & False, 12)
+    assert len(np.unique(in_black_kji, axis=0)) >= 30
+    assert 12 <= in_black_kji.min() <= in_black_kji.max() < 36
 
 
 def test_gf_svm_is_cross_validated_without_shipped_weights(cases, tmp_path, monkeypatch):

@@ -95,6 +95,10 @@ class Result:
     volume: Volume | None = field(default=None, repr=False, kw_only=True)
     """What `segment` was given, for a notebook to show. It is no copy, and is never written."""
 
+    def __getstate__(self) -> dict[str, Any]:
+        """A pickled result holds no patient's image."""
+        return vars(self) | {"volume": None}
+
     def _repr_html_(self) -> str:
         return Lazy("report.notebook:result_html")(self)
 

@@ -1,14 +1,14 @@
 """The networks with atrous spatial pyramid pooling that Table 1 sets beside the Pyramid-UNet."""
 
 from itertools import pairwise
-from typing import Any, cast
+from typing import cast
 
 import torch
 from monai.networks.blocks import SimpleASPP
 from torch import Tensor, nn
 from torch.nn import functional
 
-from ..nn.layers import conv_stack, logit_head, standardise
+from ..nn.layers import conv_stack, convolve, logit_head, standardise
 from .architecture import Architecture
 
 DILATIONS = (1, 2, 4, 8)
@@ -44,12 +44,5 @@ class AtrousNet(nn.Module):
         return features, [self.head(features)]
 
     def _pool(self, features: Tensor) -> Tensor:
-        if not (features.is_cpu and len(features) == 1 and torch.backends.mkldnn.is_available()):
-            return self.pyramid(features)
-        # As in `ConvBlock`: torch would give a single patch to its slow kernel.
-        convs: Any = self.pyramid.convs
-        rates = [
-            torch.mkldnn_convolution(features, c.weight, c.bias, c.padding, c.stride, c.dilation, 1)
-            for c in convs
-        ]
+        rates = [convolve(cast(nn.Conv3d, conv), features) for conv in self.pyramid.convs]
         return self.pyramid.conv_k1(torch.cat(rates, dim=1))

@@ -38,18 +38,20 @@ class ConvBlock(nn.Module):
 
     def forward(self, features: Tensor) -> Tensor:
         """`[n, inputs, ...]` to `[n, outputs, ...]`, smaller only by the stride."""
-        conv = self.conv
-        if features.is_cpu and len(features) == 1 and torch.backends.mkldnn.is_available():
-            # Left to itself, torch gives one small volume to a kernel that is five times slower.
-            layout: Any = conv.padding, conv.stride, conv.dilation, conv.groups
-            convolved = torch.mkldnn_convolution(features, conv.weight, conv.bias, *layout)
-            return self.norm(convolved).relu_()
-        return self.norm(conv(features)).relu_()
+        return self.norm(convolve(self.conv, features)).relu_()
 
     def fold_norm(self) -> None:
         """Merge the norm into the convolution. The block is faster, and no longer trainable."""
         if isinstance(self.norm, nn.BatchNorm2d | nn.BatchNorm3d):
             self.conv, self.norm = fuse_conv_bn_eval(self.conv, self.norm), nn.Identity()
+
+
+def convolve(conv: nn.Conv2d | nn.Conv3d, features: Tensor) -> Tensor:
+    """`conv(features)`. Left to itself, torch gives one small volume to a far slower kernel."""
+    if features.is_cpu and len(features) == 1 and torch.backends.mkldnn.is_available():
+        layout: Any = conv.padding, conv.stride, conv.dilation, conv.groups
+        return torch.mkldnn_convolution(features, conv.weight, conv.bias, *layout)
+    return conv(features)
 
 
 def norms_of(network: nn.Module) -> list[nn.Module]:

@@ -1,3 +1,5 @@
+import pickle
+
 import numpy as np
 import pytest
 import torch
@@ -96,3 +98,11 @@ def test_a_gpu_that_fails_its_test_is_passed_over(monkeypatch, caplog):
 def test_gpu_and_cpu_agree(a_case):
     on_cpu, on_gpu = (segment(a_case.volume, device=device) for device in ("cpu", "cuda"))
     assert dice(on_cpu.mask, on_gpu.mask) > 0.99
+
+
+def test_a_pickled_result_leaves_the_image_behind(a_case):
+    result = segment(a_case.volume)
+    restored = pickle.loads(pickle.dumps(result))
+    assert (result.volume, restored.volume) == (a_case.volume, None)
+    assert restored.summary() == result.summary()
+    assert np.array_equal(restored.mask, result.mask)

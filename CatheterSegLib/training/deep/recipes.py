@@ -56,6 +56,8 @@ class Recipe:
     rarest_share: float = 0.01
     """Bounds the focal loss's class ratio. The lower, the more it prefers recall to precision."""
     seed: int = 0
+    averages_with_start: bool = False
+    """The weights end halfway back to the start's, and without a user's cases keep its threshold."""
 
     def scale(self, effort: float) -> "Recipe":
         """The same schedule with `effort` times the steps."""
@@ -84,7 +86,10 @@ class Recipe:
 
     def for_backgrounds(self) -> "Recipe":
         """Fine-tuning on backgrounds. Their examples never run out, so it can go further."""
-        return replace(self, stages=_ON_BACKGROUNDS.get(self.stages, self.stages), cases=500)
+        stages = _ON_BACKGROUNDS.get(self.stages, self.stages)
+        # Taught the faintest laid instruments, POI-FuseNet would mark every strand of a heart.
+        averages = self.stages == RECIPES["compact"].tuning_stages
+        return replace(self, stages=stages, cases=500, averages_with_start=averages)
 
     def record(self) -> dict[str, Any]:
         """How a model was trained, for its file."""

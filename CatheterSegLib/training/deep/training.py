@@ -69,7 +69,11 @@ def train(
             trainer.run_stage(index)
     if not ranks.rank():
         unseen = list(training_set.examples(held_out))
+        if start and recipe.averages_with_start:
+            module.average_with(start)
         model = replace(module.model(unseen, progress), verifier=start.verifier if start else {})
+        if start and recipe.averages_with_start and not keeps_best:
+            model = replace(model, threshold=start.threshold, sharpness=start.sharpness)
         if start and recipe.is_tuning and len(held_out) < MIN_TO_REFIT_CONFIDENCE:
             model = replace(model, confidence=start.confidence)
         training.advance(1.0, progress)

@@ -53,7 +53,7 @@ class TrainingModule(nn.Module, ABC):
         load_arrays(self.network, model)
 
     def average_with(self, model: Model) -> None:
-        """Go halfway to the model's weights (WiSE-FT: Wortsman et al., 2022)."""
+        """Go halfway to the model's weights."""
         own = to_arrays(self.network)
         halfway = {
             name: (own[name] + array.astype(float)) / 2 for name, array in model.arrays.items()

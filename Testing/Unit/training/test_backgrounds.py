@@ -33,6 +33,7 @@ from CatheterSegLib.training.deep.example_cache import CachedExample
 from CatheterSegLib.training.deep.recipes import RECIPES
 from CatheterSegLib.training.deep.sampling import PatchSampler
 from CatheterSegLib.training.deep.scout import ScoutTrainingModule
+from CatheterSegLib.training.deep.trainer import Checkpoint
 from CatheterSegLib.utils.progress import silent
 from CatheterSegLib.workbench import Runner, compare
 
@@ -76,6 +77,18 @@ def test_the_command_learns_from_backgrounds_and_copies_none(a_folder, tmp_path)
     # Too few examples for a verifier of its own.
     assert np.array_equal(model.verifier["tip.output_bias"], SHIPPED.verifier["tip.output_bias"])
     assert sorted(path.stem for path in (run / "examples").iterdir()) == ["00000", "00002"]
+
+
+def test_poi_fusenet_ends_halfway_back_to_its_start(a_folder, tmp_path):
+    start, run = read_model(find_method("poi-fusenet").shipped_model), tmp_path / "run"
+    budget = ["--simulated", "4", "--effort", "0.0005", "--device", "cpu", "-o", str(run)]
+    options = ["--method", "poi-fusenet", "--fine-tune", "--backgrounds", str(a_folder)]
+    assert main(["train", *options, *budget]) == 0
+    model, name = read_model(run / "model.npz"), "coarse.heads.3.weight"
+    trained = Checkpoint.read(run / "stage-3.pt").kept_weights[f"network.{name}"].numpy()
+    assert not np.allclose(trained, start.arrays[name], atol=1e-5)
+    assert np.allclose(model.arrays[name], (trained + start.arrays[name]) / 2, atol=1e-6)
+    assert (model.threshold, model.sharpness) == (start.threshold, start.sharpness)
 
 
 @pytest.mark.parametrize("truth", ["heart.mrk.json", "heart/frame_0000.mrk.json"])

@@ -136,7 +136,7 @@ class FuseNetTrainingModule(TrainingModule):
         recipe, device = self.recipe, str(self.device)
         architecture, arrays = asdict(recipe.architecture), to_arrays(self.network)
         raw = Model("poi-fusenet", recipe.voxel_mm, 0.5, 1.0, architecture, recipe.record(), arrays)
-        # The confidence stays the default: one fitted on simulation rejects real catheters.
+        # Without a verifier, the default confidence: one fitted on simulation rejects real ones.
         predictor = PoiFuseNetPredictor(raw, device, coarse_fraction=0)
         return calibrate_scores(raw, predictor, held_out, progress)
 

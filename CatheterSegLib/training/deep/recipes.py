@@ -57,7 +57,7 @@ class Recipe:
     """Bounds the focal loss's class ratio. The lower, the more it prefers recall to precision."""
     seed: int = 0
     averages_with_start: bool = False
-    """The weights end halfway back to the start's, and without a user's cases keep its threshold."""
+    """Unless a user's cases can judge them, the weights end halfway back to the start's."""
 
     def scale(self, effort: float) -> "Recipe":
         """The same schedule with `effort` times the steps."""

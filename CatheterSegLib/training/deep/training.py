@@ -69,17 +69,24 @@ def train(
             trainer.run_stage(index)
     if not ranks.rank():
         unseen = list(training_set.examples(held_out))
-        if start and recipe.averages_with_start:
-            module.average_with(start)
         model = replace(module.model(unseen, progress), verifier=start.verifier if start else {})
-        if start and recipe.averages_with_start and not keeps_best:
-            model = replace(model, threshold=start.threshold, sharpness=start.sharpness)
         if start and recipe.is_tuning and len(held_out) < MIN_TO_REFIT_CONFIDENCE:
             model = replace(model, confidence=start.confidence)
         training.advance(1.0, progress)
         model = module.add_verifier(model, [*training.examples, *unseen], progress)
+        if start and recipe.averages_with_start and not keeps_best:
+            model = _average(model, start)
         finish_run(folder, replace(model, training=model.training | record))
     return folder / MODEL_FILE
+
+
+def _average(tuned: Model, start: Model) -> Model:
+    """With the start's threshold, and the verifier that has met the tuned weights' false curves."""
+    arrays = {
+        name: ((array + start.arrays[name]) / 2).astype(array.dtype)
+        for name, array in tuned.arrays.items()
+    }
+    return replace(tuned, arrays=arrays, threshold=start.threshold, sharpness=start.sharpness)
 
 
 def _shard_of(training_set: TrainingSet, numbers: list[int]) -> list[int]:

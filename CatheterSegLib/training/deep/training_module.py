@@ -2,7 +2,6 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +10,7 @@ from torch import Tensor, nn
 
 from ...io.models import Model
 from ...methods.nn.layers import norms_of
-from ...methods.nn.weights import load_arrays, to_arrays
+from ...methods.nn.weights import load_arrays
 from ...methods.registry import Predictor
 from ...utils.progress import Progress, silent
 from ..common.examples import Example
@@ -51,14 +50,6 @@ class TrainingModule(nn.Module, ABC):
     def start_from(self, model: Model) -> None:
         """Take the model's weights. Raises `ModelError` if they do not fit."""
         load_arrays(self.network, model)
-
-    def average_with(self, model: Model) -> None:
-        """Go halfway to the model's weights."""
-        own = to_arrays(self.network)
-        halfway = {
-            name: (own[name] + array.astype(float)) / 2 for name, array in model.arrays.items()
-        }
-        self.start_from(replace(model, arrays=halfway))
 
     def begin(self, stage: Stage) -> None:
         """Get ready for a stage. A checkpoint of it, if there is one, is loaded afterwards."""

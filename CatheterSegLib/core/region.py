@@ -48,7 +48,8 @@ class Region:
         half_ras = np.subtract(opposite_ras, corner_ras) / 2
         return cls(np.add(corner_ras, half_ras), np.diag(half_ras))
 
-    def holds(self, points_ras: np.ndarray) -> np.ndarray:
-        """Which of the `[..., 3]` points lie inside the box or on its faces."""
-        local = (points_ras - self.centre_ras) @ np.linalg.inv(self.half_axes_ras)
-        return (np.abs(local) <= 1).all(axis=-1)
+    def holds(self, points_ras: np.ndarray, margin_mm: float = 0) -> np.ndarray:
+        """Which of the `[..., 3]` points lie inside the box, or within a margin of its faces."""
+        to_local = np.linalg.inv(self.half_axes_ras)
+        limits = 1 + margin_mm * np.linalg.norm(to_local, axis=0)
+        return (np.abs((points_ras - self.centre_ras) @ to_local) <= limits).all(axis=-1)

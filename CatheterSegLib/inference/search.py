@@ -18,7 +18,7 @@ HINT_REACH_MM = 8.0
 _HINT_ODDS = 8.0
 _HINT_SPREAD_MM = 12.0
 _MIN_SCORE = 0.02
-# Not 0, since a small region may hold no cell's centre.
+# Not 0, since a region may lie where there is no echo.
 _OUTSIDE_WEIGHT = 1e-6
 # A user who says where to look, or for how little, gets a look even where nothing stands out.
 _USERS_INTEREST = 0.005
@@ -65,7 +65,8 @@ class SearchOptions:
         points_ras = interest.to_ras(np.indices(interest.voxels.shape).reshape(3, -1).T)
         steered = (interest.voxels + _USERS_INTEREST * (interest.voxels > 0)).ravel()
         if self.region is not None:
-            steered = steered * np.where(self.region.holds(points_ras), 1, _OUTSIDE_WEIGHT)
+            is_touched = self.region.holds(points_ras, interest.spacing_kji_mm.max() / 2)
+            steered = steered * np.where(is_touched, 1, _OUTSIDE_WEIGHT)
         if self.hint_ras is not None:
             away_mm = np.linalg.norm(points_ras - np.asarray(self.hint_ras), axis=1)
             steered = np.maximum(steered, away_mm < 2 * _HINT_SPREAD_MM)

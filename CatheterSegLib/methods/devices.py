@@ -15,7 +15,7 @@ logger = logging.getLogger(__name__)
 
 
 class DeviceUser:
-    """Out of device memory, it tries smaller batches and then the CPU, for that volume alone."""
+    """Out of device memory, it tries smaller batches and then the CPU, for that search alone."""
 
     gpu_batch_voxels: tuple[int, ...] = (0,)
     """The sizes to try. A network that takes a volume whole needs none."""
@@ -29,10 +29,13 @@ class DeviceUser:
         np.empty(32_000_000, np.uint8)
 
     def _try_first_choice(self) -> None:
-        """At the start of a volume."""
+        """At the start of a search."""
         self.device = self._first_choice
 
     def _fill(self, grid: LazyGrid) -> Grid:
+        # torch does not interpolate volumes on all other kinds of device.
+        if not self.device.startswith(("cuda", "cpu")):
+            return grid.fill()
         return self._run(lambda _: grid.fill(self.device))
 
     def _run(self, work: Callable[[int], Output]) -> Output:

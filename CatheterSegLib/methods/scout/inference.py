@@ -8,7 +8,7 @@ from operator import attrgetter
 import numpy as np
 
 from ...core.probability_maps import ProbabilityMaps
-from ...core.volume import Volume, nonzero_kji
+from ...core.volume import Volume
 from ...io.models import MISFIT, Model
 from ...preprocessing.grid import Grid, LazyGrid, Steer
 from ...utils.errors import ModelError
@@ -22,6 +22,7 @@ from .network import BLOCK_VOXELS, CELL_VOXELS, OUTPUTS
 from .regions import (
     QUICK_INTEREST,
     TRACED_INTEREST,
+    all_cells,
     is_worth_a_quick_look,
     select_along,
     select_cells,
@@ -62,8 +63,7 @@ class ScoutPredictor(DeviceUser):
         self._try_first_choice()
         if not self._has_overview:
             whole = self._fill(grid)
-            cells_kji = nonzero_kji(np.ones(_count_cells(whole), bool))
-            yield whole, self._on_device(_score_cells, whole, cells_kji)
+            yield whole, self._on_device(_score_cells, whole, all_cells(whole))
             return
         overview = self.overview(grid)
         if grid.expected:
@@ -90,7 +90,7 @@ class ScoutPredictor(DeviceUser):
         stop_kji = cells_kji.max(axis=0) // 2 + 1 + _MARGIN_BLOCKS
         grid = self._fill(lazy.crop(BLOCK_VOXELS * first_kji, BLOCK_VOXELS * stop_kji))
         cells_kji = cells_kji - 2 * first_kji
-        cells_kji = cells_kji[(cells_kji < _count_cells(grid)).all(axis=1)]
+        cells_kji = cells_kji[(CELL_VOXELS * cells_kji < grid.voxels.shape).all(axis=1)]
         return grid, self._on_device(
             _score_cells, grid, cells_kji, lambda blocks_kji: overview.at(first_kji + blocks_kji)
         )
@@ -146,10 +146,6 @@ def _score_cells(
         return both.reshape(len(cells_kji), -1)
 
     return ProbabilityMaps(echo, axis, tip, features_at)
-
-
-def _count_cells(grid: Grid) -> np.ndarray:
-    return -(-np.array(grid.voxels.shape) // CELL_VOXELS)
 
 
 def _trace(looks: Looks, surveyed: Surveyed, grid: Grid) -> np.ndarray:

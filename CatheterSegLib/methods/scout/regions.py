@@ -20,6 +20,11 @@ _SPREAD_BLOCKS = 1.2
 _LEAST_NEARNESS = 0.03
 
 
+def all_cells(layout: Volume) -> np.ndarray:
+    """Of a grid. The last ones may overhang."""
+    return nonzero_kji(np.ones(-(-np.array(layout.voxels.shape) // CELL_VOXELS), bool))
+
+
 def select_cells(interest: np.ndarray, seed: float, least: float) -> np.ndarray:
     """The regions of `least` interest that somewhere reach `seed`, with a margin of one cell."""
     regions = ndimage.label(ndimage.binary_dilation(interest > least), np.ones((3, 3, 3)))[0]
@@ -28,9 +33,8 @@ def select_cells(interest: np.ndarray, seed: float, least: float) -> np.ndarray:
 
 def select_along(layout: Volume, points_ras: np.ndarray, reach_mm: float) -> np.ndarray:
     """The cells of a grid within reach of any of the points, or else the nearest."""
-    cells = layout.coarsen(CELL_VOXELS)
-    cells_kji = nonzero_kji(np.ones(cells.voxels.shape, bool))
-    away_mm = cdist(points_ras, cells.to_ras(cells_kji)).min(axis=0)
+    cells_kji = all_cells(layout)
+    away_mm = cdist(points_ras, layout.coarsen(CELL_VOXELS).to_ras(cells_kji)).min(axis=0)
     return cells_kji[away_mm <= max(reach_mm, away_mm.min())]
 
 

@@ -39,6 +39,8 @@ from .threshold import calibrate_scores
 from .training_module import TrainingModule, verify_with
 
 MINED_CASES = 600
+# With fewer, a fifth of all slices would come from a handful of examples.
+MIN_MINED_WHILE_TUNING = 40
 # A step on slices is so much quicker than the steps that the trainer reckons with.
 _SLICE_STEPS_FOR_A_STEP = 2
 _SLICE_WEIGHTS = (1.0, 0.4, 0.2, 0.1)
@@ -107,10 +109,10 @@ class FuseNetTrainingModule(TrainingModule):
         return loss + self.context.restoration_loss(truth) if uses_context else loss
 
     def mine(self, sampler: PatchSampler, count: int, seed: int) -> None:
-        """In fine-tuning, the Slice UNet is shown its false alarms in the newest examples."""
-        if self._is_mined and self.recipe.is_tuning:
+        """In a long fine-tuning, the Slice UNet is shown its own false alarms."""
+        if self._is_mined and self.recipe.is_tuning and count >= MIN_MINED_WHILE_TUNING:
             examples, rng = sampler.examples, np.random.default_rng(0)
-            indices = range(len(examples))[-1 - count // _SLICE_STEPS_FOR_A_STEP :]
+            indices = sampler.choose_to_mine(1 + count // _SLICE_STEPS_FOR_A_STEP, seed)
             found_kji = [self._false_alarms_kji(examples[index], rng) for index in indices]
             sampler.set_false_alarms(found_kji, indices)
 

@@ -78,6 +78,12 @@ class PatchSampler:
         """How many of `examples`, from the first, are the user's."""
         return len(self._cache.own)
 
+    def choose_to_mine(self, count: int, seed: int) -> list[int]:
+        """Indices of `examples`: some of the user's, and the newest, which are the least known."""
+        own, total = self.own_count, len(self.examples)
+        drawn = np.random.default_rng(seed).permutation(own)[: count // 2].tolist()
+        return [*drawn, *range(max(own, total - count + len(drawn)), total)]
+
     def advance(self, fraction: float, progress: Progress) -> None:
         """Bring in the examples that are due by this fraction of the first stage."""
         self._cache.advance(fraction, progress)

@@ -129,11 +129,10 @@ class ScoutTrainingModule(TrainingModule):
         )
 
     def mine(self, sampler: PatchSampler, count: int, seed: int) -> None:
-        """In some of the user's cases, and in the newest examples, which it knows least."""
+        """Note where it scores far from any instrument."""
         predictor = ScoutPredictor(self._uncalibrated(), str(self.device))
-        examples, own, rng = sampler.examples, sampler.own_count, np.random.default_rng(0)
-        drawn = np.random.default_rng(seed).permutation(own)[: count // 2].tolist()
-        indices = [*drawn, *range(max(own, len(examples) - count + len(drawn)), len(examples))]
+        examples, rng = sampler.examples, np.random.default_rng(0)
+        indices = sampler.choose_to_mine(count, seed)
         found_kji = []
         for example in (examples[index] for index in indices):
             scored_kji = self._scored_kji(predictor, example.grid(self.recipe.voxel_mm))

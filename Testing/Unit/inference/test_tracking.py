@@ -121,6 +121,16 @@ def test_an_instrument_that_outruns_its_box_is_found_whole(frames, kept):
     assert found.length_mm == pytest.approx(whole.length_mm, abs=3)
 
 
+@pytest.mark.parametrize("axis", range(3))
+def test_a_track_outside_the_view_does_not_stop_the_search(frames, axis):
+    tracker, volume = Tracker(), frames[0].volume
+    (whole,) = tracker.update(volume).instruments
+    line_kji = volume.to_kji(whole.centreline_ras)
+    line_kji[:, axis] = volume.voxels.shape[axis] + 20
+    tracker.correct([replace(whole, centreline_ras=volume.to_ras(line_kji))])
+    assert np.linalg.norm(tracker.update(volume).instruments[0].tip_ras - whole.tip_ras) < 1
+
+
 def test_a_bridged_instrument_keeps_its_mask(frames):
     tracker, case = Tracker(), frames[0]
     before = tracker.update(case.volume)

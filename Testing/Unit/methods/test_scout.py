@@ -195,6 +195,14 @@ def test_what_is_far_from_any_sign_is_left_out_unless_the_user_seeks_the_faint(
     assert (blocks_kji[:, 2].max() > 8) == (len(blocks_kji) == interest.size) == takes_all
 
 
+def test_a_region_between_the_centres_of_blocks_is_looked_at():
+    interest = np.full((12, 12, 30), 1e-5)
+    interest[2, 2, 2:5], interest[8, 8, 20:23] = 0.95, 0.02
+    slab = Region.between([18, 6, 8.1], [25, 10, 8.8])
+    steered = SearchOptions(region=slab).steer(Volume(interest, np.eye(4)))
+    assert [8, 8, 21] in select_thoroughly(steered).tolist()
+
+
 @pytest.mark.parametrize(
     ("peak", "count", "is_worth_it"),
     [(0.9, 100, True), (0.4, 100, False), (0.9, THOROUGH_BLOCKS - 100, False)],

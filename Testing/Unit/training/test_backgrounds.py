@@ -30,6 +30,7 @@ from CatheterSegLib.training.common.examples import Example
 from CatheterSegLib.training.common.training_set import PLAIN_EVERY, TrainingSet
 from CatheterSegLib.training.deep import scout, verifier
 from CatheterSegLib.training.deep.example_cache import CachedExample
+from CatheterSegLib.training.deep.fusenet import FuseNetTrainingModule
 from CatheterSegLib.training.deep.recipes import RECIPES
 from CatheterSegLib.training.deep.sampling import PatchSampler
 from CatheterSegLib.training.deep.scout import ScoutTrainingModule
@@ -148,6 +149,19 @@ def test_mining_draws_patches_to_what_was_wrongly_found(an_example):
 
     assert fraction_on_catheter(an_example) < 0.1
     assert fraction_on_catheter(without_truth(an_example)) > 0.3
+
+
+@pytest.mark.parametrize(("count", "is_mined"), [(8, False), (150, True)])
+def test_only_a_long_tuning_mines_for_the_slice_unet(an_example, count, is_mined):
+    start = read_model(find_method("poi-fusenet").shipped_model)
+    module = FuseNetTrainingModule(recipe := RECIPES["compact"].for_tuning(start))
+    module.start_from(start)
+    module.begin(recipe.stages[0])
+    cache = SimpleNamespace(own=[CachedExample(without_truth(an_example), None)], simulated=[])
+    module.mine(sampler := PatchSampler(cache), count, seed=0)
+    negatives = sampler.draw_locations(np.random.default_rng(0), 400, 2)[240:]
+    places_kji = np.array([each.corner_kji for each in negatives])
+    assert ((distances_mm(places_kji, an_example.axes_kji) < 6).mean() > 0.2) == is_mined
 
 
 def test_candidates_are_labelled_by_their_truth(an_example):

@@ -157,7 +157,8 @@ def test_only_a_long_tuning_mines_for_the_slice_unet(an_example, count, is_mined
     module = FuseNetTrainingModule(recipe := RECIPES["compact"].for_tuning(start))
     module.start_from(start)
     module.begin(recipe.stages[0])
-    cache = SimpleNamespace(own=[CachedExample(without_truth(an_example), None)], simulated=[])
+    unlabelled = replace(without_truth(an_example), truth=0 * an_example.truth)
+    cache = SimpleNamespace(own=[CachedExample(unlabelled, None)], simulated=[])
     module.mine(sampler := PatchSampler(cache), count, seed=0)
     negatives = sampler.draw_locations(np.random.default_rng(0), 400, 2)[240:]
     places_kji = np.array([each.corner_kji for each in negatives])

@@ -3,6 +3,8 @@
 import numpy as np
 import SimpleITK as sitk
 
+from .lazy import Lazy
+
 VOXELS_IN_CACHE = 200_000
 """So many stay in the processor's cache from one pass over them to the next."""
 _SAME_AXIS_SLOPE = 1e-5
@@ -19,9 +21,8 @@ def resample(
     """A float32 array of `shape`. The 4x4 `to_source` takes its `(i, j, k, 1)` to the source's."""
     slopes_kji, start_kji = to_source[2::-1, 2::-1], to_source[2::-1, 3]
     if device != "cpu":
-        from .tensors import resample_on
-
-        return resample_on(device, voxels, slopes_kji, start_kji, shape, nearest, outside)
+        on_device = Lazy("utils.tensors:resample_on")
+        return on_device(device, voxels, slopes_kji, start_kji, shape, nearest, outside)
     if nearest or np.count_nonzero(np.abs(slopes_kji) > _SAME_AXIS_SLOPE) != 3:
         image = sitk.Resample(
             sitk.GetImageFromArray(voxels, isVector=False),

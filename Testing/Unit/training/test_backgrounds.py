@@ -111,7 +111,8 @@ def test_classic_learns_from_backgrounds_and_keeps_its_verifier(
     arguments += ["--backgrounds", a_folder, "--simulated", 4, "--effort", 0.1]
     assert main(list(map(str, arguments))) == 0
     model = read_model(tmp_path / "run/model.npz")
-    assert (len(simulated_instruments), len(model.training["backgrounds"])) == (2, 1)
+    assert len(simulated_instruments) == 2
+    assert len(model.training["backgrounds"]) == len(start.training["backgrounds"]) + 1
     assert np.array_equal(model.verifier["tip.output_bias"], SHIPPED.verifier["tip.output_bias"])
 
 

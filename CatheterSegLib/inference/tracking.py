@@ -21,7 +21,7 @@ from .pipeline import Detections, Pipeline
 from .search import SearchOptions
 from .tracks import Tracks
 
-# How far around its last pose an instrument is sought: its move, and context for the predictor.
+# How far around its last pose an instrument is sought, before the context that a method needs.
 REACH_MM = 9.0
 # And so much farther past its ends, where a shaft also comes and goes.
 ADVANCE_MM = 5.0
@@ -163,16 +163,17 @@ class Tracker(FrameSearch):
         tracks, is_due = self._tracks, self._frames_since_search + 1 >= FRAMES_BETWEEN_SEARCHES
         if is_due or not (self._plan and (lines_ras := tracks.lines_ras())):
             return None
+        box_reach_mm = REACH_MM + self._loaded.method.context_mm
         for _ in range(MAX_PASSES):
             expected_ras = np.concatenate([extend(line, ADVANCE_MM) for line in lines_ras])
-            grid = self._plan.lazy_grid_of(volume, expected_ras, REACH_MM)
+            grid = self._plan.lazy_grid_of(volume, expected_ras, box_reach_mm)
             detections = self._pipeline.detect(
                 grid, progress, lambda candidates: bool(tracks.found_among(candidates))
             )
             if not (lines_ras := tracks.found_among(detections.candidates)):
                 return None
             away_mm = cdist(np.concatenate(lines_ras), expected_ras).min(axis=1)
-            if away_mm.max() <= REACH_MM - EDGE_MM:
+            if away_mm.max() <= box_reach_mm - EDGE_MM:
                 self._frames_since_search += 1
                 return detections
         return None

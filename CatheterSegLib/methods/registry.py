@@ -72,6 +72,8 @@ class Method:
     published: Published | None = None
     takes_device: bool = False
     """It can use a GPU through torch, although it needs neither."""
+    context_mm: float = 9.0
+    """How much of the image it needs around where it looks. A cut can pass for a shaft's end."""
 
     @property
     def is_cpu_only(self) -> bool:
@@ -140,6 +142,7 @@ METHODS = (
         Lazy("fitting.ransac:component_ransac"),
         takes_device=True,
         is_trainable=True,
+        context_mm=0,
     ),
     Method(
         "poi-fusenet",

@@ -95,6 +95,15 @@ def test_a_moving_catheter_is_followed_in_small_boxes(frames, searched_voxels):
     assert [size < whole / 2 for size in searched_voxels] == [False, True, True, False]
 
 
+@pytest.mark.parametrize("method", ["classic", "poi-fusenet"])
+def test_other_methods_follow_it_in_a_wider_box_than_scout(frames, method, searched_voxels):
+    for tracker in (Tracker(), Tracker(method)):
+        (first,), (second,) = (tracker.update(frames[0].volume).instruments for _ in range(2))
+        assert np.linalg.norm(second.tip_ras - first.tip_ras) < 1
+    _, scouts_box, whole, box = searched_voxels
+    assert 1.5 * scouts_box < box < whole
+
+
 def test_scout_follows_it_in_fewer_cells_than_a_quick_look_takes(frames, monkeypatch):
     counts, survey = [], Looks.survey
 

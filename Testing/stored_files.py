@@ -9,6 +9,7 @@ FORMAT_1 = Path(__file__).parent / "Unit" / "format_1"
 RELEASE_0_2 = FORMAT_1.with_name("release_0.2")
 RELEASE_0_3 = FORMAT_1.with_name("release_0.3")
 RELEASE_0_4 = FORMAT_1.with_name("release_0.4")
+RELEASE_0_5 = FORMAT_1.with_name("release_0.5")
 
 
 def as_it_was(name, release=RELEASE_0_2):

@@ -7,9 +7,18 @@ from pathlib import Path
 import numpy as np
 import pytest
 from case_folders import read_table
-from stored_files import FORMAT_1, RELEASE_0_2, RELEASE_0_3, RELEASE_0_4, as_it_was, contents
+from stored_files import (
+    FORMAT_1,
+    RELEASE_0_2,
+    RELEASE_0_3,
+    RELEASE_0_4,
+    RELEASE_0_5,
+    as_it_was,
+    contents,
+)
 
 from CatheterSegLib import Volume, read_volume, write_result
+from CatheterSegLib.annotation.draft_files import read_drafts
 from CatheterSegLib.annotation.open_case import OpenCase
 from CatheterSegLib.annotation.review_folder import ReviewFolder
 from CatheterSegLib.annotation.worklist import Worklist
@@ -115,15 +124,26 @@ def test_a_model_of_0_3_scores_as_it_did(name):
         assert np.allclose(getattr(maps, part), then[f"{name}.{part}"], atol=1e-3), part
 
 
-def test_a_model_of_format_3_scores_and_verifies_as_it_did():
-    loaded = load_method(None, RELEASE_0_4 / "scout.npz", "cpu")
-    then = np.load(RELEASE_0_4 / "scout_scores.npz")
+@pytest.mark.parametrize("release", [RELEASE_0_4, RELEASE_0_5], ids=["format 3", "format 4"])
+def test_a_model_with_a_verifier_scores_and_verifies_as_it_did(release):
+    loaded = load_method(None, release / "scout.npz", "cpu")
+    then = np.load(release / "scout_scores.npz")
     image = np.load(RELEASE_0_3 / "scores.npz")["image"].astype(np.float32)
     grid = Grid.of(Volume(image, np.diag([0.8, 0.8, 0.8, 1])), then["apex_mm"])
     maps = loaded.predictor.score(grid, silent)
     assert np.allclose([maps.echo, maps.axis, maps.tip], then["maps"], atol=1e-3)
     rated = CurveRater(grid, maps, loaded.verifier).rate(then["curve_mm"])
     assert np.allclose([rated.confidence, *rated.tip_confidences], then["confidences"], rtol=1e-2)
+
+
+def test_a_draft_of_format_3_still_tells_a_readers_marks_from_a_methods_gaps():
+    volume = Volume(np.zeros((12, 12, 40), np.uint8), np.eye(4))
+    (draft,), notes = read_drafts(RELEASE_0_5 / "marked.draft.json", [volume])
+    (trace,), (instrument,) = draft.traces, draft.instruments
+    assert (instrument.unseen_mm, instrument.marked_mm) == (((4, 8), (20, 25)), ((20, 25),))
+    assert (instrument.tip_is_out_of_view, instrument.tip_confidence) == (True, 0.75)
+    assert instrument.tip_ras.tolist() == [3, 6, 6]
+    assert (len(trace.voxels_kji), notes) == (189, {"reader": "A"})
 
 
 @pytest.mark.usefixtures("_in_a_copy_of_0_3")

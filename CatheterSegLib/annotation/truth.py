@@ -85,6 +85,7 @@ def _with_mask(draft: Draft, mask: np.ndarray) -> Draft:
 
 def _is_same_trace(first: Trace, second: Trace) -> bool:
     line_ras, other_ras = first.instrument.centreline_ras, second.instrument.centreline_ras
-    ends_mm = np.linalg.norm(line_ras[[0, -1]] - other_ras[[0, -1]], axis=1)
+    shifts_ras = line_ras[[0, -1]] - other_ras[[0, -1]]
+    ends_mm = np.linalg.norm(shifts_ras, axis=1)
     apart_mm = max(*ends_mm, *distances_mm(line_ras, other_ras))
     return apart_mm < _SAME_CURVE_MM and np.array_equal(first.voxels_kji, second.voxels_kji)

@@ -45,7 +45,7 @@ class Region:
         Raises:
             InputError: The corners are level along some axis, or are not finite.
         """
-        half_ras = np.subtract(opposite_ras, corner_ras) / 2
+        half_ras = (np.asarray(opposite_ras) - np.asarray(corner_ras)) / 2
         return cls(np.add(corner_ras, half_ras), np.diag(half_ras))
 
     def holds(self, points_ras: np.ndarray, margin_mm: float = 0) -> np.ndarray:

@@ -9,7 +9,8 @@ SKELETON_POINTS = 5
 
 def end_errors_mm(curve: np.ndarray, true_curve: np.ndarray) -> np.ndarray:
     """Tip to tip, and tail to tail (Yang et al. 2019, section 2.3.3)."""
-    return np.linalg.norm(curve[[0, -1]] - true_curve[[0, -1]], axis=1)
+    offsets = curve[[0, -1]] - true_curve[[0, -1]]
+    return np.linalg.norm(offsets, axis=1)
 
 
 def skeleton_points(curve: np.ndarray) -> np.ndarray:

@@ -32,11 +32,11 @@ def froc_curve(cases: Sequence[Matches]) -> list[FrocPoint]:
 def operating_point(cases: Sequence[Matches]) -> tuple[float, float]:
     """The hit rate and the false instruments per volume of what the method did report."""
     hits, false, true = np.sum([(c.hits, c.false_count, c.true_count) for c in cases], axis=0)
-    return float(hits / max(true, 1)), float(false / len(cases))
+    return int(hits) / max(int(true), 1), int(false) / len(cases)
 
 
 def detection_f1(cases: Sequence[Matches], groups: Sequence[str]) -> tuple[float, Interval | None]:
     """Twice the hits, over the true and the reported instruments together; and its interval."""
     doubled = np.array([2 * each.hits for each in cases])
     totals = np.array([each.true_count + each.accepted for each in cases])
-    return float(doubled.sum() / max(totals.sum(), 1)), ratio_interval(doubled, totals, groups)
+    return int(doubled.sum()) / max(int(totals.sum()), 1), ratio_interval(doubled, totals, groups)

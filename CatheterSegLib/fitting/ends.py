@@ -127,7 +127,8 @@ def ring_down(source_mm: np.ndarray, image: Volume, sector: Sector) -> float:
         frames = np.array([way * np.roll(np.eye(3), n, 0) for n in range(3) for way in (1, -1)])
     else:
         frames = sector.frame_at(source_mm)[None]
-    behind_mm = source_mm + np.arange(4, 16)[:, None] * frames[:, :1]
+    depths_mm = np.arange(4, 16)[:, None]
+    behind_mm = source_mm + depths_mm * frames[:, :1]
     around_mm = [behind_mm + 4.5 * sign * frames[:, [side]] for side in (1, 2) for sign in (1, -1)]
     # The second brightest of the four sides, because the shaft may run along one of them.
     around = np.sort(grey_at(image, np.array(around_mm)), axis=0)[-2]

@@ -101,7 +101,8 @@ def plausible_splines(triples_mm: np.ndarray) -> np.ndarray:
     controls_mm = _sort_along_axis(triples_mm)
     spans_mm = np.linalg.norm(np.diff(controls_mm, axis=1), axis=2)
     chords = unit(controls_mm[:, 2] - controls_mm[:, 0])
-    bulges_mm = np.linalg.norm(np.cross(controls_mm[:, 1] - controls_mm[:, 0], chords), axis=1)
+    to_middles_mm = controls_mm[:, 1] - controls_mm[:, 0]
+    bulges_mm = np.linalg.norm(np.cross(to_middles_mm, chords), axis=1)
     plausible = (spans_mm.min(axis=1) > 0) & (bulges_mm <= MAX_BULGE_MM)
     return three_point_splines(controls_mm[plausible])
 

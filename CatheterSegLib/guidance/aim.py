@@ -39,6 +39,6 @@ def aim_at(centreline_ras: np.ndarray, target_ras: ArrayLike) -> Aim:
 
 def as_target(target_ras: ArrayLike) -> np.ndarray:
     """The point as an array. Raises an `InputError` unless it is three finite numbers."""
-    if np.shape(target_ras) != (3,) or not np.isfinite(target_ras).all():
+    if np.shape(target_ras) != (3,) or not np.isfinite(np.asarray(target_ras)).all():
         raise InputError(f"A target must be one point in mm, not {target_ras!r}.")
     return np.array(target_ras, float)

@@ -41,7 +41,7 @@ class SearchOptions:
         if not 0 <= self.sensitivity <= 1:
             raise InputError(f"The sensitivity must be from 0 to 1, not {self.sensitivity}.")
         hint = self.hint_ras
-        if hint is not None and (np.shape(hint) != (3,) or not np.isfinite(hint).all()):
+        if hint is not None and (np.shape(hint) != (3,) or not np.isfinite(np.asarray(hint)).all()):
             raise InputError(f"A hint must be one RAS point, not {hint!r}.")
 
     @property

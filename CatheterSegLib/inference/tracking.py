@@ -49,7 +49,8 @@ class View:
             return False
         # Only inside the sector, whose outline is the same in every view.
         lit = self._is_lit & other._is_lit
-        before, now = (v._grey[lit] - v._grey[lit].sum() / max(lit.sum(), 1) for v in (other, self))
+        count = max(int(lit.sum()), 1)
+        before, now = (view._grey[lit] - view._grey[lit].sum() / count for view in (other, self))
         is_alike = before @ now > SAME_VIEW * np.linalg.norm(before) * np.linalg.norm(now)
         return bool(is_alike) and np.allclose(other._ijk_to_ras, self._ijk_to_ras)
 

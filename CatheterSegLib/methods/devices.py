@@ -3,13 +3,10 @@
 import logging
 from collections.abc import Callable
 from contextlib import suppress
-from typing import TypeVar
 
 import numpy as np
 
 from ..preprocessing.grid import Grid, LazyGrid
-
-Output = TypeVar("Output")
 
 logger = logging.getLogger(__name__)
 
@@ -38,7 +35,7 @@ class DeviceUser:
             return grid.fill()
         return self._run(lambda _: grid.fill(self.device))
 
-    def _run(self, work: Callable[[int], Output]) -> Output:
+    def _run[Output](self, work: Callable[[int], Output]) -> Output:
         """`work` takes a batch size, and runs on `self.device`."""
         if self.device != "cpu":
             import torch

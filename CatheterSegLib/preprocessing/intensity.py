@@ -21,7 +21,7 @@ def as_numbers(voxels: np.ndarray, black: float | None = None) -> np.ndarray:
     if is_number.all():
         return levels
     if black is None:
-        black = levels[is_number].min() if is_number.any() else 0
+        black = float(levels[is_number].min()) if is_number.any() else 0
     return np.where(is_number, levels, np.float32(black))
 
 

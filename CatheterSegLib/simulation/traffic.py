@@ -68,7 +68,7 @@ def _cross(first_mm: np.ndarray, second_mm: np.ndarray) -> bool:
     apart_mm = cdist(first_mm, second_mm)
     i, j = np.unravel_index(apart_mm.argmin(), apart_mm.shape)
     angle_deg = np.degrees(np.arccos(min(abs(tangents(first_mm)[i] @ tangents(second_mm)[j]), 1)))
-    return apart_mm.min() < _CROSSING_WITHIN_MM and angle_deg > _MIN_CROSSING_DEG
+    return bool(apart_mm.min() < _CROSSING_WITHIN_MM and angle_deg > _MIN_CROSSING_DEG)
 
 
 def _pull_back(device: Device, pull_mm: float) -> Device | None:

@@ -1,6 +1,6 @@
 """Times a review from the panel: opening a large folder, and going on to the next case.
 
-    ./dev python Testing/Benchmarks/review.py [VOLUME] [--cases N]
+    ./dev slicer python Testing/Benchmarks/review.py [VOLUME] [--cases N]
 
 Every case is a link to one volume, and three quarters of them have a verdict and a prediction.
 """

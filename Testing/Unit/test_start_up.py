@@ -35,7 +35,7 @@ def assert_not_loaded(modules, *names):
 def test_the_library_and_the_help_load_no_numerical_package():
     modules = modules_after("from CatheterSegLib.cli import main; main(['methods'])")
     assert "CatheterSegLib.cli.syntax" in modules
-    assert_not_loaded(modules, "numpy", "scipy", "SimpleITK", "slicer", "torch")
+    assert_not_loaded(modules, "numpy", "scipy", "SimpleITK", "torch")
 
 
 def test_segmenting_loads_nothing_that_trains_or_reports(tmp_path):

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from functools import cache, partial
-from typing import Any, Generic
+from typing import Any
 
 import torch
 
@@ -13,10 +13,10 @@ from ...preprocessing.grid import Grid, LazyGrid, Steer
 from ...utils.progress import Progress, silent
 from ...utils.tensors import choose_device, mixed_precision
 from ..devices import DeviceUser
-from .weights import Network, load_for_inference
+from .weights import load_for_inference
 
 
-class NetworkPredictor(DeviceUser, ABC, Generic[Network]):
+class NetworkPredictor[Network: torch.nn.Module](DeviceUser, ABC):
     """Scores with a torch module."""
 
     def __init__(

@@ -1,7 +1,7 @@
 """A network's weights as the plain arrays of a model file, and back."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import torch
@@ -11,8 +11,6 @@ from ...io.models import MISFIT, Model
 from ...utils.errors import ModelError
 from ...utils.tensors import to_array, to_tensor
 from .layers import ConvBlock, use_channels_last
-
-Network = TypeVar("Network", bound=nn.Module)
 
 
 def to_arrays(network: nn.Module) -> dict[str, np.ndarray]:
@@ -29,7 +27,7 @@ def load_arrays(network: nn.Module, model: Model) -> None:
         raise ModelError(MISFIT) from error
 
 
-def load_for_inference(
+def load_for_inference[Network: nn.Module](
     build: Callable[[Any], Network], architecture: Callable[..., Any], model: Model, device: str
 ) -> Network:
     """The model's network, as fast as it can be made and no longer trainable."""

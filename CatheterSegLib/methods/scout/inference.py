@@ -14,7 +14,7 @@ from ...preprocessing.grid import Grid, LazyGrid, Steer
 from ...utils.errors import ModelError
 from ...utils.extras import require
 from ...utils.progress import Progress, silent
-from ..devices import DeviceUser, Output
+from ..devices import DeviceUser
 from .backend import Backend
 from .cells import subdivide
 from .looks import Look, Looks, Surveyed
@@ -95,7 +95,7 @@ class ScoutPredictor(DeviceUser):
             _score_cells, grid, cells_kji, lambda blocks_kji: overview.at(first_kji + blocks_kji)
         )
 
-    def _on_device(self, work: Callable[..., Output], *arguments: object) -> Output:
+    def _on_device[Output](self, work: Callable[..., Output], *arguments: object) -> Output:
         return self._run(lambda _: work(self._looks_on(self.device), *arguments))
 
 

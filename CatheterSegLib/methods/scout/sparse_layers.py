@@ -61,7 +61,7 @@ class SparseLayers:
 
     def take(self, features: Features, rows: np.ndarray) -> Features:
         """Some rows, as the features of other cells."""
-        index = np.append(rows, len(features) - 1)
+        index = np.concatenate([rows, [len(features) - 1]])
         return self._backend.take(features, self._backend.upload(index))
 
     def conv(self, name: str, features: Features, level: int, width: int, stride: int) -> Features:

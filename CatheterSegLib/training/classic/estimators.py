@@ -66,7 +66,7 @@ def fit_cluster_classifier(cluster_features: np.ndarray, is_true: np.ndarray) ->
     """Logistic regression. Unless it has seen clusters of both kinds, it passes them all."""
     if len(np.unique(is_true)) < 2:
         return Linear(np.zeros(len(cluster_features)), np.zeros(1))
-    cluster_classifier = make_pipeline(StandardScaler(), LogisticRegression(C=0.5, max_iter=1000))
+    cluster_classifier = make_pipeline(StandardScaler(), LogisticRegression(alpha=2, max_iter=1000))
     return _as_linear(cluster_classifier.fit(cluster_features.T, is_true))
 
 

@@ -23,7 +23,7 @@ def inlaid_example(paths: Sequence[Path], voxel_mm: float, rng: np.random.Genera
     """From two of the recordings, drawn at random. It is never written to disk."""
     from ...simulation.inlay import lay_instruments
 
-    drawn = (paths[index] for index in rng.integers(len(paths), size=2))
+    drawn = (paths[index] for index in rng.integers(len(paths), size=2).tolist())
     case = lay_instruments(rng, *(_draw_frame(rng, path, voxel_mm) for path in drawn))
     # The block is on a working grid already, and its probe's place is known.
     apex_mm = voxel_mm * case.volume.to_kji(np.zeros(3))

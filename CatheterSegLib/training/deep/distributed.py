@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import timedelta
-from typing import TypeVar
 
 import torch
 from torch import distributed, nn
@@ -11,8 +10,6 @@ from torch.nn.parallel import DistributedDataParallel
 
 from ...utils.tensors import choose_device
 from ..common import ranks
-
-Value = TypeVar("Value")
 
 # The others wait this long for a process that is still making its examples.
 _PATIENCE = timedelta(hours=1)
@@ -44,7 +41,7 @@ def distribute(network: nn.Module) -> nn.Module:
     return DistributedDataParallel(network, find_unused_parameters=True)
 
 
-def run_on_rank_zero(work: Callable[[], Value]) -> Value:
+def run_on_rank_zero[Value](work: Callable[[], Value]) -> Value:
     """Only rank 0 does the work, and all get its result. So they need no shared disk."""
     if ranks.process_count() == 1:
         return work()

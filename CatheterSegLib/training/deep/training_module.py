@@ -27,7 +27,7 @@ def verify_with(
     """The model with a verifier of its predictor's curves, or as it is if examples are too few."""
     if len(examples) < MIN_EXAMPLES:
         return model
-    order = np.random.default_rng(0).permutation(len(examples))
+    order = np.random.default_rng(0).permutation(len(examples)).tolist()
     chosen = [examples[index] for index in order[:MAX_VERIFIED_EXAMPLES]]
     return train_verifier(model, lambda grid: predictor.score(grid, silent), chosen, progress)
 

@@ -115,7 +115,9 @@ def test_stopping_reaches_the_python_behind_a_launcher_while_slicer_idles(tmp_pa
     launcher.chmod(0o755)
     monkeypatch.setattr(sys, "executable", str(launcher))
     runner = TaskRunner(Worker())
-    behind = os.pidfd_open(run(runner, PROCESS_ID))
+    pidfd_open = 434  # the system call, which not every build of Python has in `os`
+    behind = ctypes.CDLL(None).syscall(pidfd_open, run(runner, PROCESS_ID), 0)
+    assert behind >= 0
     start_and_await_progress(runner, "progress(0, 'Busy') or __import__('time').sleep(60)")
     # Waits for that process to end, and holds the GIL as Slicer's idle event loop does.
     wait, request = ctypes.PyDLL(None).poll, (ctypes.c_int * 2)(behind, select.POLLIN)

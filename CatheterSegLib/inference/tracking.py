@@ -174,7 +174,7 @@ class Tracker(FrameSearch):
             if not (lines_ras := tracks.found_among(detections.candidates)):
                 return None
             away_mm = cdist(np.concatenate(lines_ras), expected_ras).min(axis=1)
-            if away_mm.max() <= box_reach_mm - EDGE_MM:
+            if away_mm.max() <= REACH_MM - EDGE_MM:
                 self._frames_since_search += 1
                 return detections
         return None

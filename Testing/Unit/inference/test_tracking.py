@@ -104,6 +104,15 @@ def test_other_methods_follow_it_in_a_wider_box_than_scout(frames, method, searc
     assert 1.5 * scouts_box < box < whole
 
 
+def test_a_curve_that_runs_into_that_margin_is_looked_at_again(frames, searched_voxels):
+    tracker, volume = Tracker("poi-fusenet"), frames[0].volume
+    (whole,) = tracker.update(volume).instruments
+    tracker.correct([replace(whole, centreline_ras=whole.centreline_ras[14:])])
+    tracker.update(volume)
+    _, first_box, second_box = searched_voxels
+    assert first_box < second_box
+
+
 def test_scout_follows_it_in_fewer_cells_than_a_quick_look_takes(frames, monkeypatch):
     counts, survey = [], Looks.survey
 
